@@ -1,0 +1,100 @@
+package archive
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+)
+
+// maxZstdWindow admits `zstd --long`, whose default is 2^27.
+const maxZstdWindow = 128 << 20
+
+type codec struct {
+	name  string
+	magic string
+	open  func(io.Reader) (io.ReadCloser, error)
+}
+
+var codecs = []codec{
+	{"gzip", "\x1f\x8b", func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
+	{"zstd", "\x28\xb5\x2f\xfd", openZstd},
+	{"zstd", "\x50\x2a\x4d\x18", openZstd}, // pzstd starts with a skippable frame
+	{"xz", "\xfd7zXZ\x00", func(r io.Reader) (io.ReadCloser, error) {
+		plain, err := xz.NewReader(r)
+		return io.NopCloser(plain), err
+	}},
+	{"bzip2", "BZh", func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
+}
+
+func openZstd(r io.Reader) (io.ReadCloser, error) {
+	plain, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	return plain.IOReadCloser(), nil
+}
+
+func codecOf(head []byte) *codec {
+	for i, c := range codecs {
+		if bytes.HasPrefix(head, []byte(c.magic)) {
+			return &codecs[i]
+		}
+	}
+	return nil
+}
+
+func (c *codec) reader(r io.Reader) (io.ReadCloser, error) {
+	return c.open(bufio.NewReaderSize(r, 128<<10))
+}
+
+func (c *codec) head(r io.Reader) ([]byte, error) {
+	plain, err := c.reader(r)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	return readHead(plain)
+}
+
+// Decompress returns the content of a file that may be compressed.
+func Decompress(r io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReaderSize(r, 16)
+	head, err := buffered.Peek(8)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if c := codecOf(head); c != nil {
+		return c.reader(buffered)
+	}
+	return io.NopCloser(buffered), nil
+}
+
+// Explain completes a sentence that starts with "the file" or "the archive".
+func Explain(err error) string {
+	if disk, ok := errors.AsType[*fs.PathError](err); ok {
+		return "cannot be read: " + disk.Err.Error()
+	}
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), strings.Contains(err.Error(), "unexpected EOF"):
+		return "is cut short: it was not written or copied to its end"
+	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, zstd.ErrCRCMismatch), errors.Is(err, zip.ErrChecksum):
+		return "is damaged: its checksum does not match its content"
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return "needs a zstd window over 128 MiB; compress it with --long=27 or less"
+	case errors.Is(err, zip.ErrAlgorithm):
+		return "uses a compression method that is not read; use Deflate, or tar"
+	case errors.Is(err, tar.ErrHeader):
+		return "is damaged: an entry's header is invalid"
+	}
+	return "is damaged: " + err.Error()
+}
