@@ -1,0 +1,161 @@
+// Package jsonscan finds the bounds of JSON values in a buffer without decoding them.
+//
+// It exists because the JSON libraries refuse what Python and profilers write
+// (bare NaN, Infinity, inf, N/A), and cannot resume after a damaged value. Any
+// bare word passes as a scalar; whoever needs its value validates it.
+//
+// Each scanning function takes the offset where a value starts and returns the
+// offset after it, or Short or Bad.
+package jsonscan
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	// Short means that the buffer ends inside the value.
+	Short = -1
+	// Bad means that the value is not JSON.
+	Bad = -2
+)
+
+const maxDepth = 500
+
+var bare = func() (table [256]bool) {
+	for _, c := range "0123456789+-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
+		table[c] = true
+	}
+	return table
+}()
+
+// Space returns the offset of the first byte from i on that is not white space.
+func Space(b []byte, i int) int {
+	for i < len(b) && b[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// String scans the string whose opening quote is at b[i]. A raw newline in it
+// is Bad, so that a line that is cut short cannot swallow the next.
+func String(b []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for i++; i < len(b); i++ {
+		// Look at eight bytes at once for a quote, a backslash or a newline.
+		for ; i+8 < len(b); i += 8 {
+			word := binary.LittleEndian.Uint64(b[i:])
+			quote, slash, newline := word^(ones*'"'), word^(ones*'\\'), word^(ones*'\n')
+			if hits := ((quote - ones) | (slash - ones) | (newline - ones)) &^ word & highs; hits != 0 {
+				i += bits.TrailingZeros64(hits) / 8
+				break
+			}
+		}
+		switch b[i] {
+		case '"':
+			return i + 1
+		case '\n':
+			return Bad
+		case '\\':
+			if i++; i < len(b) && b[i] == '\n' {
+				return Bad
+			}
+		}
+	}
+	return Short
+}
+
+// Value scans the value that starts at b[i].
+func Value(b []byte, i int) int { return value(b, i, 0) }
+
+// Object scans the object whose brace is at b[i], and calls member with each
+// key, less its quotes, and raw value. Members before a fault are still passed.
+func Object(b []byte, i int, member func(key, value []byte)) int { return object(b, i, 0, member) }
+
+func value(b []byte, i, depth int) int {
+	if i >= len(b) {
+		return Short
+	}
+	switch b[i] {
+	case '"':
+		return String(b, i)
+	case '{':
+		return object(b, i, depth+1, nil)
+	case '[':
+		return array(b, i, depth+1)
+	}
+	start := i
+	for i < len(b) && bare[b[i]] {
+		i++
+	}
+	switch i {
+	case len(b):
+		return Short
+	case start:
+		return Bad
+	}
+	return i
+}
+
+func object(b []byte, i, depth int, member func(key, value []byte)) int {
+	if depth > maxDepth {
+		return Bad
+	}
+	for i = Space(b, i+1); i < len(b); i = Space(b, i+1) {
+		if b[i] == '}' {
+			return i + 1
+		}
+		if b[i] != '"' {
+			return Bad
+		}
+		keyEnd := String(b, i)
+		if keyEnd < 0 {
+			return keyEnd
+		}
+		colon := Space(b, keyEnd)
+		if colon == len(b) {
+			return Short
+		}
+		if b[colon] != ':' {
+			return Bad
+		}
+		start := Space(b, colon+1)
+		end := value(b, start, depth)
+		if end < 0 {
+			return end
+		}
+		if member != nil {
+			member(b[i+1:keyEnd-1], b[start:end])
+		}
+		if i = Space(b, end); i < len(b) && b[i] != ',' {
+			return closedBy(b, i, '}')
+		}
+	}
+	return Short
+}
+
+func array(b []byte, i, depth int) int {
+	if depth > maxDepth {
+		return Bad
+	}
+	for i = Space(b, i+1); i < len(b); i = Space(b, i+1) {
+		if b[i] == ']' {
+			return i + 1
+		}
+		end := value(b, i, depth)
+		if end < 0 {
+			return end
+		}
+		if i = Space(b, end); i < len(b) && b[i] != ',' {
+			return closedBy(b, i, ']')
+		}
+	}
+	return Short
+}
+
+func closedBy(b []byte, i int, bracket byte) int {
+	if b[i] == bracket {
+		return i + 1
+	}
+	return Bad
+}

@@ -1,0 +1,175 @@
+package results
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math"
+
+	"stallwatch/internal/jsonscan"
+)
+
+const (
+	faultNotObject = "skipped: the line is not a JSON object"
+	faultDamaged   = "skipped: the JSON is damaged or cut short, so the rest of the line was not read"
+	faultTooLong   = "skipped: the line is longer than 32 MiB"
+)
+
+var (
+	newline = []byte{'\n'}
+	idSeed  = maphash.MakeSeed()
+)
+
+// parser turns one stretch of a file into requests. Between objects, brackets
+// and commas are only separators, so JSON Lines, arrays and concatenated
+// objects all take the same path.
+type parser struct {
+	*File
+	data []byte
+	// Lines are counted only when a fault needs one: line is that of data[counted].
+	line, counted int
+
+	byRawLabels map[string]*Series
+	key         []byte
+}
+
+func newParser(data []byte, firstLine int) *parser {
+	return &parser{File: &File{}, data: data, line: firstLine, byRawLabels: map[string]*Series{}}
+}
+
+// parse reads data and returns how much it used. Unless data is whole, it
+// stops before an object or a bad line that may go on.
+func (p *parser) parse(whole bool) int {
+	var current row
+	set := current.set
+	for at := 0; ; {
+		if at = jsonscan.Space(p.data, at); at == len(p.data) {
+			return at
+		}
+		if n := separator(p.data[at:]); n > 0 {
+			at += n
+			continue
+		}
+		end, fault := jsonscan.Bad, faultNotObject
+		if p.data[at] == '{' {
+			current, fault = row{}, faultDamaged
+			end = jsonscan.Object(p.data, at, set)
+		}
+		if end >= 0 {
+			p.add(&current, at)
+			at = end
+			continue
+		}
+		next, found := resume(p.data, at)
+		if !whole && (end == jsonscan.Short || !found) {
+			return at
+		}
+		p.fault(at, fault)
+		at = next
+	}
+}
+
+// separator returns the length of what may stand between rows at the start of b.
+func separator(b []byte) int {
+	switch b[0] {
+	case ',', ']':
+		return 1
+	case '[':
+		if next := jsonscan.Space(b, 1); next == len(b) || b[next] == '{' {
+			return 1
+		}
+	case 0xEF:
+		// Concatenated files bring their byte order marks along.
+		if bytes.HasPrefix(b, []byte("\uFEFF")) {
+			return len("\uFEFF")
+		}
+	}
+	return 0
+}
+
+// resume returns where reading goes on after a fault at data[at]: the next line,
+// or, after a pretty-printed object, the next that opens one at the same depth.
+func resume(data []byte, at int) (next int, found bool) {
+	first, _, found := bytes.Cut(data[at:], newline)
+	if !found {
+		return len(data), false
+	}
+	next = at + len(first) + 1
+	if string(bytes.TrimSpace(first)) != "{" {
+		return next, true
+	}
+	indent := at - bytes.LastIndexByte(data[:at], '\n') - 1
+	for line := range bytes.Lines(data[next:]) {
+		if text := jsonscan.Space(line, 0); text <= indent && text < len(line) && line[text] == '{' {
+			return next, true
+		}
+		next += len(line)
+	}
+	return len(data), false
+}
+
+func (p *parser) fault(at int, message string) {
+	p.line += bytes.Count(p.data[p.counted:at], newline)
+	p.counted = at
+	p.Faults.Add(p.line, message)
+}
+
+func (p *parser) add(r *row, at int) {
+	request := Request{Latency: seconds(r.latency), Inference: seconds(r.inference)}
+	outcome, fault := r.outcome(request.Latency)
+	if fault != "" {
+		p.fault(at, fault)
+		return
+	}
+	if request.Start, request.End, fault = r.interval(request.Latency); fault != "" {
+		p.fault(at, fault)
+	}
+	if outcome == Succeeded && math.IsNaN(request.Inference) && !isBlank(r.inference) && string(r.inference) != "NaN" {
+		p.fault(at, faultInference)
+	}
+	series := p.series(r)
+	series.Requests[outcome] = append(series.Requests[outcome], request)
+	if r.id != nil {
+		series.IDs += maphash.Bytes(idSeed, jsonscan.Bare(r.id))
+	}
+}
+
+// series finds a row's series by its raw labels, so that they are decoded once.
+func (p *parser) series(r *row) *Series {
+	p.key = append(append(p.key[:0], r.deployment...), '\n')
+	p.key = append(append(p.key, r.scenario...), '\n')
+	p.key = append(p.key, r.instance...)
+	series := p.byRawLabels[string(p.key)]
+	if series == nil {
+		series = &Series{Labels: r.labels()}
+		p.byRawLabels[string(p.key)] = series
+		p.Series = append(p.Series, series)
+	}
+	return series
+}
+
+// Count tells how many lines of a file's head hold a request row, and how many are not blank.
+func Count(head []byte) (rows, lines int) {
+	for at := jsonscan.Space(head, 0); at < len(head); at = jsonscan.Space(head, at) {
+		if n := separator(head[at:]); n > 0 {
+			at += n
+			continue
+		}
+		lines++
+		var current row
+		end := jsonscan.Bad
+		if head[at] == '{' {
+			end = jsonscan.Object(head, at, current.set)
+		}
+		if current.isRequest() {
+			rows++
+		}
+		switch end {
+		case jsonscan.Short:
+			return rows, lines
+		case jsonscan.Bad:
+			end, _ = resume(head, at)
+		}
+		at = end
+	}
+	return rows, lines
+}

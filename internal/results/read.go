@@ -1,0 +1,146 @@
+package results
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	chunkSize = 512 << 10
+	// MaxLine is the longest row that is read.
+	MaxLine = 32 << 20
+	// maxParsers is about what one reading goroutine can feed.
+	maxParsers = 4
+)
+
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// Read streams UTF-8 rows from r, parsing on several cores. Bad lines become
+// faults. With an error it still returns the rows before it.
+func Read(r io.Reader) (File, error) {
+	s := &splitter{from: r, line: 1, buffer: newBuffer(nil)}
+	s.parsers.SetLimit(min(runtime.GOMAXPROCS(0), maxParsers))
+	readErr := s.run()
+	if err := s.parsers.Wait(); err != nil {
+		return File{}, err
+	}
+	return join(s.parts), readErr
+}
+
+// splitter cuts a stream into stretches that can be parsed independently.
+type splitter struct {
+	from    io.Reader
+	buffer  []byte
+	line    int // that of buffer[0]
+	parts   []*File
+	parsers errgroup.Group
+}
+
+func (s *splitter) run() error {
+	for {
+		if err := s.fill(); err != nil {
+			s.handOff(len(s.buffer))
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		if cut := lastBoundary(s.buffer); cut > 0 {
+			s.handOff(cut)
+			continue
+		}
+		// An array or a long row has no safe place to cut, so only parsing can find one.
+		p := newParser(s.buffer, s.line)
+		used := p.parse(false)
+		s.keep(p)
+		switch {
+		case used > 0:
+			s.discard(used)
+		case len(s.buffer) < MaxLine:
+			s.buffer = slices.Grow(s.buffer, min(3*len(s.buffer), MaxLine-len(s.buffer)))
+		default:
+			p.Faults.Add(s.line, faultTooLong)
+			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {
+				return err
+			}
+		}
+	}
+}
+
+func (s *splitter) fill() error {
+	for len(s.buffer) < cap(s.buffer) {
+		n, err := s.from.Read(s.buffer[len(s.buffer):cap(s.buffer)])
+		s.buffer = s.buffer[:len(s.buffer)+n]
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) keep(p *parser) { s.parts = append(s.parts, p.File) }
+
+// handOff parses the buffer's first n bytes in the background, and goes on in a new buffer.
+func (s *splitter) handOff(n int) {
+	data := s.buffer[:n]
+	p := newParser(data, s.line)
+	s.keep(p)
+	s.line += bytes.Count(data, newline)
+	s.buffer = newBuffer(s.buffer[n:])
+	s.parsers.Go(func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("reading rows: %v", cause)
+			}
+		}()
+		p.parse(true)
+		if cap(data) == chunkSize {
+			chunks.Put((*[chunkSize]byte)(data[:chunkSize]))
+		}
+		return nil
+	})
+}
+
+func (s *splitter) discard(n int) {
+	s.line += bytes.Count(s.buffer[:n], newline)
+	s.buffer = s.buffer[:copy(s.buffer, s.buffer[n:])]
+}
+
+func (s *splitter) skipLine() error {
+	var err error
+	for {
+		if end := bytes.IndexByte(s.buffer, '\n'); end >= 0 {
+			s.discard(end + 1)
+			return err
+		}
+		if s.buffer = s.buffer[:0]; err != nil {
+			return err
+		}
+		err = s.fill()
+	}
+}
+
+func newBuffer(carried []byte) []byte {
+	return append(chunks.Get().(*[chunkSize]byte)[:0], carried...)
+}
+
+// lastBoundary finds the last line that starts with "{" after one that ends
+// with "}". No JSON value has that inside it. It returns 0 if there is none.
+func lastBoundary(b []byte) int {
+	for {
+		at := bytes.LastIndex(b, []byte("\n{"))
+		if at < 0 {
+			return 0
+		}
+		if b = b[:at]; bytes.HasSuffix(bytes.TrimRight(b, " \t\r\n"), []byte("}")) {
+			return at + 1
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package results
+
+import (
+	"bytes"
+	"math"
+	"strings"
+	"time"
+
+	"stallwatch/internal/jsonscan"
+)
+
+// maxSeconds is some thirty years. A duration above it is a mistake, and sums of such values could overflow.
+const maxSeconds = 1e9
+
+const (
+	faultNotRow    = "skipped: the object has none of a request's fields"
+	faultSuccess   = "skipped: success is not true, false, 1 or 0"
+	faultNoLatency = "skipped: a successful request has no latency_s"
+	faultLatency   = "skipped: latency_s is negative, not finite or not a number of seconds"
+	faultInference = "inference_time_s is not a number of seconds; the request counts without it"
+	faultTime      = "a start or finish time is unreadable; the request counts without its times"
+	faultBackwards = "the request finishes before it starts; it counts without its times"
+)
+
+// row holds the raw values of one object's known fields.
+type row struct {
+	deployment, scenario, instance, id []byte
+	success, failure, warmup           []byte
+	latency, inference, start, end     []byte
+}
+
+func (r *row) set(key, value []byte) {
+	switch string(key) {
+	case "deployment":
+		r.deployment = value
+	case "scenario":
+		r.scenario = value
+	case "instance":
+		r.instance = value
+	case "request_id":
+		r.id = value
+	case "success":
+		r.success = value
+	case "error":
+		r.failure = value
+	case "warmup":
+		r.warmup = value
+	case "latency_s":
+		r.latency = value
+	case "inference_time_s":
+		r.inference = value
+	case "started_at_epoch":
+		r.start = value
+	case "finished_at_epoch":
+		r.end = value
+	}
+}
+
+// isRequest tells a row from other JSON that has a "success" or a "scenario".
+func (r *row) isRequest() bool {
+	if r.latency != nil {
+		return r.latency[0] != '{' && r.latency[0] != '['
+	}
+	return (r.success != nil || r.failure != nil) && (r.start != nil || (r.deployment != nil && r.scenario != nil))
+}
+
+// outcome says how the row counts, or why it cannot.
+func (r *row) outcome(latency float64) (outcome Outcome, fault string) {
+	if warmup, _ := truth(r.warmup); warmup {
+		return Warmup, ""
+	}
+	if !isEmpty(r.failure) {
+		return Failed, ""
+	}
+	succeeded, known := truth(r.success)
+	switch {
+	case !known && !isBlank(r.success):
+		return 0, faultSuccess
+	case known && !succeeded:
+		return Failed, ""
+	case !math.IsNaN(latency):
+		return Succeeded, ""
+	case !isBlank(r.latency):
+		return 0, faultLatency
+	case known:
+		return 0, faultNoLatency
+	case r.latency == nil && r.success == nil && r.start == nil && r.id == nil && (r.deployment == nil || r.scenario == nil):
+		return 0, faultNotRow
+	}
+	return Failed, ""
+}
+
+// interval returns the request's start and end. Given one, the latency gives the other.
+func (r *row) interval(latency float64) (start, end float64, fault string) {
+	start, startOK := epoch(r.start)
+	end, endOK := epoch(r.end)
+	// Clients leave 0 in a time that was never set.
+	if start == 0 && end > maxSeconds {
+		start = math.NaN()
+	}
+	if end == 0 && start > maxSeconds {
+		end = math.NaN()
+	}
+	switch {
+	case !startOK || !endOK:
+		fault = faultTime
+	case end < start:
+		fault = faultBackwards
+	case math.IsNaN(start):
+		start = end - latency
+	case math.IsNaN(end):
+		end = start + latency
+	}
+	if fault != "" || math.IsNaN(start) || math.IsNaN(end) {
+		return math.NaN(), math.NaN(), fault
+	}
+	return start, end, ""
+}
+
+func (r *row) labels() Labels {
+	text := func(raw []byte) string { return strings.TrimSpace(jsonscan.Text(raw)) }
+	// pandas writes whole numbers as 1.0 once a column has a gap.
+	return Labels{text(r.deployment), text(r.scenario), text(bytes.TrimSuffix(r.instance, []byte(".0")))}
+}
+
+// seconds decodes a duration, or gives NaN.
+func seconds(raw []byte) float64 {
+	if len(raw) > 0 {
+		if value, ok := jsonscan.Float(raw); ok && value >= 0 && value <= maxSeconds {
+			return value
+		}
+	}
+	return math.NaN()
+}
+
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
+	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04:05 UTC",
+	"20060102T150405Z0700", "20060102T150405",
+}
+
+// epoch decodes a point in time as epoch seconds. An absent one is NaN and ok.
+func epoch(raw []byte) (at float64, ok bool) {
+	if isBlank(raw) {
+		return math.NaN(), true
+	}
+	if value, ok := jsonscan.Float(raw); ok {
+		// 1e11 seconds is the year 5138, so anything larger is in a finer unit.
+		for _, perSecond := range [...]float64{1, 1e3, 1e6, 1e9} {
+			if math.Abs(value) < 1e11*perSecond {
+				return value / perSecond, true
+			}
+		}
+		return math.NaN(), math.IsNaN(value)
+	}
+	text := strings.ToUpper(string(jsonscan.Bare(raw)))
+	if date := len(time.DateOnly); len(text) > date && text[date] == ' ' {
+		text = text[:date] + "T" + text[date+1:]
+	}
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return float64(t.Unix()) + float64(t.Nanosecond())/1e9, true
+		}
+	}
+	return math.NaN(), false
+}
+
+func truth(raw []byte) (value, known bool) {
+	if len(raw) == 0 || string(raw) == "true" {
+		return len(raw) > 0, len(raw) > 0
+	}
+	switch strings.ToLower(string(jsonscan.Bare(raw))) {
+	case "true", "1", "1.0":
+		return true, true
+	case "false", "0", "0.0":
+		return false, true
+	}
+	return false, false
+}
+
+func isBlank(raw []byte) bool {
+	return jsonscan.IsNull(raw) || len(jsonscan.Bare(raw)) == 0
+}
+
+// isEmpty reports whether an error field says "no error". NaN is how pandas writes a missing text.
+func isEmpty(raw []byte) bool {
+	if isBlank(raw) {
+		return true
+	}
+	if raw[0] == '{' || raw[0] == '[' {
+		return jsonscan.Space(raw, 1) == len(raw)-1
+	}
+	return string(raw) == "false" || string(raw) == "0" || string(raw) == "NaN"
+}

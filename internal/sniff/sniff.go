@@ -1,0 +1,127 @@
+// Package sniff tells what a file is from its content, and opens it as that.
+package sniff
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/archive"
+	"stallwatch/internal/jsonscan"
+	"stallwatch/internal/results"
+	"stallwatch/internal/stagelog"
+)
+
+// Kind is what a file holds. The values appear in reports.
+type Kind string
+
+// The kinds of file.
+const (
+	Results    Kind = "results"
+	Text       Kind = "text" // any other text, which may be a log
+	TorchTrace Kind = "torch_trace"
+	NsysReport Kind = "nsys_report"
+	SQLite     Kind = "sqlite"
+	Archive    Kind = "archive"
+	// StrayRows has latencies in a shape that is not read.
+	StrayRows Kind = "stray_rows"
+	// Output is what an earlier analysis wrote.
+	Output Kind = "output"
+	Empty  Kind = "empty"
+	Other  Kind = "other"
+)
+
+func binaryKind(name string, head []byte) (Kind, bool) {
+	switch {
+	case bytes.HasPrefix(head, []byte("SQLite format 3\x00")):
+		return SQLite, true
+	case bytes.HasPrefix(head, []byte("NVIDIA Tegra Profiler Report")), strings.HasSuffix(name, ".nsys-rep"):
+		return NsysReport, true
+	case archive.IsArchive(head) && packedName.MatchString(name):
+		return Archive, true
+	}
+	// A crash can leave a run of zeros in a text file, so a few control bytes do not make it binary.
+	start := bytes.Trim(head[:min(len(head), 1024)], "\x00")
+	control := 0
+	for _, c := range start {
+		if c < '\a' || (c > '\r' && c < ' ' && c != 0x1b) {
+			control++
+		}
+	}
+	return Other, control > len(start)/32 || (len(start) == 0 && len(head) > 0 && !textName.MatchString(name))
+}
+
+var (
+	// Checkpoints, NumPy files and spreadsheets are zips too, but no one expects them to be opened.
+	packedName = regexp.MustCompile(`(?i)\.(tar|tgz|tbz2?|txz|tzst|zip|7z|rar)(\.\w+)?$`)
+	textName   = regexp.MustCompile(`(?i)\.(jsonl?|log|txt|out)$`)
+	rowsName   = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.\w+)?$`)
+
+	traceKey    = regexp.MustCompile(`"(traceEvents|deviceProperties)"\s*:\s*\[`)
+	traceArray  = regexp.MustCompile(`^\[\s*\{[^\[\]]*?"ph"\s*:\s*"\w"`)
+	strayHeader = regexp.MustCompile(`^(?:[\w" ]*[,;\t])+"?latency_s\b|^"?latency_s"?[,;\t]`)
+	strayKey    = regexp.MustCompile(`[\[,]\s*\{[^{}]*"latency_s"\s*:`)
+)
+
+// outputKeys are keys that stand together in the first object of a file that an analysis writes.
+var outputKeys = [][]string{
+	{"requests_recorded", "groups"},
+	{"server_log", "stage", "raw"},
+	{"latency_ratio", "contention_pct"},
+	{"stage_records", "torch_trace_count"},
+	{"bucket", "suggested_micro_batch_size"},
+}
+
+func textKind(name string, head []byte) Kind {
+	base := path.Base(name)
+	text := head[jsonscan.Space(head, 0):]
+	isJSON := len(text) > 0 && (text[0] == '{' || text[0] == '[')
+	switch {
+	case isOutput(base, text):
+		return Output
+	case len(text) == 0:
+		return Empty
+	case isJSON && (traceKey.Match(text) || traceArray.Match(text)), strings.HasSuffix(base, ".pt.trace.json"):
+		return TorchTrace
+	case isResults(base, head):
+		return Results
+	case strayHeader.Match(text), isJSON && bytes.Contains(text, []byte(`"latency_s"`)) && strayKey.Match(text):
+		return StrayRows
+	case base == "results.jsonl":
+		return Results // so that its lines are named as bad
+	}
+	return Text
+}
+
+func isOutput(base string, text []byte) bool {
+	if len(bytes.Trim(text, "[] \r\n")) == 0 {
+		return base == "stage_log_extract.jsonl" || base == "bottleneck_comparisons.json"
+	}
+	if bytes.HasPrefix(text, []byte("deployment,scenario,completed,latency_mean_s")) {
+		return true
+	}
+	text = bytes.TrimLeft(text, "[ \t\r\n")
+	if len(text) == 0 || text[0] != '{' {
+		return false
+	}
+	// A long value may reach past the head, so the last key is found by search.
+	var keys []string
+	jsonscan.Object(text, 0, func(key, _ []byte) { keys = append(keys, string(key)) })
+	return slices.ContainsFunc(outputKeys, func(want []string) bool {
+		return slices.Contains(keys, want[0]) && !slices.ContainsFunc(want[1:], func(key string) bool {
+			return !bytes.Contains(text, []byte(`"`+key+`"`))
+		})
+	})
+}
+
+// isResults accepts rows among other text, unless that text is a server's log.
+func isResults(base string, head []byte) bool {
+	rows, lines := results.Count(head)
+	if rows == 0 || 2*rows >= lines || rowsName.MatchString(base) {
+		return rows > 0
+	}
+	log, _ := stagelog.Read(bytes.NewReader(head), nil) // reading memory cannot fail
+	return len(log.Records) == 0
+}
