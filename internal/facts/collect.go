@@ -1,0 +1,183 @@
+package facts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"stallwatch/internal/archive"
+	"stallwatch/internal/owner"
+	"stallwatch/internal/results"
+	"stallwatch/internal/sniff"
+	"stallwatch/internal/stagelog"
+	"stallwatch/internal/warning"
+)
+
+const (
+	maxFiles    = 1000
+	maxWarnings = 1000
+)
+
+// UnusableError says why a bundle gives no report, in words fit for its sender.
+type UnusableError struct{ Reason string }
+
+func (e *UnusableError) Error() string { return e.Reason }
+
+// Options say how to read a bundle.
+type Options struct {
+	// Attachments asks for the stage extract and the timelines too.
+	Attachments bool
+}
+
+// Collect reads a bundle. A fault of the bundle's own is an *UnusableError.
+func Collect(ctx context.Context, source archive.Source, options Options) (*Analysis, error) {
+	c := &collector{Options: options}
+	skipped, err := archive.Walk(ctx, source, c.visit)
+	if broken, ok := errors.AsType[*archive.BrokenError](err); ok {
+		return nil, &UnusableError{broken.Reason}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Entries arrive in any order; the same name may even come twice.
+	slices.SortFunc(c.entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Size, b.Size))
+	})
+	return c.join(source, skipped)
+}
+
+// entry is what was read from one file.
+type entry struct {
+	File
+	warnings []warning.Warning
+	series   []*results.Series
+	log      stagelog.Log
+	extract  []byte
+}
+
+func (e *entry) warn(format string, args ...any) {
+	e.warnings = append(e.warnings, warning.About(e.Path, format, args...))
+}
+
+type collector struct {
+	Options
+	mutex   sync.Mutex
+	entries []*entry
+}
+
+func (c *collector) visit(from archive.Entry) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("reading %s: %v", from.Path, cause)
+		}
+	}()
+	e := &entry{File: File{Path: from.Path, Size: from.Size, Kind: sniff.Other}}
+	if err := c.read(e, from); err != nil {
+		kept := ""
+		if e.Records > 0 {
+			kept = "; what came before that was read"
+		}
+		e.warn("the file %s%s", archive.Explain(err), kept)
+	}
+	if e.Kind != sniff.Output {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.entries = append(c.entries, e)
+	}
+	return nil
+}
+
+func (c *collector) read(e *entry, from archive.Entry) error {
+	file, err := sniff.Open(from.Path, from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	switch e.Kind = file.Kind; e.Kind {
+	case sniff.Results:
+		return readRows(e, file)
+	case sniff.Text:
+		return readLog(e, file, c.Attachments)
+	case sniff.Archive:
+		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
+	case sniff.StrayRows:
+		e.warn("has latency_s values, but was not read: request rows are JSON Lines or one JSON array")
+	case sniff.Empty:
+		if strings.HasSuffix(e.Path, "results.jsonl") {
+			e.warn("is empty, so its phase is missing from the report")
+		}
+	default:
+	}
+	return nil
+}
+
+func (c *collector) join(source archive.Source, warnings []warning.Warning) (*Analysis, error) {
+	a := &Analysis{Facts: Facts{Version: Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
+	parts := labelParts(c.entries, cmp.Or(source.Name, source.Path))
+	owners := owner.NewIndex(works(parts))
+	parts = dropCopies(parts)
+	if err := a.addRequests(parts, c.Attachments); err != nil {
+		return nil, err
+	}
+	a.addStages(c.entries, owners, c.Attachments)
+	for _, e := range c.entries {
+		if e.Kind == sniff.TorchTrace || e.Kind == sniff.NsysReport {
+			a.Traces = append(a.Traces, Trace{e.Path, e.Kind, owners.Of(e.Path).Owner})
+		}
+		warnings = append(warnings, e.warnings...)
+	}
+	a.Files, a.Warnings = listFiles(c.entries), boundWarnings(warnings)
+	if len(a.Groups)+len(a.Stages)+len(a.Traces) == 0 {
+		return nil, &UnusableError{a.whyEmpty()}
+	}
+	return a, nil
+}
+
+// listFiles lists what was read, and as many other files as there is room for.
+func listFiles(entries []*entry) []File {
+	isRead := func(e *entry) bool { return e.Records > 0 || e.Kind == sniff.TorchTrace || e.Kind == sniff.NsysReport }
+	room := maxFiles
+	for _, e := range entries {
+		if isRead(e) {
+			room--
+		}
+	}
+	var files []File
+	for _, e := range entries {
+		if !isRead(e) {
+			room--
+		}
+		if len(files) < maxFiles && (isRead(e) || room >= 0) {
+			files = append(files, e.File)
+		}
+	}
+	return files
+}
+
+func boundWarnings(warnings []warning.Warning) []warning.Warning {
+	warning.Sort(warnings)
+	if len(warnings) <= maxWarnings {
+		return warnings
+	}
+	rest := warning.Warning{Path: warnings[maxWarnings].Path}
+	for _, w := range warnings[maxWarnings:] {
+		rest.Count += w.Count
+	}
+	rest.Message = fmt.Sprintf("%d more warnings, for this file and those after it, are not listed", rest.Count)
+	return append(warnings[:maxWarnings], rest)
+}
+
+func (f *Facts) whyEmpty() string {
+	reason := "it holds no request rows, stage timings or traces; rows are JSON objects with a latency_s, one on each line"
+	if f.Warmup > 0 {
+		reason = "it holds only warm-up requests"
+	}
+	if len(f.Warnings) > 0 {
+		reason += fmt.Sprintf(" (%s: %s)", f.Warnings[0].Place(), f.Warnings[0].Message)
+	}
+	return reason
+}

@@ -1,0 +1,160 @@
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"stallwatch/internal/label"
+	"stallwatch/internal/results"
+	"stallwatch/internal/stats"
+)
+
+const (
+	// maxGroups is twice 50 deployments of 200 scenarios. More means that a label holds a request's id.
+	maxGroups = 20_000
+	// maxInstances is how many instances of one group get figures of their own.
+	maxInstances = 256
+)
+
+func (a *Analysis) addRequests(parts []*part, timelines bool) error {
+	a.Warmup = count(parts, results.Warmup)
+	groups := slices.DeleteFunc(partition(parts, byOwner), onlyWarmup)
+	if len(groups) > maxGroups {
+		return &UnusableError{fmt.Sprintf("its rows have %d pairs of deployment and scenario, over the limit of %d", len(groups), maxGroups)}
+	}
+	deployments := slices.DeleteFunc(partition(parts, byDeployment), onlyWarmup)
+	a.Groups, a.Deployments = make([]Group, len(groups)), make([]Deployment, len(deployments))
+
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, group := range groups {
+		workers.Go(func() error { a.Groups[i] = newGroup(group); return nil })
+	}
+	drawn := make([][]byte, len(deployments))
+	for i, deployment := range deployments {
+		workers.Go(func() (err error) {
+			a.Deployments[i] = newDeployment(deployment)
+			if timelines {
+				drawn[i], err = Pack(newTimeline(deployment))
+			}
+			return err
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	for i, d := range a.Deployments {
+		if timelines {
+			a.Attachments[TimelineName(d.Name)] = drawn[i]
+		}
+	}
+	for i, g := range a.Groups {
+		if g.Activity != nil && g.Activity.Completed < g.Completed {
+			groups[i][0].file.warn("%d of the %d successes of %s on %s have no times; wall time and throughput describe the others",
+				g.Completed-g.Activity.Completed, g.Completed, g.Deployment, g.Scenario)
+		}
+	}
+	slices.SortFunc(a.Groups, func(x, y Group) int {
+		return cmp.Or(cmp.Compare(x.Deployment, y.Deployment), cmp.Compare(x.Scenario, y.Scenario))
+	})
+	slices.SortFunc(a.Deployments, func(x, y Deployment) int { return cmp.Compare(x.Name, y.Name) })
+	return nil
+}
+
+func onlyWarmup(parts []*part) bool { return count(parts, results.Succeeded, results.Failed) == 0 }
+
+func newDeployment(parts []*part) Deployment {
+	return Deployment{Name: parts[0].owner.Deployment, Tally: tally(parts), Instances: len(namedInstances(parts))}
+}
+
+func namedInstances(parts []*part) [][]*part {
+	return slices.DeleteFunc(partition(parts, byInstance), func(of []*part) bool { return of[0].instance == "" || onlyWarmup(of) })
+}
+
+func newGroup(parts []*part) Group {
+	g := Group{
+		Owner: parts[0].owner, Tally: tally(parts), Warmup: count(parts, results.Warmup),
+		Latency:       stats.Summarise(values(parts, results.Succeeded, latency)),
+		InferenceMean: mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Inference })),
+		GapMean:       mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Latency - r.Inference })),
+		Runs:          extremeRuns(parts),
+	}
+	if failures := stats.Summarise(values(parts, results.Failed, latency)); failures != nil {
+		g.FailedAfter = &failures.P50
+	}
+	if instances := namedInstances(parts); len(instances) <= maxInstances {
+		for _, of := range instances {
+			g.Instances = append(g.Instances, Instance{of[0].instance, tally(of), stats.Summarise(values(of, results.Succeeded, latency))})
+		}
+		slices.SortFunc(g.Instances, func(x, y Instance) int { return label.Natural(x.Name, y.Name) })
+	}
+	g.First, g.Later = opening(parts)
+	return g
+}
+
+func latency(r results.Request) float64 { return r.Latency }
+
+// values gathers a figure from the requests that have it.
+func values(parts []*part, outcome results.Outcome, figure func(results.Request) float64) []float64 {
+	all := make([]float64, 0, count(parts, outcome))
+	each(parts, func(r results.Request) {
+		if value := figure(r); !math.IsNaN(value) {
+			all = append(all, value)
+		}
+	}, outcome)
+	return all
+}
+
+func mean(values []float64) *float64 {
+	if len(values) == 0 {
+		return nil
+	}
+	return new(stats.MomentsOf(values).Mean)
+}
+
+func tally(parts []*part) Tally {
+	t := Tally{Completed: count(parts, results.Succeeded), Failed: count(parts, results.Failed)}
+	all := spans(parts, results.Succeeded, results.Failed)
+	if len(all) == 0 {
+		return t
+	}
+	t.Activity = &Activity{}
+	for _, span := range all {
+		t.Activity.Busy += span.End - span.Start
+	}
+	t.Activity.Active = stats.Union(all).Length()
+	first, last := math.Inf(1), math.Inf(-1)
+	each(parts, func(r results.Request) {
+		if r.Timed() {
+			t.Activity.Completed++
+			first, last = min(first, r.Start), max(last, r.End)
+		}
+	}, results.Succeeded)
+	t.Activity.Wall = max(0, last-first)
+	return t
+}
+
+// extremeRuns returns the files with the lowest and the highest mean. Files of
+// one request show only the spread between requests, so they are no runs.
+func extremeRuns(parts []*part) []Run {
+	files := partition(parts, byFile)
+	if len(files) < 2 {
+		return nil
+	}
+	var runs []Run
+	for _, of := range files {
+		if moments := stats.MomentsOf(values(of, results.Succeeded, latency)); moments.N > 1 {
+			runs = append(runs, Run{of[0].file.Path, moments})
+		}
+	}
+	if len(runs) < 2 {
+		return nil
+	}
+	byMean := func(x, y Run) int { return cmp.Compare(x.Latency.Mean, y.Latency.Mean) }
+	return []Run{slices.MinFunc(runs, byMean), slices.MaxFunc(runs, byMean)}
+}

@@ -1,0 +1,107 @@
+package facts
+
+import (
+	"cmp"
+	"io"
+	"sync"
+
+	"stallwatch/internal/label"
+	"stallwatch/internal/owner"
+	"stallwatch/internal/results"
+	"stallwatch/internal/stats"
+)
+
+// part is one file's requests for one instance of one group.
+type part struct {
+	*results.Series
+	file *entry
+	// owner and instance are the series' labels, with the gaps filled from the path.
+	owner    owner.Owner
+	instance string
+}
+
+func readRows(e *entry, content io.Reader) error {
+	file, err := results.Read(content)
+	e.series, e.warnings = file.Series, file.Faults.Warnings(e.Path)
+	for _, series := range file.Series {
+		e.Records += series.Len()
+	}
+	return err
+}
+
+func labelParts(entries []*entry, bundle string) []*part {
+	var parts []*part
+	for _, e := range entries {
+		for _, s := range e.series {
+			deployment := label.Corrected(cmp.Or(s.Deployment, label.Deployment(e.Path)), bundle+"/"+e.Path)
+			parts = append(parts, &part{
+				Series: s, file: e,
+				owner:    owner.Owner{Deployment: deployment, Scenario: cmp.Or(s.Scenario, label.Scenario(e.Path))},
+				instance: cmp.Or(s.Instance, label.Instance(e.Path)),
+			})
+		}
+	}
+	return parts
+}
+
+func works(parts []*part) []*owner.Work {
+	all := make([]*owner.Work, len(parts))
+	for i, p := range parts {
+		busy := func() (measured, warmup stats.Cover[float64]) {
+			one := []*part{p}
+			return stats.Union(spans(one, results.Succeeded, results.Failed)), stats.Union(spans(one, results.Warmup))
+		}
+		all[i] = &owner.Work{Owner: p.owner, File: p.file.Path, Instance: p.instance, Busy: sync.OnceValues(busy)}
+	}
+	return all
+}
+
+// each visits the requests that have one of the outcomes.
+func each(parts []*part, visit func(results.Request), outcomes ...results.Outcome) {
+	for _, p := range parts {
+		for _, outcome := range outcomes {
+			for _, request := range p.Requests[outcome] {
+				visit(request)
+			}
+		}
+	}
+}
+
+func count(parts []*part, outcomes ...results.Outcome) int {
+	n := 0
+	for _, p := range parts {
+		for _, outcome := range outcomes {
+			n += len(p.Requests[outcome])
+		}
+	}
+	return n
+}
+
+func spans(parts []*part, outcomes ...results.Outcome) []stats.Span[float64] {
+	all := make([]stats.Span[float64], 0, count(parts, outcomes...))
+	each(parts, func(r results.Request) {
+		if r.Timed() {
+			all = append(all, stats.Span[float64]{Start: r.Start, End: r.End})
+		}
+	}, outcomes...)
+	return all
+}
+
+// partition splits parts by a key, in order of first appearance.
+func partition[K comparable](parts []*part, key func(*part) K) [][]*part {
+	var sets [][]*part
+	indices := map[K]int{}
+	for _, p := range parts {
+		at, known := indices[key(p)]
+		if !known {
+			at, indices[key(p)], sets = len(sets), len(sets), append(sets, nil)
+		}
+		sets[at] = append(sets[at], p)
+	}
+	return sets
+}
+
+func byOwner(p *part) owner.Owner { return p.owner }
+func byInstance(p *part) string   { return p.instance }
+func byFile(p *part) *entry       { return p.file }
+func byDeployment(p *part) string { return p.owner.Deployment }

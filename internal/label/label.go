@@ -1,0 +1,91 @@
+// Package label holds the conventions for naming deployments, scenarios and instances.
+package label
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	pNumber       = regexp.MustCompile(`^[Pp]0*(\d+)(?:$|[^\pL\pN])`)
+	instanceInDir = regexp.MustCompile(`(?i)instance[-_ ]?(\d+)`)
+	lastDigits    = regexp.MustCompile(`\d+$`)
+	runDate       = regexp.MustCompile(`-\d{8}-\d{6}$`)
+	digitRuns     = regexp.MustCompile(`\d+|\D+`)
+)
+
+// PNumber gives "P3" for names such as P3 and p3_fl, and "" for any other.
+func PNumber(name string) string {
+	if m := pNumber.FindStringSubmatch(name); m != nil {
+		return "P" + m[1]
+	}
+	return ""
+}
+
+// Deployment is the label of rows that give none: the deepest folder with a
+// P-number, else the file's folder.
+func Deployment(file string) string {
+	if path.Dir(file) == "." {
+		return "default"
+	}
+	folders := strings.Split(path.Dir(file), "/")
+	for _, folder := range slices.Backward(folders) {
+		if PNumber(folder) != "" {
+			return folder
+		}
+	}
+	return folders[len(folders)-1]
+}
+
+// Scenario is the label of rows that give none: the file's name, less its endings and date.
+func Scenario(file string) string {
+	name := strings.TrimSuffix(path.Base(file), ".gz")
+	if ending := path.Ext(name); ending == ".json" || ending == ".jsonl" {
+		name = strings.TrimSuffix(name, ending)
+	}
+	return cmp.Or(runDate.ReplaceAllString(name, ""), "default")
+}
+
+// Instance gives the N of the deepest instance<N> in a path, or "".
+func Instance(file string) string {
+	all := instanceInDir.FindAllStringSubmatch(file, -1)
+	if all == nil {
+		return ""
+	}
+	return InstanceNumber(all[len(all)-1][1])
+}
+
+// InstanceNumber gives the number that ends an instance's label, without leading zeros, or "".
+func InstanceNumber(instance string) string {
+	n, err := strconv.Atoi(lastDigits.FindString(instance))
+	if err != nil {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// Corrected mends a known mislabelling. The light client writes the resident
+// layout even in the phase that works all four instances, so the path decides.
+func Corrected(deployment, file string) string {
+	if deployment == "LIGHT_tp2x4_one_active" && strings.Contains(file, "light_RVA_4active") {
+		return "LIGHT_tp2x4_four_active"
+	}
+	return deployment
+}
+
+// Natural orders names as people do, with P2 before P10.
+func Natural(a, b string) int {
+	byValue := func(x, y string) int {
+		m, xErr := strconv.Atoi(x)
+		n, yErr := strconv.Atoi(y)
+		if xErr == nil && yErr == nil {
+			return cmp.Compare(m, n)
+		}
+		return cmp.Compare(x, y)
+	}
+	return cmp.Or(slices.CompareFunc(digitRuns.FindAllString(a, -1), digitRuns.FindAllString(b, -1), byValue), cmp.Compare(a, b))
+}

@@ -1,0 +1,98 @@
+// Package stats holds the arithmetic behind a report's figures.
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Moments describe a sample well enough to compare it with another.
+type Moments struct {
+	N        int     `json:"n"`
+	Mean     float64 `json:"mean"`
+	Variance float64 `json:"variance"` // the sample variance; 0 below two values
+}
+
+// MomentsOf summarises values. Equal values have exactly their own mean and no variance.
+func MomentsOf(values []float64) Moments {
+	if len(values) == 0 {
+		return Moments{}
+	}
+	if floats.Min(values) == floats.Max(values) {
+		return Moments{N: len(values), Mean: values[0]}
+	}
+	n := len(values)
+	return Moments{N: n, Mean: floats.SumCompensated(values) / float64(n), Variance: stat.Variance(values, nil)}
+}
+
+// Summary is a sample's moments and exact percentiles.
+type Summary struct {
+	Moments
+	Min float64 `json:"min"`
+	P5  float64 `json:"p5"`
+	P25 float64 `json:"p25"`
+	P50 float64 `json:"p50"`
+	P75 float64 `json:"p75"`
+	P95 float64 `json:"p95"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+}
+
+// Summarise sorts values in place and describes them. It returns nil for none.
+func Summarise(values []float64) *Summary {
+	if len(values) == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	at := func(q float64) float64 { return Quantile(values, q) }
+	return &Summary{MomentsOf(values), at(0), at(0.05), at(0.25), at(0.5), at(0.75), at(0.95), at(0.99), at(1)}
+}
+
+// Quantile interpolates linearly between the closest ranks of sorted values, as
+// NumPy does by default. Neither of gonum's estimators is that one.
+func Quantile(sorted []float64, q float64) float64 {
+	rank, share := math.Modf(q * float64(len(sorted)-1))
+	below := sorted[int(rank)]
+	if share == 0 {
+		return below
+	}
+	return below + share*(sorted[int(rank)+1]-below)
+}
+
+// RatioInterval is the 95% interval of head's mean over base's: a Welch interval
+// on the logarithm, with its degrees of freedom capped by the smaller sample.
+// There is none where a side has under two values or neither has any spread.
+func RatioInterval(base, head Moments) (low, high float64, ok bool) {
+	if min(base.N, head.N) < 2 || base.Mean <= 0 || head.Mean <= 0 {
+		return 0, 0, false
+	}
+	nb, nh := float64(base.N), float64(head.N)
+	u, v := base.Variance/(nb*base.Mean*base.Mean), head.Variance/(nh*head.Mean*head.Mean)
+	df := min((u+v)*(u+v)/(u*u/(nb-1)+v*v/(nh-1)), 2*(min(nb, nh)-1))
+	if math.IsNaN(df) || df <= 0 {
+		return 0, 0, false
+	}
+	reach := distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975) * math.Sqrt(u+v)
+	ratio := head.Mean / base.Mean
+	return ratio * math.Exp(-reach), ratio * math.Exp(reach), Finite(ratio*math.Exp(reach)) != nil
+}
+
+// Finite returns x, or nil if JSON could not hold it.
+func Finite(x float64) *float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return nil
+	}
+	return &x
+}
+
+// Divide returns a / b, or nil if either is unknown or b is 0.
+func Divide(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return Finite(*a / *b)
+}
