@@ -1,0 +1,153 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/report"
+)
+
+// A review comment has room for this much. The link has the rest.
+const (
+	maxGridRows    = 10
+	maxGridColumns = 7
+	maxCaveats     = 5
+)
+
+// Link is where a report's page is. The zero value is no link.
+type Link struct{ Name, URL string }
+
+// Markdown is a short comment that stands alone: verdict, grid, caveats, link.
+func Markdown(r *report.Report, link Link) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "**%s**\n", escape(r.Verdict.Text))
+	if len(r.Verdict.Details) > 0 {
+		fmt.Fprintf(&b, "\n%s\n", escape(strings.Join(r.Verdict.Details, " ")))
+	}
+	markdownGrid(&b, r)
+	markdownCaveats(&b, r)
+	if len(r.Warnings) > 0 {
+		fmt.Fprintf(&b, "\nReading the bundle gave %s.\n", figure.Plural(len(r.Warnings), "warning"))
+	}
+	if link.URL != "" {
+		fmt.Fprintf(&b, "\n[Full report: %s](%s)\n", escape(link.Name), link.URL)
+	}
+	return b.String()
+}
+
+func markdownGrid(b *strings.Builder, r *report.Report) {
+	if len(r.Groups) == 0 {
+		return
+	}
+	grid, omitted := worstOf(r)
+	b.WriteString("\n| Scenario |")
+	for _, deployment := range grid.Deployments {
+		fmt.Fprintf(b, " %s |", escape(r.Short(deployment)))
+	}
+	b.WriteString("\n|---|" + strings.Repeat("---|", len(grid.Deployments)) + "\n")
+	for _, row := range grid.Rows {
+		fmt.Fprintf(b, "| %s |", escape(row.Scenario))
+		for _, cell := range row.Cells {
+			fmt.Fprintf(b, " %s |", markdownCell(cell))
+		}
+		b.WriteString("\n")
+	}
+	if len(r.Comparisons) > 0 {
+		b.WriteString("\nMean latency against the baseline, with its 95% interval. Primary is 20% or more, secondary 10% or more.")
+	}
+	if omitted {
+		b.WriteString(" Only the largest changes are shown.")
+	}
+	b.WriteString("\n")
+}
+
+// worstOf cuts the grid down to the rows and columns of the worst comparisons.
+func worstOf(r *report.Report) (grid report.Grid, omitted bool) {
+	var scenarios, deployments []string
+	keep := func(names *[]string, name string, limit int) {
+		if len(*names) < limit && !slices.Contains(*names, name) {
+			*names = append(*names, name)
+		}
+	}
+	for _, c := range r.Ranked() {
+		keep(&scenarios, c.Scenario, maxGridRows)
+		keep(&deployments, c.Baseline, maxGridColumns)
+		keep(&deployments, c.Deployment, maxGridColumns)
+	}
+	for _, g := range r.Groups {
+		keep(&scenarios, g.Scenario, maxGridRows)
+		keep(&deployments, g.Deployment, maxGridColumns)
+	}
+	whole := r.Grid()
+	grid.Deployments = slices.DeleteFunc(slices.Clone(whole.Deployments), func(name string) bool { return !slices.Contains(deployments, name) })
+	for _, row := range whole.Rows {
+		if !slices.Contains(scenarios, row.Scenario) {
+			continue
+		}
+		kept := report.GridRow{Scenario: row.Scenario}
+		for _, name := range grid.Deployments {
+			kept.Cells = append(kept.Cells, row.Cells[slices.Index(whole.Deployments, name)])
+		}
+		grid.Rows = append(grid.Rows, kept)
+	}
+	return grid, len(grid.Rows) < len(whole.Rows) || len(grid.Deployments) < len(whole.Deployments)
+}
+
+func markdownCell(cell report.Cell) string {
+	c := cell.Comparison
+	switch {
+	case cell.Group == nil:
+		return figure.Absent
+	case cell.Group.Completed == 0:
+		return "**all failed**"
+	case c == nil:
+		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds) + " (baseline)"
+	case c.LatencyRatio == nil:
+		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds)
+	}
+	text := figure.Change(*c.LatencyRatio)
+	if c.Classification != report.NotSignificant {
+		text = "**" + text + "** " + c.Classification.Word()
+	}
+	if interval := c.Interval(); interval != "" {
+		text += " (" + interval + ")"
+	}
+	if len(c.Caveats) > 0 {
+		text += " ⚠"
+	}
+	return text
+}
+
+func markdownCaveats(b *strings.Builder, r *report.Report) {
+	count := 0
+	for _, c := range r.Ranked() {
+		for _, caveat := range c.Caveats {
+			if count++; count == 1 {
+				b.WriteString("\n")
+			}
+			if count <= max(maxCaveats, len(r.Verdict.Caveats)) {
+				fmt.Fprintf(b, "- ⚠ **%s on %s, %s.** %s\n", escape(r.Short(c.Deployment)), escape(c.Scenario), caveat.Word(), escape(caveat.Text))
+			}
+		}
+	}
+	if more := count - max(maxCaveats, len(r.Verdict.Caveats)); more > 0 {
+		fmt.Fprintf(b, "- And %s.\n", figure.Plural(more, "more caveat"))
+	}
+}
+
+var (
+	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$!]")
+	// An underscore between letters or digits is plain text, and most names have one.
+	underscores = regexp.MustCompile(`(?:^|[^\pL\pN_])_+|_+(?:$|[^\pL\pN_])`)
+	// Code hosts make mentions, references and links of these even when escaped, so a word joiner breaks them.
+	autolinks = strings.NewReplacer("@", "@\u2060", "#", "#\u2060", "://", ":\u2060//", "www.", "www\u2060.")
+)
+
+// escape keeps users' text plain, inside a table too.
+func escape(text string) string {
+	text = markup.ReplaceAllString(autolinks.Replace(printable(text)), `\$0`)
+	return underscores.ReplaceAllStringFunc(text, func(run string) string { return strings.ReplaceAll(run, "_", `\_`) })
+}

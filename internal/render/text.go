@@ -1,0 +1,120 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/report"
+)
+
+// Text is the report for a terminal.
+func Text(r *report.Report) string {
+	var b strings.Builder
+	for _, line := range append([]string{r.Verdict.Text}, r.Verdict.Details...) {
+		b.WriteString(printable(line) + "\n")
+	}
+	for _, t := range []table{comparisonTable(r), caveatTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), warningTable(r)} {
+		t.write(&b)
+	}
+	return b.String()
+}
+
+// printable keeps a name from moving the cursor or breaking a line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+type table struct {
+	title  string
+	header []string // may be nil
+	rows   [][]string
+}
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+func (t *table) write(b *strings.Builder) {
+	if len(t.rows) == 0 {
+		return
+	}
+	b.WriteString("\n" + t.title + "\n")
+	columns := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{t.header}, t.rows...) {
+		for _, cell := range row {
+			fmt.Fprint(columns, "\t", printable(cell))
+		}
+		if row != nil {
+			fmt.Fprintln(columns)
+		}
+	}
+	_ = columns.Flush() // a strings.Builder cannot fail
+}
+
+func seconds(x *float64) string { return figure.Or(x, figure.Seconds) }
+
+func comparisonTable(r *report.Report) table {
+	t := table{title: "Comparisons", header: []string{"scenario", "deployment", "baseline", "latency", "95% interval", "throughput", "class"}}
+	for _, c := range r.Comparisons {
+		t.add(c.Scenario, c.Deployment, r.Short(c.Baseline), figure.Or(c.LatencyRatio, figure.Change), figure.Name(c.Interval()), c.Throughput(), c.Classification.Word())
+	}
+	return t
+}
+
+func caveatTable(r *report.Report) table {
+	t := table{title: "Caveats"}
+	for _, c := range r.Ranked() {
+		for _, caveat := range c.Caveats {
+			t.add(r.Short(c.Deployment)+" on "+c.Scenario, caveat.Word(), caveat.Text)
+		}
+	}
+	return t
+}
+
+func groupTable(r *report.Report) table {
+	t := table{title: "Groups", header: []string{"deployment", "scenario", "completed", "failed", "mean", "p50", "p95", "p99", "throughput", "in flight"}}
+	for _, g := range r.Groups {
+		t.add(g.Deployment, g.Scenario, figure.Count(g.Completed), figure.Count(g.Failed), seconds(g.LatencyMeanS), seconds(g.LatencyP50S),
+			seconds(g.LatencyP95S), seconds(g.LatencyP99S), figure.Or(g.ActiveQPS, figure.Rate), figure.Or(g.Concurrency, figure.Number))
+	}
+	return t
+}
+
+func hostTable(r *report.Report) table {
+	t := table{title: "Hosts", header: []string{"deployment", "instances", "completed", "failed", "throughput", "against baseline"}}
+	for _, d := range r.Deployments {
+		t.add(d.Deployment, figure.Or(d.Instances, figure.Count), figure.Count(d.Completed), figure.Count(d.Failed),
+			figure.Or(d.ActiveQPS, figure.Rate), figure.Or(d.ThroughputRatio, figure.Times))
+	}
+	return t
+}
+
+func stageTable(r *report.Report) table {
+	t := table{title: "Stages", header: []string{"deployment", "scenario", "stage", "lines", "mean"}}
+	for _, s := range r.Stages {
+		t.add(figure.Name(s.Deployment), figure.Name(s.Scenario), s.Title(), figure.Count(s.Count), figure.Seconds(s.MeanS))
+	}
+	return t
+}
+
+func traceTable(r *report.Report) table {
+	t := table{title: "Traces", header: []string{"deployment", "scenario", "path"}}
+	for _, trace := range r.Traces {
+		t.add(figure.Name(trace.Deployment), figure.Name(trace.Scenario), trace.Path)
+	}
+	return t
+}
+
+func warningTable(r *report.Report) table {
+	t := table{title: "Warnings"}
+	for _, w := range r.Warnings {
+		t.add(w.Place() + ": " + w.Message)
+	}
+	return t
+}

@@ -1,0 +1,223 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
+)
+
+// Caveat is a reason to doubt a verdict.
+type Caveat struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// Word is the caveat's kind as a reader sees it.
+func (c Caveat) Word() string { return strings.ReplaceAll(c.Kind, "_", " ") }
+
+// Kinds of caveat that other rules ask about.
+const (
+	kindFewRequests  = "few_requests"
+	kindInconclusive = "inconclusive"
+	kindFailures     = "failures"
+	kindColdStart    = "cold_start"
+	kindUnexplained  = "unexplained"
+)
+
+// The thresholds of the caveats. docs/figures.md lists them for users.
+const (
+	minSuccesses     = 3
+	maxFailureRate   = 0.05
+	coldFactor       = 1.5
+	coldDeviations   = 4
+	coldEffect       = 0.005
+	queueConcurrency = 1.4
+	queueThroughput  = 1.1
+	slowInstance     = 1.2
+	clearlyFaster    = 0.95
+	minCoverage      = 0.5
+)
+
+// judge holds a comparison's rules. Each returns its text, or "" if it does not apply.
+type judge struct {
+	*Comparison
+	report *Report
+}
+
+func (r *Report) caveats(c *Comparison) []Caveat {
+	j := judge{c, r}
+	all := []Caveat{
+		{kindFailures, j.eachSide(j.failures)},
+		{kindFewRequests, j.eachSide(j.fewRequests)},
+		{kindColdStart, j.coldStart()},
+		{"queueing", j.queueing()},
+		{"slow_instance", j.eachSide(j.slowInstance)},
+		{kindInconclusive, sentences(j.straddles(), j.baselineRunsDiffer())},
+		{"faster", j.faster()},
+		{kindUnexplained, j.eachSide(j.unexplained)},
+	}
+	return slices.DeleteFunc(all, func(caveat Caveat) bool { return caveat.Text == "" })
+}
+
+// Has reports whether the comparison has a caveat of any of the kinds.
+func (c *Comparison) Has(kinds ...string) bool {
+	return slices.ContainsFunc(c.Caveats, func(caveat Caveat) bool { return slices.Contains(kinds, caveat.Kind) })
+}
+
+func sentences(texts ...string) string { return strings.Join(nonEmpty(texts...), " ") }
+
+func (j judge) eachSide(rule func(*Group) string) string {
+	return sentences(rule(j.Head), rule(j.Base))
+}
+
+func (j judge) name(g *Group) string { return j.report.Short(g.Deployment) }
+
+func (j judge) fewRequests(g *Group) string {
+	if g.Completed >= minSuccesses {
+		return ""
+	}
+	return fmt.Sprintf("%s has %s; at least %d are needed to tell an effect from chance.", j.name(g), figure.Plural(g.Completed, "successful request"), minSuccesses)
+}
+
+func (j judge) failures(g *Group) string {
+	if g.FailureRate < maxFailureRate {
+		return ""
+	}
+	text := fmt.Sprintf("%s of %s requests to %s failed (%s)", figure.Count(g.Failed), figure.Count(g.Completed+g.Failed), j.name(g), figure.Percent(g.FailureRate))
+	switch after := g.facts.FailedAfter; {
+	case g.Summary == nil:
+		return text + "."
+	case after == nil || *after <= g.Summary.P95:
+		return text + ", and its latency describes only the survivors."
+	case g == j.Head:
+		return text + fmt.Sprintf(" after about %s, like timeouts, so the ratio is a lower bound.", figure.Seconds(*after))
+	default:
+		return text + fmt.Sprintf(" after about %s, like timeouts, so the ratio is an upper bound.", figure.Seconds(*after))
+	}
+}
+
+// warmMean is a group's mean latency without the opening requests that stand far above the later ones.
+func warmMean(g *Group) (mean float64, cold int) {
+	later, n := g.facts.Later, float64(g.Summary.N)
+	limit := max(coldFactor*later.Mean, later.Mean+coldDeviations*math.Sqrt(later.Variance))
+	sum := g.Summary.Mean * n
+	for _, first := range g.facts.First {
+		if later.N > 0 && first > limit {
+			sum, cold = sum-first, cold+1
+		}
+	}
+	if mean = sum / (n - float64(cold)); cold == 0 || mean > (1-coldEffect)*g.Summary.Mean {
+		return g.Summary.Mean, 0
+	}
+	return mean, cold
+}
+
+func (j judge) coldStart() string {
+	if j.LatencyRatio == nil {
+		return ""
+	}
+	text := j.eachSide(func(g *Group) string {
+		switch mean, cold := warmMean(g); cold {
+		case 0:
+			return ""
+		case 1:
+			return fmt.Sprintf("The first request to %s took %s, against %s for the others.", j.name(g), figure.Seconds(g.facts.First[0]), figure.Seconds(mean))
+		default:
+			return fmt.Sprintf("The first %d requests to %s took up to %s, against %s for the others.", cold, j.name(g), figure.Seconds(g.facts.First[0]), figure.Seconds(mean))
+		}
+	})
+	base, _ := warmMean(j.Base)
+	head, _ := warmMean(j.Head)
+	if text == "" || base <= 0 {
+		return text
+	}
+	return fmt.Sprintf("%s Without the cold start the ratio is %s (%s).", text, figure.Number(head/base), figure.Change(head/base))
+}
+
+// loads gives the load of each instance with times. A group that names none counts as one.
+func loads(g *Group) []Instance {
+	instances := g.Instances
+	if len(instances) == 0 {
+		instances = []Instance{{Load: g.Load}}
+	}
+	return slices.DeleteFunc(slices.Clone(instances), func(i Instance) bool { return i.Concurrency == nil || i.ActiveQPS == nil })
+}
+
+func (j judge) queueing() string {
+	var concurrency, qps float64
+	before := loads(j.Base)
+	for _, instance := range before {
+		concurrency += *instance.Concurrency / float64(len(before))
+		qps += *instance.ActiveQPS / float64(len(before))
+	}
+	queued := slices.DeleteFunc(loads(j.Head), func(i Instance) bool {
+		return *i.Concurrency < queueConcurrency*concurrency || *i.ActiveQPS >= queueThroughput*qps
+	})
+	if len(before) == 0 || len(queued) == 0 {
+		return ""
+	}
+	worst := slices.MaxFunc(queued, func(a, b Instance) int { return cmp.Compare(*a.Concurrency, *b.Concurrency) })
+	rose := fmt.Sprintf("had %s requests in flight, against %s on %s, for %s the throughput.",
+		figure.Number(*worst.Concurrency), figure.Number(concurrency), j.name(j.Base), figure.Times(*worst.ActiveQPS/qps))
+	if worst.Instance == "" {
+		return fmt.Sprintf("%s %s If they went to one instance, the added latency is a queue; the rows do not say.", j.name(j.Head), rose)
+	}
+	return fmt.Sprintf("Instance %s of %s %s Requests waited in a queue, which is not contention between instances.", worst.Instance, j.name(j.Head), rose)
+}
+
+func (j judge) slowInstance(g *Group) string {
+	served := slices.DeleteFunc(slices.Clone(g.Instances), func(i Instance) bool { return i.Summary == nil })
+	if len(served) < 2 {
+		return ""
+	}
+	slices.SortStableFunc(served, func(a, b Instance) int { return cmp.Compare(a.Summary.Mean, b.Summary.Mean) })
+	slowest, typical := served[len(served)-1], served[(len(served)-1)/2]
+	ratio := stats.Divide(slowest.LatencyMeanS, typical.LatencyMeanS)
+	if low, _, ok := stats.RatioInterval(typical.Summary.Moments, slowest.Summary.Moments); ratio == nil || *ratio < slowInstance || (ok && low <= 1) {
+		return ""
+	}
+	return fmt.Sprintf("Instance %s of %s is %s slower than its peers (%s against %s). Check its placement before blaming the host.",
+		slowest.Instance, j.name(g), figure.Percent(*ratio-1), figure.Seconds(slowest.Summary.Mean), figure.Seconds(typical.Summary.Mean))
+}
+
+func (j judge) straddles() string {
+	if j.RatioLow == nil || Classify(*j.RatioLow) == Classify(*j.RatioHigh) {
+		return ""
+	}
+	return fmt.Sprintf("The interval, %s, runs from %s to %s. More requests would narrow it.",
+		j.Interval(), Classify(*j.RatioLow).Word(), Classify(*j.RatioHigh).Word())
+}
+
+func (j judge) baselineRunsDiffer() string {
+	runs := j.Base.facts.Runs
+	if len(runs) < 2 || j.LatencyRatio == nil || runs[0].Latency.Mean <= 0 {
+		return ""
+	}
+	effect, spread := math.Abs(*j.LatencyRatio-1), runs[1].Latency.Mean/runs[0].Latency.Mean-1
+	if Classify(1+effect) == NotSignificant || spread < effect {
+		return ""
+	}
+	return fmt.Sprintf("Two runs of the baseline differ by %s (%s and %s), which is as much as this effect.", figure.Percent(spread), runs[0].Path, runs[1].Path)
+}
+
+func (j judge) faster() string {
+	if j.LatencyRatio == nil || *j.LatencyRatio > clearlyFaster || (j.RatioHigh != nil && *j.RatioHigh >= 1) {
+		return ""
+	}
+	return fmt.Sprintf("%s takes %s less time than the baseline, %s. Check that both did the same work, and that the baseline ran undisturbed.",
+		j.name(j.Head), figure.Percent(1-*j.LatencyRatio), j.name(j.Base))
+}
+
+func (j judge) unexplained(g *Group) string {
+	logged, ok := g.loggedSeconds()
+	if !ok || g.Summary == nil || logged >= minCoverage*g.Summary.Mean {
+		return ""
+	}
+	return fmt.Sprintf("The logged stages of %s cover %s of its %s, which leaves %s unexplained.",
+		j.name(g), figure.Seconds(logged), figure.Seconds(g.Summary.Mean), figure.Percent(1-logged/g.Summary.Mean))
+}

@@ -1,0 +1,138 @@
+// Package report computes a report from a bundle's facts. Every output, from
+// the page to the exit code, is drawn from the one Report, so they cannot disagree.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/facts"
+	"stallwatch/internal/label"
+	"stallwatch/internal/warning"
+)
+
+// Options choose a view of the facts. The zero value is the default view.
+type Options struct {
+	// Baseline is a deployment's name or P-number.
+	Baseline string
+	// Scenario leaves only that scenario's groups, comparisons and stages.
+	Scenario string
+}
+
+// OptionError says that an option names something that the bundle lacks.
+type OptionError struct {
+	Kind, Name string
+	Known      []string
+}
+
+func (e *OptionError) Error() string {
+	const shown = 20
+	if len(e.Known) == 0 {
+		return fmt.Sprintf("there is no %s %q: the bundle has no request rows", e.Kind, e.Name)
+	}
+	known := strings.Join(e.Known[:min(len(e.Known), shown)], ", ")
+	if len(e.Known) > shown {
+		known += " and others"
+	}
+	return fmt.Sprintf("there is no %s %q; the bundle has %s", e.Kind, e.Name, known)
+}
+
+// Report is the JSON object that users' scripts read. An unknown figure is
+// null, and no list is.
+type Report struct {
+	Verdict          Verdict           `json:"verdict"`
+	RequestsRecorded int               `json:"requests_recorded"`
+	Completed        int               `json:"completed"`
+	Failed           int               `json:"failed"`
+	Warmup           int               `json:"warmup"`
+	Scenarios        []string          `json:"scenarios"`
+	Deployments      []Deployment      `json:"deployments"`
+	Groups           []Group           `json:"groups"`
+	Comparisons      []Comparison      `json:"comparisons"`
+	Stages           []Stage           `json:"stages"`
+	StageRecords     int               `json:"stage_records"`
+	Traces           []Trace           `json:"traces"`
+	Telemetry        []struct{}        `json:"telemetry"`
+	Manifests        []struct{}        `json:"manifests"`
+	Files            []facts.File      `json:"files"`
+	FileCount        int               `json:"file_count"`
+	Warnings         []warning.Warning `json:"warnings"`
+
+	// Options are those of this view, with the baseline's full name.
+	Options Options `json:"-"`
+	short   map[string]string
+}
+
+// New computes a report. Its only error is an *OptionError.
+func New(f *facts.Facts, options Options) (*Report, error) {
+	r := &Report{
+		Warmup: f.Warmup, StageRecords: f.StageRecords, Files: list(f.Files), FileCount: f.FileCount, Warnings: list(f.Warnings),
+		Telemetry: []struct{}{}, Manifests: []struct{}{}, short: shortNames(f.Deployments),
+	}
+	r.addGroups(f)
+	if err := r.choose(options); err != nil {
+		return nil, err
+	}
+	r.addStages(f.Stages)
+	r.addTraces(f.Traces)
+	r.addComparisons()
+	r.addHostThroughput()
+	if scenario := options.Scenario; scenario != "" {
+		r.Groups = slices.DeleteFunc(slices.Clone(r.Groups), func(g Group) bool { return g.Scenario != scenario })
+		r.Comparisons = slices.DeleteFunc(r.Comparisons, func(c Comparison) bool { return c.Scenario != scenario })
+		r.Stages = slices.DeleteFunc(r.Stages, func(s Stage) bool { return s.Scenario != "" && string(s.Scenario) != scenario })
+	}
+	r.Verdict = r.verdict()
+	return r, nil
+}
+
+func (r *Report) choose(options Options) error {
+	r.Options = options
+	if options.Scenario != "" && !slices.Contains(r.Scenarios, options.Scenario) {
+		return &OptionError{"scenario", options.Scenario, r.Scenarios}
+	}
+	if _, exact := r.short[options.Baseline]; exact || options.Baseline == "" {
+		return nil
+	}
+	var names []string
+	for _, d := range r.Deployments {
+		if d.Short != d.Deployment && strings.EqualFold(d.Short, options.Baseline) {
+			r.Options.Baseline = d.Deployment
+			return nil
+		}
+		names = append(names, d.Deployment)
+	}
+	return &OptionError{"deployment", options.Baseline, names}
+}
+
+// Short is a deployment's name in a sentence: its P-number, if no other has the same.
+func (r *Report) Short(deployment string) string {
+	if short, known := r.short[deployment]; known {
+		return short
+	}
+	return deployment
+}
+
+func shortNames(deployments []facts.Deployment) map[string]string {
+	sharing := map[string]int{}
+	for _, d := range deployments {
+		sharing[label.PNumber(d.Name)]++
+	}
+	short := map[string]string{}
+	for _, d := range deployments {
+		short[d.Name] = d.Name
+		if number := label.PNumber(d.Name); number != "" && sharing[number] == 1 {
+			short[d.Name] = number
+		}
+	}
+	return short
+}
+
+// list makes a slice that is [] in JSON, not null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

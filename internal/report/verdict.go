@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"stallwatch/internal/figure"
+)
+
+// Verdict is the report's answer: a sentence about its worst comparison.
+type Verdict struct {
+	Text string `json:"text"`
+	// Details are further sentences: where the time went, what the host gained, what else stands out.
+	Details []string `json:"details"`
+	// The rest are those of the comparison in Text, if there is one.
+	Classification Class    `json:"classification"`
+	Deployment     Label    `json:"deployment"`
+	Scenario       Label    `json:"scenario"`
+	Caveats        []Caveat `json:"caveats"`
+}
+
+// doubtful reports whether a slowdown could hide behind a ratio under 10%.
+func (c *Comparison) doubtful() bool {
+	return c.Has(kindFailures, kindFewRequests, kindColdStart, kindInconclusive)
+}
+
+// gravity orders comparisons by how much a reader needs to hear of them.
+func (c *Comparison) gravity() int {
+	switch {
+	case c.Classification == AllFailed:
+		return 5
+	case c.Classification == Primary, c.Classification == Secondary:
+		return 4
+	case c.Classification == Unknown:
+		return 0
+	case c.Has(kindFailures):
+		return 3
+	case c.doubtful():
+		return 2
+	}
+	return 1
+}
+
+// Ranked returns the comparisons, worst first.
+func (r *Report) Ranked() []*Comparison {
+	ranked := make([]*Comparison, len(r.Comparisons))
+	for i := range ranked {
+		ranked[i] = &r.Comparisons[i]
+	}
+	ratio := func(c *Comparison) float64 { return *cmp.Or(c.LatencyRatio, new(0.0)) }
+	slices.SortStableFunc(ranked, func(a, b *Comparison) int {
+		return cmp.Or(cmp.Compare(b.gravity(), a.gravity()), cmp.Compare(ratio(b), ratio(a)))
+	})
+	return ranked
+}
+
+func (r *Report) verdict() Verdict {
+	ranked := r.Ranked()
+	if len(ranked) == 0 {
+		return Verdict{Text: r.nothingCompared(), Details: nonEmpty(r.failureTotal()), Classification: Unknown, Caveats: []Caveat{}}
+	}
+	worst := ranked[0]
+	v := Verdict{Text: r.headline(worst), Classification: worst.Classification, Deployment: Label(worst.Deployment), Scenario: Label(worst.Scenario), Caveats: worst.Caveats}
+	var next string
+	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
+		next = r.Difference(ranked[at]) + "."
+	}
+	v.Details = nonEmpty(next, r.attribution(worst), r.hostGain(worst), r.spread(ranked), r.failureTotal())
+	return v
+}
+
+func nonEmpty(texts ...string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+func (c *Comparison) slower() bool {
+	return c.Classification == Primary || c.Classification == Secondary
+}
+
+func (r *Report) headline(c *Comparison) string {
+	failing := c.Head
+	if c.Base.FailureRate > c.Head.FailureRate {
+		failing = c.Base
+	}
+	switch {
+	case c.Classification == AllFailed:
+		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(failing.Deployment), c.Scenario)
+	case c.Classification == Unknown:
+		return fmt.Sprintf("%s cannot be compared with %s on %s: the baseline has no latency to divide by.", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario)
+	case c.slower():
+		return r.Difference(c) + "."
+	case c.Has(kindFailures):
+		return fmt.Sprintf("%s of the requests to %s on %s failed, so latency alone cannot show contention.", figure.Percent(failing.FailureRate), r.Short(failing.Deployment), c.Scenario)
+	case c.doubtful():
+		return "No slowdown of 10% was measured, but one cannot be ruled out: " + r.Difference(c) + "."
+	}
+	return "No slowdown reaches 10%: at worst, " + r.Difference(c) + "."
+}
+
+// Difference is a comparison that has a ratio, as a clause.
+func (r *Report) Difference(c *Comparison) string {
+	sign, word := 1.0, "slower"
+	low, high := c.RatioLow, c.RatioHigh
+	if *c.LatencyRatio < 1 {
+		sign, word, low, high = -1, "faster", high, low
+	}
+	size := func(ratio *float64) string { return figure.Percent(sign * (*ratio - 1)) }
+	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), word, r.Short(c.Baseline), c.Scenario)
+	if low != nil {
+		text += fmt.Sprintf(" (%s to %s)", size(low), size(high))
+	}
+	return text
+}
+
+// attribution says where the added time went. No stage is blamed on thin evidence.
+func (r *Report) attribution(c *Comparison) string {
+	if !c.slower() {
+		return ""
+	}
+	added := *c.Added()
+	text := fmt.Sprintf("A request takes %s, up from %s.", figure.Seconds(c.Head.Summary.Mean), figure.Seconds(c.Base.Summary.Mean))
+	if top := c.Causes[0]; top.Cause == "serving" {
+		text += fmt.Sprintf(" About %s of the added %s is spent outside inference.", figure.Seconds(top.AddedS), figure.Seconds(added))
+	}
+	const worthNaming = 0.2
+	if len(c.Stages) > 0 && c.StageNote == "" && !c.Has(kindUnexplained) && c.Stages[0].AddedS >= worthNaming*added {
+		text += fmt.Sprintf(" %s grew most, by %s.", c.Stages[0].Stage, figure.Seconds(c.Stages[0].AddedS))
+	}
+	return text
+}
+
+func (r *Report) hostGain(c *Comparison) string {
+	host := c.Head.host
+	if host.ThroughputRatio == nil || !c.slower() {
+		return ""
+	}
+	with := ""
+	if host.Instances != nil {
+		with = fmt.Sprintf(" with %s working", figure.Plural(*host.Instances, "instance"))
+	}
+	return fmt.Sprintf("The %s host%s has %s the baseline's throughput.", host.Short, with, figure.Times(*host.ThroughputRatio))
+}
+
+func (r *Report) spread(ranked []*Comparison) string {
+	slower := len(slices.DeleteFunc(slices.Clone(ranked), func(c *Comparison) bool { return !c.slower() }))
+	if len(ranked) < 2 || slower == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The slowdown is 10%% or more in %s of %s comparisons.", figure.Count(slower), figure.Count(len(ranked)))
+}
+
+func (r *Report) failureTotal() string {
+	if r.Failed == 0 {
+		return ""
+	}
+	return fmt.Sprintf("In the whole bundle, %s of %s failed.", figure.Count(r.Failed), figure.Plural(r.RequestsRecorded, "request"))
+}
+
+func (r *Report) nothingCompared() string {
+	switch {
+	case len(r.Groups) == 0:
+		return fmt.Sprintf("There are no requests to compare, only %s and %s.", figure.Plural(r.StageRecords, "stage timing"), figure.Plural(len(r.Traces), "trace"))
+	case len(r.Groups) > 1:
+		return "No two deployments ran the same scenario, so nothing is compared."
+	}
+	g := r.Groups[0]
+	if g.Completed == 0 {
+		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(g.Deployment), g.Scenario)
+	}
+	return fmt.Sprintf("%s completed %s on %s in %s on average, with no other deployment to compare.",
+		r.Short(g.Deployment), figure.Plural(g.Completed, "request"), g.Scenario, figure.Or(g.LatencyMeanS, figure.Seconds))
+}
