@@ -1,0 +1,72 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/report"
+)
+
+// returning runs a write that returns an entry. The transaction makes a failed commit an error of its own.
+func (db *DB) returning(ctx context.Context, query string, args ...any) (entry catalog.Entry, err error) {
+	err = db.transaction(ctx, func(tx *sql.Tx) error {
+		entry, err = scanEntry(tx.QueryRowContext(ctx, query+` RETURNING `+entryColumns, args...))
+		return err
+	})
+	return entry, err
+}
+
+// Enqueue implements ingest.Store.
+func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
+	return db.returning(ctx, `
+		INSERT INTO reports (id, hash, name, search_text, file_name, size, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (hash) DO UPDATE SET
+			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
+		e.ID, e.Hash, e.Name, fold(e.Name), e.FileName, e.Size, e.Created.UnixMilli())
+}
+
+// Claim implements ingest.Store.
+func (db *DB) Claim(ctx context.Context) (catalog.Entry, error) {
+	return db.returning(ctx, `
+		UPDATE reports SET status = 'processing', attempts = attempts + 1
+		WHERE seq = (SELECT min(seq) FROM reports WHERE status = 'queued')`)
+}
+
+// Requeue implements ingest.Store.
+func (db *DB) Requeue(ctx context.Context, orderly bool) error {
+	_, err := db.write.ExecContext(ctx, `UPDATE reports SET status = 'queued', attempts = attempts - ? WHERE status = 'processing'`, orderly)
+	return err
+}
+
+// Fail implements ingest.Store.
+func (db *DB) Fail(ctx context.Context, id, reason string) error {
+	_, err := db.write.ExecContext(ctx, `UPDATE reports SET status = 'failed', error = ? WHERE id = ?`, reason, id)
+	return err
+}
+
+// Finish implements ingest.Store.
+func (db *DB) Finish(ctx context.Context, id string, analysis *facts.Analysis, verdict report.Verdict) error {
+	packed, err := facts.Pack(analysis.Facts)
+	if err != nil {
+		return err
+	}
+	summary, err := json.Marshal(verdict)
+	if err != nil {
+		return err
+	}
+	return db.transaction(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, analysis.Version, packed); err != nil {
+			return err
+		}
+		for name, content := range analysis.Attachments {
+			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)`, id, name, content); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE reports SET status = 'ready', attempts = 0, verdict = ? WHERE id = ?`, string(summary), id)
+		return err
+	})
+}

@@ -1,0 +1,49 @@
+// Package catalog defines the record of an uploaded bundle, which the queue,
+// the database and the pages share.
+package catalog
+
+import (
+	"errors"
+	"time"
+
+	"stallwatch/internal/report"
+)
+
+// ErrNotFound means that there is no such report, or no such part of one.
+var ErrNotFound = errors.New("there is no such report")
+
+// Status is where an upload is in its analysis.
+type Status string
+
+// The states of an upload.
+const (
+	Queued     Status = "queued"
+	Processing Status = "processing"
+	Ready      Status = "ready"
+	Failed     Status = "failed"
+)
+
+// Pending reports whether the analysis is still to finish.
+func (s Status) Pending() bool { return s == Queued || s == Processing }
+
+// Entry is an uploaded bundle.
+type Entry struct {
+	ID       string
+	Name     string
+	FileName string // what the sender called the file; it labels the rows of a single file
+	Hash     string // of the uploaded bytes, and their key in the blob store
+	Size     int64
+	Created  time.Time
+	Status   Status
+	Error    string
+	// Attempts counts the analyses that were begun and neither finished nor were put back.
+	Attempts int
+	// Verdict is that of the default view, kept so that lists need no facts. It is nil until Ready.
+	Verdict *report.Verdict
+}
+
+// Query selects a page of entries, newest first.
+type Query struct {
+	Text          string // matched literally in names, in any case
+	Offset, Limit int
+}

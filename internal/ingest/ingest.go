@@ -1,0 +1,167 @@
+// Package ingest takes uploads and analyses them from a durable queue. The
+// database is the queue, so a killed server goes on where it stopped.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"stallwatch/internal/blob"
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/report"
+)
+
+// ErrEmpty refuses an upload of no bytes.
+var ErrEmpty = errors.New("the upload is empty")
+
+// Store is what the queue needs of the database.
+type Store interface {
+	// Enqueue adds an entry, or returns the one with the same hash, queued again if it had failed.
+	Enqueue(ctx context.Context, entry catalog.Entry) (catalog.Entry, error)
+	// Claim marks the oldest queued entry as processing and counts an attempt, or gives catalog.ErrNotFound.
+	Claim(ctx context.Context) (catalog.Entry, error)
+	// Requeue puts all processing entries back. An orderly stop does not count as an attempt.
+	Requeue(ctx context.Context, orderly bool) error
+	Finish(ctx context.Context, id string, analysis *facts.Analysis, verdict report.Verdict) error
+	Fail(ctx context.Context, id, reason string) error
+	Entry(ctx context.Context, id string) (catalog.Entry, error)
+	Delete(ctx context.Context, id string) error
+}
+
+// Queue is the way of an upload from its bytes to its facts.
+type Queue struct {
+	store Store
+	blobs *blob.Store
+	log   *slog.Logger
+	wake  chan struct{}
+
+	// archives keeps a deletion from removing an archive that was just sent again.
+	archives sync.Mutex
+
+	mutex    sync.Mutex
+	running  map[string]*job
+	finished chan struct{} // closed and replaced whenever an entry stops being pending
+}
+
+// New returns a queue that accepts uploads at once, and analyses them during Run.
+func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
+	return &Queue{store: store, blobs: blobs, log: log, wake: make(chan struct{}, 1), running: map[string]*job{}, finished: make(chan struct{})}
+}
+
+// Upload is a bundle on its way in. Both names may be empty.
+type Upload struct {
+	Name, FileName string
+	Body           io.Reader
+}
+
+// Submit returns once the upload is safe on disk and in the queue. Bytes that
+// were sent before give their entry, and isNew is false.
+func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry, isNew bool, err error) {
+	staged, err := q.blobs.Stage(upload.Body)
+	if err != nil {
+		return entry, false, err
+	}
+	defer staged.Discard()
+	if staged.Size == 0 {
+		return entry, false, ErrEmpty
+	}
+	fileName := tidy(path.Base("/" + strings.ReplaceAll(upload.FileName, `\`, "/")))
+	fileName = strings.TrimPrefix(fileName, "/")
+	fresh := catalog.Entry{
+		ID: strings.ToLower(rand.Text()[:20]), Hash: staged.Hash, Size: staged.Size, Created: time.Now(),
+		Name:     cmp.Or(tidy(upload.Name), archiveEnding.ReplaceAllString(fileName, ""), "Untitled bundle"),
+		FileName: cmp.Or(fileName, "results.jsonl"),
+	}
+
+	q.archives.Lock()
+	defer q.archives.Unlock()
+	if err := staged.Commit(); err != nil {
+		return entry, false, err
+	}
+	// The archive is in the store now, so it gets its entry even if the sender has gone.
+	entry, err = q.store.Enqueue(context.WithoutCancel(ctx), fresh)
+	q.nudge()
+	return entry, entry.ID == fresh.ID, err
+}
+
+var archiveEnding = regexp.MustCompile(`(?i)(\.tar)?(\.(gz|tgz|zst|xz|bz2|zip))?$`)
+
+// tidy makes a name one line of a bounded length.
+func tidy(name string) string {
+	const maxRunes = 200
+	runes := []rune(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+	return string(runes[:min(len(runes), maxRunes)])
+}
+
+// Wait returns an entry once it is no longer pending.
+func (q *Queue) Wait(ctx context.Context, id string) (catalog.Entry, error) {
+	for {
+		q.mutex.Lock()
+		finished := q.finished
+		q.mutex.Unlock()
+		entry, err := q.store.Entry(ctx, id)
+		if err != nil || !entry.Status.Pending() {
+			return entry, err
+		}
+		select {
+		case <-finished:
+		case <-ctx.Done():
+			return entry, ctx.Err()
+		}
+	}
+}
+
+// Progress is the share of a bundle that has been read, or 0 if no worker has it.
+func (q *Queue) Progress(id string) float64 {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if j := q.running[id]; j != nil {
+		return j.progress.Fraction()
+	}
+	return 0
+}
+
+// Delete removes a report and its archive, and stops its analysis.
+func (q *Queue) Delete(ctx context.Context, id string) error {
+	q.archives.Lock()
+	defer q.archives.Unlock()
+	entry, err := q.store.Entry(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := q.store.Delete(ctx, id); err != nil {
+		return err
+	}
+	q.release(id)
+	return q.blobs.Remove(entry.Hash)
+}
+
+func (q *Queue) nudge() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// release ends an entry's job, if it has one, and wakes those who wait.
+func (q *Queue) release(id string) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if j := q.running[id]; j != nil {
+		j.cancel()
+		delete(q.running, id)
+	}
+	close(q.finished)
+	q.finished = make(chan struct{})
+}
