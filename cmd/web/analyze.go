@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"stallwatch/internal/archive"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/render"
+	"stallwatch/internal/report"
+)
+
+type analyzeCommand struct {
+	Path     string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
+	Format   string `enum:"text,json,markdown" default:"text" help:"One of text, json and markdown."`
+	Out      string `placeholder:"DIR" help:"Also write the summary files into this folder."`
+	Baseline string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
+	Scenario string `placeholder:"NAME" help:"Report on this scenario only."`
+	FailOn   string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
+}
+
+var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
+
+func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
+	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, facts.Options{Attachments: c.Out != ""})
+	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
+		return fmt.Errorf("%s: %w", c.Path, unusable)
+	}
+	if err != nil {
+		return err
+	}
+	r, err := report.New(&analysis.Facts, report.Options{Baseline: c.Baseline, Scenario: c.Scenario})
+	if err != nil {
+		return err
+	}
+	if c.Out != "" {
+		if err := writeFiles(c.Out, r, analysis); err != nil {
+			return err
+		}
+	}
+	if err := c.print(to.out, r); err != nil {
+		return err
+	}
+	switch {
+	case c.FailOn != "" && r.Reaches(failOnClasses[c.FailOn]):
+		return exitTooSlow
+	case r.Failed > 0:
+		return exitFailedRequests
+	}
+	return nil
+}
+
+func (c *analyzeCommand) print(w io.Writer, r *report.Report) (err error) {
+	switch c.Format {
+	case "json":
+		err = render.JSON(w, r)
+	case "markdown":
+		_, err = io.WriteString(w, render.Markdown(r, render.Link{}))
+	default:
+		_, err = io.WriteString(w, render.Text(r))
+	}
+	return err
+}
+
+func writeFiles(folder string, r *report.Report, analysis *facts.Analysis) error {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	attachment := func(name string) ([]byte, error) { return analysis.Attachments[name], nil }
+	for _, file := range render.Files(r) {
+		out, err := os.Create(filepath.Join(folder, file.Name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Write(out, r, attachment), out.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

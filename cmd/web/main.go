@@ -1,0 +1,54 @@
+// Command web is stallwatch: the server, and the same analysis without one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the server. This is the default."`
+	Analyze analyzeCommand `cmd:"" help:"Print a bundle's report, without a server."`
+}
+
+// streams are where results go, and progress and errors.
+type streams struct{ out, err io.Writer }
+
+// exitCode ends the program with a status and no message.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+const (
+	exitFailedRequests exitCode = 1
+	exitUnusable       exitCode = 2
+	exitTooSlow        exitCode = 3
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	os.Exit(run(ctx, os.Args[1:], streams{os.Stdout, os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, to streams) int {
+	parser := kong.Must(&commands{},
+		kong.Name("stallwatch"), kong.Description("Stallwatch tells a GPU team where its time went."),
+		kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err), kong.BindTo(ctx, (*context.Context)(nil)))
+	command, err := parser.Parse(args)
+	if err == nil {
+		err = command.Run(to)
+	}
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	fmt.Fprintln(to.err, "stallwatch:", err)
+	return int(exitUnusable)
+}

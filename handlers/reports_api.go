@@ -1,0 +1,125 @@
+package handlers
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/report"
+	"stallwatch/views"
+)
+
+const (
+	pageSize = 50
+	maxPage  = 1_000_000
+)
+
+// reportBody is a report in the API. The report's own fields are there once it is ready, and not in lists.
+type reportBody struct {
+	ID       string          `json:"id"`
+	Name     string          `json:"name"`
+	URL      string          `json:"url"`
+	Status   catalog.Status  `json:"status"`
+	Error    report.Label    `json:"error"`
+	Progress *float64        `json:"progress"`
+	Created  time.Time       `json:"created_at"`
+	Size     int64           `json:"size"`
+	Verdict  *report.Verdict `json:"verdict"`
+	*report.Report
+}
+
+func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
+	body := reportBody{
+		ID: e.ID, Name: e.Name, URL: s.origin(r).String() + views.ReportPath(e.ID), Status: e.Status,
+		Error: report.Label(e.Error), Created: e.Created, Size: e.Size, Verdict: e.Verdict,
+	}
+	if e.Status.Pending() {
+		body.Progress = new(s.Queue.Progress(e.ID))
+	}
+	return body
+}
+
+func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (body reportBody, err error) {
+	if body = s.entryJSON(r, e); e.Status != catalog.Ready {
+		return body, nil
+	}
+	if body.Report, err = s.compute(r, e); err == nil {
+		body.Verdict = &body.Report.Verdict
+	}
+	return body, err
+}
+
+// compute gives a ready report in the request's view.
+func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, error) {
+	if e.Status == catalog.Failed {
+		return nil, refusal{http.StatusUnprocessableEntity, "the bundle cannot be used: " + e.Error}
+	}
+	if e.Status.Pending() {
+		return nil, refusal{http.StatusConflict, "the report is not ready yet"}
+	}
+	f, err := s.DB.Facts(r.Context(), e.ID)
+	if err != nil {
+		return nil, err
+	}
+	return report.New(f, views.ParseView(r.URL.Query()).Options)
+}
+
+func (s *Server) entry(r *http.Request) (catalog.Entry, error) {
+	return s.DB.Entry(r.Context(), chi.URLParam(r, "id"))
+}
+
+func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
+	entry, err := s.entry(r)
+	if err != nil {
+		return err
+	}
+	body, err := s.reportJSON(r, entry)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, http.StatusOK, body)
+}
+
+// list reads the page of entries that ?q= and ?page= ask for.
+func (s *Server) list(r *http.Request) (page views.HomePage, err error) {
+	page = views.HomePage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: 1}
+	if given := r.URL.Query().Get("page"); given != "" {
+		if page.Number, err = strconv.Atoi(given); err != nil || page.Number < 1 || page.Number > maxPage {
+			return page, refusal{http.StatusBadRequest, "page must be a whole number from 1 up"}
+		}
+	}
+	page.Entries, page.More, err = s.DB.Entries(r.Context(), catalog.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
+	return page, err
+}
+
+func (s *Server) listReports(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.list(r)
+	if err != nil {
+		return err
+	}
+	body := struct {
+		Reports  []reportBody `json:"reports"`
+		NextPage *int         `json:"next_page"`
+	}{Reports: []reportBody{}}
+	for _, entry := range page.Entries {
+		body.Reports = append(body.Reports, s.entryJSON(r, entry))
+	}
+	if page.More {
+		body.NextPage = new(page.Number + 1)
+	}
+	return sendJSON(w, http.StatusOK, body)
+}
+
+func (s *Server) deleteReport(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Queue.Delete(r.Context(), chi.URLParam(r, "id")); err != nil {
+		return err
+	}
+	if isHTMX(r) {
+		w.Header().Set("HX-Redirect", "/")
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,107 @@
+package handlers
+
+import (
+	"mime"
+	"net/http"
+	"slices"
+
+	"github.com/go-chi/chi/v5"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/render"
+	"stallwatch/views"
+)
+
+func (s *Server) home(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.list(r)
+	if err != nil {
+		return err
+	}
+	if isHTMX(r) {
+		return sendHTML(w, r, http.StatusOK, views.Entries(page))
+	}
+	return sendHTML(w, r, http.StatusOK, views.Home(page))
+}
+
+// view prepares the request's view of a ready report.
+func (s *Server) view(r *http.Request, entry catalog.Entry) (*views.ReportPage, error) {
+	computed, err := s.compute(r, entry)
+	if err != nil {
+		return nil, err
+	}
+	page, origin := views.NewReportPage(entry, computed, views.ParseView(r.URL.Query())), s.origin(r)
+	page.Origin, page.IsLocal = origin.String(), IsLoopback(origin.Host)
+	return page, nil
+}
+
+// requestedView is view, for the report that the route names.
+func (s *Server) requestedView(r *http.Request) (*views.ReportPage, error) {
+	entry, err := s.entry(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.view(r, entry)
+}
+
+func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
+	entry, err := s.entry(r)
+	if err != nil {
+		return err
+	}
+	if entry.Status != catalog.Ready {
+		return sendHTML(w, r, http.StatusOK, views.Unready(entry, s.Queue.Progress(entry.ID)))
+	}
+	page, err := s.view(r, entry)
+	if err != nil {
+		return err
+	}
+	if deployment := page.TimelineOf(); deployment != "" {
+		packed, err := s.DB.Attachment(r.Context(), entry.ID, facts.TimelineName(deployment))
+		if err != nil {
+			return err
+		}
+		if err := facts.Unpack(packed, &page.Timeline); err != nil {
+			return err
+		}
+	}
+	if isHTMX(r) {
+		w.Header().Set("HX-Push-Url", page.Href())
+		return sendHTML(w, r, http.StatusOK, views.ReportBody(page))
+	}
+	return sendHTML(w, r, http.StatusOK, views.Report(page))
+}
+
+func (s *Server) reportProgress(w http.ResponseWriter, r *http.Request) error {
+	entry, err := s.entry(r)
+	if err != nil || !entry.Status.Pending() {
+		// Whatever became of the report, its page says it.
+		w.Header().Set("HX-Refresh", "true")
+		w.WriteHeader(http.StatusNoContent)
+		return nil //nolint:nilerr // see above
+	}
+	return sendHTML(w, r, http.StatusOK, views.Progress(entry, s.Queue.Progress(entry.ID)))
+}
+
+func (s *Server) reportMarkdown(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.requestedView(r)
+	if err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, "text/markdown; charset=utf-8", []byte(page.Markdown()))
+}
+
+func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.requestedView(r)
+	if err != nil {
+		return err
+	}
+	files := render.Files(page.Report)
+	at := slices.IndexFunc(files, func(f render.File) bool { return f.Name == chi.URLParam(r, "name") })
+	if at < 0 {
+		return refusal{http.StatusNotFound, "the report has no such file"}
+	}
+	w.Header().Set("Content-Type", files[at].ContentType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": files[at].Name}))
+	return files[at].Write(w, page.Report, func(name string) ([]byte, error) { return s.DB.Attachment(r.Context(), page.Entry.ID, name) })
+}

@@ -1,0 +1,111 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"github.com/a-h/templ"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/figure"
+	"stallwatch/internal/ingest"
+	"stallwatch/internal/render"
+	"stallwatch/internal/report"
+	"stallwatch/views"
+)
+
+// refusal is an error that the client may read, with its status.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+func (s *Server) handle(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handler(w, r); err != nil {
+			s.fail(w, r, err)
+		}
+	}
+}
+
+// classify gives an error its status. One that it does not know is the server's own, and is not shown.
+func classify(err error) refusal {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the upload is over this server's limit of %s (--max-upload)", figure.Bytes(tooLarge.Limit))}
+	}
+	if known, ok := errors.AsType[refusal](err); ok {
+		return known
+	}
+	if option, ok := errors.AsType[*report.OptionError](err); ok {
+		return refusal{http.StatusBadRequest, option.Error()}
+	}
+	switch {
+	case errors.Is(err, catalog.ErrNotFound):
+		return refusal{http.StatusNotFound, catalog.ErrNotFound.Error()}
+	case errors.Is(err, ingest.ErrEmpty):
+		return refusal{http.StatusUnprocessableEntity, ingest.ErrEmpty.Error()}
+	case errors.Is(err, syscall.ENOSPC):
+		return refusal{http.StatusInsufficientStorage, "the server's disk is full"}
+	}
+	return refusal{http.StatusInternalServerError, "the server failed; its log has the cause"}
+}
+
+// fail is the one place where an error becomes a response.
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	problem := classify(err)
+	if problem.status >= http.StatusInternalServerError && r.Context().Err() == nil {
+		s.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	}
+	switch {
+	case strings.HasPrefix(r.URL.Path, "/api/"):
+		err = sendJSON(w, problem.status, map[string]string{"error": problem.message})
+	case isHTMX(r):
+		w.Header().Set("HX-Retarget", "#flash")
+		w.Header().Set("HX-Reswap", "innerHTML")
+		w.Header().Set("HX-Push-Url", "false")
+		err = sendHTML(w, r, problem.status, views.Notice(problem.message))
+	default:
+		back := "/"
+		if _, isOption := errors.AsType[*report.OptionError](err); isOption {
+			back = r.URL.EscapedPath()
+		}
+		err = sendHTML(w, r, problem.status, views.Problem(http.StatusText(problem.status), problem.message, back))
+	}
+	if err != nil {
+		http.Error(w, problem.message, problem.status)
+	}
+}
+
+func isHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+
+// send cannot fail in a way that could still be answered: a failed write means that the client has gone.
+func send(w http.ResponseWriter, status int, contentType string, body []byte) error {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+	return nil
+}
+
+func sendJSON(w http.ResponseWriter, status int, value any) error {
+	var body bytes.Buffer
+	if err := render.JSON(&body, value); err != nil {
+		return err
+	}
+	return send(w, status, "application/json", body.Bytes())
+}
+
+// sendHTML renders first, so that a failure gives an error page and not half a page.
+func sendHTML(w http.ResponseWriter, r *http.Request, status int, page templ.Component) error {
+	var body bytes.Buffer
+	if err := page.Render(r.Context(), &body); err != nil {
+		return err
+	}
+	w.Header().Add("Vary", "HX-Request")
+	return send(w, status, "text/html; charset=utf-8", body.Bytes())
+}

@@ -1,0 +1,75 @@
+// Package handlers maps HTTP routes to calls on the queue and the database.
+package handlers
+
+import (
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"stallwatch/db"
+	"stallwatch/internal/ingest"
+	"stallwatch/static"
+)
+
+// Server holds what the routes need.
+type Server struct {
+	DB    *db.DB
+	Queue *ingest.Queue
+	Log   *slog.Logger
+	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
+	BaseURL *url.URL
+	// MaxUpload is in bytes.
+	MaxUpload int64
+}
+
+// Routes returns the whole application.
+func (s *Server) Routes() chi.Router {
+	r := chi.NewRouter()
+	metrics, observe := s.metrics()
+	r.Use(observe, middleware.Recoverer, securityHeaders, middleware.GetHead, s.refuseOtherSites, compress)
+	r.NotFound(s.handle(func(http.ResponseWriter, *http.Request) error {
+		return refusal{http.StatusNotFound, "there is nothing at this address"}
+	}))
+	r.MethodNotAllowed(s.handle(func(_ http.ResponseWriter, r *http.Request) error {
+		return refusal{http.StatusMethodNotAllowed, r.Method + " is not allowed at this address"}
+	}))
+
+	r.Get("/healthz", s.handle(health))
+	r.Get("/static/{name}", s.handle(asset))
+	r.Method(http.MethodGet, "/metrics", metrics)
+
+	r.Get("/", s.handle(s.home))
+	r.Post("/reports", s.handle(s.uploadForm))
+	r.Post("/sample", s.handle(s.uploadSample))
+	r.Get("/r/{id}", s.handle(s.reportPage))
+	r.Delete("/r/{id}", s.handle(s.deleteReport))
+	r.Get("/r/{id}.md", s.handle(s.reportMarkdown))
+	r.Get("/r/{id}/progress", s.handle(s.reportProgress))
+	r.Get("/r/{id}/files/{name}", s.handle(s.reportFile))
+
+	r.Get("/api/v1/reports", s.handle(s.listReports))
+	r.Post("/api/v1/reports", s.handle(s.upload))
+	r.Get("/api/v1/reports/{id}", s.handle(s.getReport))
+	r.Delete("/api/v1/reports/{id}", s.handle(s.deleteReport))
+	return r
+}
+
+var compress = middleware.Compress(4, "text/*", "application/json", "application/x-ndjson", "image/svg+xml")
+
+func health(w http.ResponseWriter, _ *http.Request) error {
+	return send(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
+}
+
+func asset(w http.ResponseWriter, r *http.Request) error {
+	found, ok := static.Find(chi.URLParam(r, "name"))
+	if !ok {
+		return refusal{http.StatusNotFound, "there is no such file"}
+	}
+	if r.URL.Query().Get("v") == found.Version {
+		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	return send(w, http.StatusOK, found.ContentType, found.Content)
+}

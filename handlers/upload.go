@@ -1,0 +1,138 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"strconv"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/ingest"
+	"stallwatch/internal/sample"
+	"stallwatch/views"
+)
+
+func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
+	entry, isNew, err := s.receive(w, r)
+	if err != nil {
+		return err
+	}
+	status, body := http.StatusAccepted, s.entryJSON(r, entry)
+	if wait, _ := strconv.ParseBool(r.URL.Query().Get("wait")); wait {
+		if entry, err = s.Queue.Wait(r.Context(), entry.ID); err != nil {
+			return err
+		}
+		if entry.Status == catalog.Failed {
+			return sendJSON(w, http.StatusUnprocessableEntity, s.entryJSON(r, entry))
+		}
+		if body, err = s.reportJSON(r, entry); err != nil {
+			return err
+		}
+		status = http.StatusCreated
+	}
+	if !isNew {
+		status = http.StatusOK
+	}
+	return sendJSON(w, status, body)
+}
+
+// uploadForm serves a browser without JavaScript.
+func (s *Server) uploadForm(w http.ResponseWriter, r *http.Request) error {
+	entry, _, err := s.receive(w, r)
+	if err == nil {
+		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
+	}
+	return err
+}
+
+func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
+	bundle, err := sample.Bundle()
+	if err != nil {
+		return err
+	}
+	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: sample.Name, Body: bytes.NewReader(bundle)})
+	if err == nil {
+		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
+	}
+	return err
+}
+
+// receive streams a raw or multipart body into the queue. It must not touch r.Form, which would consume the body.
+func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.Entry, isNew bool, err error) {
+	if r.ContentLength > s.MaxUpload {
+		return entry, false, &http.MaxBytesError{Limit: s.MaxUpload}
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
+	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Body: r.Body}
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
+		if err := findFile(r, &upload); err != nil {
+			return entry, false, brokenBody(err)
+		}
+	}
+	upload.Body = senderReader{upload.Body}
+	return s.Queue.Submit(r.Context(), upload)
+}
+
+// findFile points an upload at the form's file, and takes a name from before it.
+func findFile(r *http.Request, upload *ingest.Upload) error {
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return err
+	}
+	for {
+		part, err := parts.NextPart()
+		if errors.Is(err, io.EOF) {
+			return refusal{http.StatusBadRequest, `the form has no field "file"`}
+		}
+		if err != nil {
+			return err
+		}
+		switch part.FormName() {
+		case "file":
+			upload.Body, upload.FileName = io.MultiReader(part, noSecondFile{parts}), cmp.Or(upload.FileName, part.FileName())
+			return nil
+		case "name":
+			name, err := io.ReadAll(io.LimitReader(part, 1<<10))
+			if err != nil {
+				return err
+			}
+			upload.Name = cmp.Or(upload.Name, string(name))
+		}
+	}
+}
+
+// noSecondFile ends an upload with an error if another file follows, which would otherwise be lost in silence.
+type noSecondFile struct{ parts *multipart.Reader }
+
+func (n noSecondFile) Read([]byte) (int, error) {
+	for {
+		part, err := n.parts.NextPart()
+		if err != nil {
+			return 0, err
+		}
+		if part.FileName() != "" {
+			return 0, refusal{http.StatusBadRequest, "the form has more than one file; pack them as one tar or zip"}
+		}
+	}
+}
+
+// senderReader marks the errors of reading a body as the sender's, unlike those of storing it.
+type senderReader struct{ io.Reader }
+
+func (r senderReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a body that was cut
+		err = brokenBody(err)
+	}
+	return n, err
+}
+
+// brokenBody keeps a more exact refusal inside err, and otherwise blames the transfer.
+func brokenBody(err error) error {
+	return errors.Join(err, refusal{http.StatusBadRequest, fmt.Sprintf("the upload did not arrive whole: %v", err)})
+}

@@ -1,0 +1,95 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/render"
+	"stallwatch/internal/report"
+	"stallwatch/views/chart"
+)
+
+// ReportPath is the address of a report's page.
+func ReportPath(id string) string { return "/r/" + id }
+
+// ReportPage is one view of a ready report.
+type ReportPage struct {
+	Entry  catalog.Entry
+	Report *report.Report
+	View   View
+	// Origin is the server's address in links to pass on. IsLocal says that only this machine can open it.
+	Origin  string
+	IsLocal bool
+	// Timeline is that of TimelineOf().
+	Timeline facts.Timeline
+
+	palette chart.Palette
+}
+
+// NewReportPage starts a page. The caller adds the origin and the timeline.
+func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage {
+	view.Options = r.Options
+	return &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
+}
+
+func (p *ReportPage) path() string { return ReportPath(p.Entry.ID) }
+
+// Href is the address of this view on this server.
+func (p *ReportPage) Href() string { return p.path() + p.View.Query() }
+
+// Link is the address of this view to pass on.
+func (p *ReportPage) Link() string { return p.Origin + p.Href() }
+
+// Markdown is this view as a review comment.
+func (p *ReportPage) Markdown() string {
+	return render.Markdown(p.Report, render.Link{Name: p.Entry.Name, URL: p.Link()})
+}
+
+// TimelineOf is the deployment whose requests are shown over time: the chosen one, else the verdict's.
+func (p *ReportPage) TimelineOf() string {
+	names := p.shownDeployments()
+	if slices.Contains(names, p.View.Timeline) {
+		return p.View.Timeline
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return cmp.Or(string(p.Report.Verdict.Deployment), names[0])
+}
+
+// shownDeployments are those that have a group in this view.
+func (p *ReportPage) shownDeployments() []string {
+	var names []string
+	for _, g := range p.Report.Groups {
+		names = append(names, g.Deployment)
+	}
+	return slices.Compact(names)
+}
+
+func (p *ReportPage) deployments() []string {
+	var names []string
+	for _, d := range p.Report.Deployments {
+		names = append(names, d.Deployment)
+	}
+	return names
+}
+
+// optionsQuery is the part of the view that changes figures.
+func (p *ReportPage) optionsQuery() string { return View{Options: p.View.Options}.Query() }
+
+func (p *ReportPage) copyWarning() string {
+	if !p.IsLocal {
+		return ""
+	}
+	return "The link opens only on this machine. Others need a server address that they can reach; the Markdown reads without it."
+}
+
+// defaultTimeline labels the choice that follows the verdict.
+func (p *ReportPage) defaultTimeline() string {
+	if p.Report.Verdict.Deployment == "" {
+		return "The first"
+	}
+	return "As in the verdict (" + p.Report.Short(string(p.Report.Verdict.Deployment)) + ")"
+}

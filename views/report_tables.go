@@ -1,0 +1,218 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/label"
+	"stallwatch/internal/report"
+	"stallwatch/internal/sniff"
+)
+
+func (p *ReportPage) deployment(name string) cell {
+	if name == "" {
+		return text(name)
+	}
+	return cell{text: name, swatch: p.palette.Class(name)}
+}
+
+func (p *ReportPage) shortDeployment(name string) cell {
+	c := p.deployment(name)
+	c.text = p.Report.Short(c.text)
+	return c
+}
+
+func failures(load report.Load) cell {
+	if load.Failed == 0 {
+		return count(0)
+	}
+	return cell{text: figure.Count(load.Failed) + " (" + figure.Percent(load.FailureRate) + ")", tone: "bad"}
+}
+
+func rate(qps *float64) cell { return text(figure.Or(qps, figure.Rate)) }
+func number(x *float64) cell { return text(figure.Or(x, figure.Number)) }
+
+// groupFigure is a sortable column of numbers in the groups table.
+type groupFigure struct {
+	key, title string
+	value      func(*report.Group) *float64
+	show       func(*float64) cell // nil for the failures
+}
+
+var groupFigures = []groupFigure{
+	{"completed", "Completed", func(g *report.Group) *float64 { return new(float64(g.Completed)) }, func(n *float64) cell { return count(int(*n)) }},
+	{"failed", "Failed", func(g *report.Group) *float64 { return &g.FailureRate }, nil},
+	{"mean", "Mean", func(g *report.Group) *float64 { return g.LatencyMeanS }, seconds},
+	{"p50", "p50", func(g *report.Group) *float64 { return g.LatencyP50S }, seconds},
+	{"p95", "p95", func(g *report.Group) *float64 { return g.LatencyP95S }, seconds},
+	{"p99", "p99", func(g *report.Group) *float64 { return g.LatencyP99S }, seconds},
+	{"inference", "Inference", func(g *report.Group) *float64 { return g.InferenceMeanS }, seconds},
+	{"gap", "Serving gap", func(g *report.Group) *float64 { return g.ServingGapMeanS }, seconds},
+	{"throughput", "Throughput", func(g *report.Group) *float64 { return g.ActiveQPS }, rate},
+	{"concurrency", "In flight", func(g *report.Group) *float64 { return g.Concurrency }, number},
+	{"wall", "Wall", func(g *report.Group) *float64 { return g.MachineWallS }, seconds},
+}
+
+// sortedGroups orders the groups as the view asks. Absent figures go last either way.
+func (p *ReportPage) sortedGroups() []report.Group {
+	key, descending := strings.CutPrefix(p.View.Sort, "-")
+	sign := 1
+	if descending {
+		sign = -1
+	}
+	groups := slices.Clone(p.Report.Groups)
+	at := slices.IndexFunc(groupFigures, func(f groupFigure) bool { return f.key == key })
+	slices.SortStableFunc(groups, func(a, b report.Group) int {
+		if key == "scenario" {
+			return sign * label.Natural(a.Scenario, b.Scenario)
+		}
+		if at < 0 {
+			return sign * label.Natural(a.Deployment, b.Deployment)
+		}
+		switch x, y := groupFigures[at].value(&a), groupFigures[at].value(&b); {
+		case x != nil && y != nil:
+			return sign * cmp.Compare(*x, *y)
+		case x != nil:
+			return -1
+		case y != nil:
+			return 1
+		}
+		return 0
+	})
+	return groups
+}
+
+func (p *ReportPage) sortable(key, title string, isNumber bool) column {
+	c, next := column{title: title, isNumber: isNumber}, p.View
+	next.Sort = key
+	switch cmp.Or(p.View.Sort, "deployment") {
+	case key:
+		c.sorted, next.Sort = "ascending", "-"+key
+	case "-" + key:
+		c.sorted = "descending"
+	}
+	c.href = p.path() + next.Query()
+	return c
+}
+
+// sortID lets htmx give the focus back to a column's link after a swap.
+func sortID(title string) string {
+	return "sort-" + strings.ToLower(strings.ReplaceAll(title, " ", "-"))
+}
+
+func (p *ReportPage) groupTable() *table {
+	t := &table{label: "Groups", columns: []column{p.sortable("deployment", "Deployment", false), p.sortable("scenario", "Scenario", false)}}
+	for _, f := range groupFigures {
+		t.columns = append(t.columns, p.sortable(f.key, f.title, true))
+	}
+	for _, g := range p.sortedGroups() {
+		row := []cell{p.deployment(g.Deployment), text(g.Scenario)}
+		for _, f := range groupFigures {
+			if f.show == nil {
+				row = append(row, failures(g.Load))
+			} else {
+				row = append(row, f.show(f.value(&g)))
+			}
+		}
+		t.add(row...)
+	}
+	return t
+}
+
+func (p *ReportPage) hostTable() *table {
+	t := newTable("Hosts", "Host", "#Instances", "#Failed", "#Throughput", "#Against baseline")
+	for _, d := range p.Report.Deployments {
+		t.add(p.shortDeployment(d.Deployment), text(figure.Or(d.Instances, figure.Count)), failures(d.Load), rate(d.ActiveQPS), text(figure.Or(d.ThroughputRatio, figure.Times)))
+	}
+	return t
+}
+
+func (p *ReportPage) instanceTable() *table {
+	t := newTable("Instances", "Instance", "Scenario", "#Completed", "#Failed", "#Mean", "#p95", "#Throughput", "#In flight")
+	shown := p.TimelineOf()
+	for _, g := range p.Report.Groups {
+		for _, i := range g.Instances {
+			if g.Deployment == shown {
+				t.add(text(i.Instance), text(g.Scenario), count(i.Completed), failures(i.Load), seconds(i.LatencyMeanS), seconds(i.LatencyP95S), rate(i.ActiveQPS), number(i.Concurrency))
+			}
+		}
+	}
+	return t
+}
+
+func (p *ReportPage) stageTable() *table {
+	t := newTable("Stages", "Deployment", "Scenario", "Stage", "#Lines", "#Mean")
+	for _, s := range p.Report.Stages {
+		t.add(p.shortDeployment(string(s.Deployment)), text(s.Scenario), text(s.Title()), count(s.Count), seconds(&s.MeanS))
+	}
+	return t
+}
+
+// stageGrowthTable names the stage that grew most in each comparison, or why there is none.
+func (p *ReportPage) stageGrowthTable() *table {
+	t := newTable("Stage differences", "Deployment", "Scenario", "#Latency", "Stage differences, largest first")
+	for _, c := range p.Report.Ranked() {
+		const named = 4
+		var parts []string
+		for _, s := range c.Stages[:min(len(c.Stages), named)] {
+			parts = append(parts, s.Stage+" "+strings.ReplaceAll(figure.Added(s.AddedS), " ", "\u00a0"))
+		}
+		if about := strings.TrimPrefix(strings.Join(parts, ", ")+". "+string(c.StageNote), ". "); about != "" {
+			t.add(p.shortDeployment(c.Deployment), text(c.Scenario), text(figure.Or(c.Added(), figure.Added)), prose(about))
+		}
+	}
+	return t
+}
+
+func (p *ReportPage) traceTable() *table {
+	t := newTable("Traces", "Deployment", "Scenario", "File")
+	for _, trace := range p.Report.Traces {
+		t.add(p.shortDeployment(string(trace.Deployment)), text(trace.Scenario), prose(trace.Path))
+	}
+	return t
+}
+
+func (p *ReportPage) warningTable() *table {
+	t := newTable("Warnings", "Where", "What")
+	for _, w := range p.Report.Warnings {
+		t.add(prose(w.Place()), prose(w.Message))
+	}
+	return t
+}
+
+func (p *ReportPage) fileTable() *table {
+	t := newTable("Files", "File", "Read as", "#Size")
+	for _, f := range p.Report.Files {
+		as := "not read"
+		switch {
+		case f.Kind == sniff.Results:
+			as = figure.Plural(f.Records, "request row")
+		case f.Kind == sniff.Text && f.Records > 0:
+			as = figure.Plural(f.Records, "stage line")
+		case f.Kind == sniff.Text:
+			as = "text without stage lines"
+		case f.Kind == sniff.TorchTrace:
+			as = "PyTorch trace"
+		case f.Kind == sniff.NsysReport:
+			as = "Nsight Systems report"
+		case f.Kind == sniff.Empty:
+			as = "empty"
+		}
+		t.add(prose(f.Path), text(as), text(figure.Bytes(f.Size)))
+	}
+	return t
+}
+
+func (p *ReportPage) caveatTable() *table {
+	t := newTable("Caveats", "Comparison", "Caveat")
+	for _, c := range p.Report.Ranked() {
+		for _, caveat := range c.Caveats {
+			where := p.shortDeployment(c.Deployment)
+			where.text += " · " + c.Scenario
+			t.add(where, prose(sentence(caveat.Word())+" "+caveat.Text))
+		}
+	}
+	return t
+}

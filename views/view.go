@@ -1,0 +1,44 @@
+// Package views holds the pages and their htmx fragments.
+package views
+
+import (
+	"net/url"
+
+	"stallwatch/internal/report"
+)
+
+// View is everything that a reader can change on a report. It lives in the URL.
+type View struct {
+	report.Options
+	// Sort is the key of a column of the groups table, after a "-" for descending.
+	Sort string
+	// Timeline is the deployment whose requests are shown over time.
+	Timeline string
+}
+
+func (v *View) parameters() map[string]*string {
+	return map[string]*string{"baseline": &v.Baseline, "scenario": &v.Scenario, "sort": &v.Sort, "timeline": &v.Timeline}
+}
+
+// ParseView reads a view from a query.
+func ParseView(query url.Values) View {
+	var v View
+	for name, value := range v.parameters() {
+		*value = query.Get(name)
+	}
+	return v
+}
+
+// Query is the view as the end of a URL: "" for the default, else from the "?" on.
+func (v View) Query() string {
+	query := url.Values{}
+	for name, value := range v.parameters() {
+		if *value != "" {
+			query.Set(name, *value)
+		}
+	}
+	if len(query) == 0 {
+		return ""
+	}
+	return "?" + query.Encode()
+}
