@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -64,7 +63,7 @@ func (s *splitter) run() error {
 		case used > 0:
 			s.discard(used)
 		case len(s.buffer) < MaxLine:
-			s.buffer = slices.Grow(s.buffer, min(3*len(s.buffer), MaxLine-len(s.buffer)))
+			s.buffer = append(make([]byte, 0, min(4*len(s.buffer), MaxLine)), s.buffer...)
 		default:
 			p.Faults.Add(s.line, faultTooLong)
 			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {

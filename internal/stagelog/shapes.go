@@ -94,8 +94,8 @@ var (
 
 // keyValueTimings reads lines such as "stage=denoise time_s=12.5".
 func keyValueTimings(line []byte) []timing {
-	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-	if len(line) > maxKeyValueLine || !(has("stage") || has("name")) || !(has("time") || has("duration")) {
+	hasEither := func(a, b string) bool { return bytes.Contains(line, []byte(a)) || bytes.Contains(line, []byte(b)) }
+	if len(line) > maxKeyValueLine || !hasEither("stage", "name") || !hasEither("time", "duration") {
 		return nil
 	}
 	if !mentionsStage.Match(line) || didFail.Match(line) {

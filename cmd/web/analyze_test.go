@@ -1,0 +1,79 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/fixture"
+	"stallwatch/internal/sample"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func stallwatch(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	var out, err strings.Builder
+	code = run(t.Context(), args, streams{&out, &err})
+	return code, out.String(), err.String()
+}
+
+func TestTheSampleReport(t *testing.T) {
+	bundle, err := sample.Bundle()
+	require.NoError(t, err)
+	for format, golden := range map[string]string{"text": "testdata/sample.txt", "markdown": "testdata/sample.md"} {
+		code, out, stderr := stallwatch(t, "analyze", fixture.Save(t, "sample", bundle), "--format", format)
+		require.Zero(t, code, stderr)
+		if *update {
+			require.NoError(t, os.WriteFile(golden, []byte(out), 0o666))
+		}
+		want, err := os.ReadFile(golden)
+		require.NoError(t, err)
+		require.Equal(t, string(want), out)
+	}
+}
+
+var secondary = fixture.Rows("P1", "s", 0, nil, 10, 10) + fixture.Rows("P3", "s", 0, nil, 11, 12)
+
+func TestExitCodes(t *testing.T) {
+	clean := fixture.Files{"results.jsonl": secondary}.Folder(t)
+	failing := fixture.Files{"results.jsonl": secondary + fixture.Rows("P3", "s", 0, fixture.Row{"error": "died"}, 1)}.Folder(t)
+	for _, c := range []struct {
+		want int
+		args []string
+	}{
+		{0, []string{clean}}, {0, []string{clean, "--fail-on", "primary"}}, {1, []string{failing}}, {3, []string{failing, "--fail-on", "secondary"}},
+		{2, []string{clean + "/missing"}}, {2, []string{t.TempDir()}}, {2, []string{clean, "--baseline", "P9"}}, {2, []string{clean, "--format", "xml"}}, {2, nil},
+	} {
+		code, out, stderr := stallwatch(t, append([]string{"analyze"}, c.args...)...)
+		require.Equal(t, c.want, code, c.args)
+		require.Equal(t, c.want == 2, out == "" && stderr != "", c.args)
+	}
+	t.Setenv("STALLWATCH_FAIL_ON", "secondary")
+	code, _, _ := stallwatch(t, "analyze", clean)
+	require.Equal(t, 3, code)
+}
+
+func TestOutFilesAreWrittenAndNotReadAgain(t *testing.T) {
+	root := fixture.Files{"results.jsonl": secondary + fixture.Rows("P4", "s", 0, fixture.Row{"success": false}, 1), "p1.log": "stage=mux time_ms=500\n"}.Folder(t)
+	_, first, _ := stallwatch(t, "analyze", root, "--format", "json", "--out", root)
+	file := func(name string) string {
+		content, err := os.ReadFile(filepath.Join(root, name))
+		require.NoError(t, err)
+		return string(content)
+	}
+	require.Equal(t, []string{
+		"deployment,scenario,completed,latency_mean_s,latency_p50_s,latency_p95_s,inference_mean_s,serving_gap_mean_s,machine_wall_s,machine_qps",
+		"P1,s,2,10,10,10,9,1,20,0.1",
+	}, strings.Fields(file("summary.csv"))[:2])
+	require.NotContains(t, file("summary.json")+file("bottleneck_comparisons.json"), "P4")
+	require.JSONEq(t, `{"server_log": "p1.log", "stage": "mux", "value": 500, "seconds": 0.5, "raw": "stage=mux time_ms=500"}`, file("stage_log_extract.jsonl"))
+	require.Contains(t, file("profile_inventory.json"), `"stage_records": 1`)
+
+	require.NoError(t, os.WriteFile(filepath.Join(root, "saved.json"), []byte(first), 0o666))
+	_, second, _ := stallwatch(t, "analyze", root, "--format", "json")
+	require.JSONEq(t, first, second)
+}

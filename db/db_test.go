@@ -1,0 +1,54 @@
+package db
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/catalog"
+)
+
+func open(t *testing.T, path string) *DB {
+	db, err := Open(t.Context(), path)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+// The driver ignores options that it does not know, so they are read back.
+func TestConnectionOptionsApply(t *testing.T) {
+	db := open(t, filepath.Join(t.TempDir(), "odd ?#% name.db"))
+	for pragma, want := range map[string]string{"journal_mode": "wal", "foreign_keys": "1", "synchronous": "2", "busy_timeout": "5000"} {
+		var got string
+		require.NoError(t, db.write.QueryRowContext(t.Context(), "PRAGMA "+pragma).Scan(&got))
+		require.Equal(t, want, got, pragma)
+	}
+	_, err := db.read.ExecContext(t.Context(), "DELETE FROM reports")
+	require.ErrorContains(t, err, "readonly")
+}
+
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.db")
+	_, err := open(t, path).write.ExecContext(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
+	require.NoError(t, err)
+	_, err = Open(t.Context(), path)
+	require.ErrorContains(t, err, "a newer Stallwatch")
+}
+
+func TestOnlyACrashCountsAsAnAttempt(t *testing.T) {
+	db := open(t, filepath.Join(t.TempDir(), "s.db"))
+	_, err := db.Enqueue(t.Context(), catalog.Entry{ID: "a", Hash: "a"})
+	require.NoError(t, err)
+	for _, step := range []struct {
+		attempts int
+		orderly  bool
+	}{{1, true}, {1, false}, {2, false}} {
+		entry, err := db.Claim(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, step.attempts, entry.Attempts)
+		_, err = db.Claim(t.Context())
+		require.ErrorIs(t, err, catalog.ErrNotFound)
+		require.NoError(t, db.Requeue(t.Context(), step.orderly))
+	}
+}

@@ -1,0 +1,68 @@
+package handlers_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/fixture"
+)
+
+func TestTheViewIsInTheURL(t *testing.T) {
+	s := newSite(t)
+	page := "/r/" + s.upload(contention(12), "")
+	require.Contains(t, s.get(page), "P3 is 34% slower than P1")
+	require.Contains(t, s.get(page+"?baseline=P3"), "P1 is 25% faster than P3")
+	require.Contains(t, s.get(page+".md?baseline=P3&sort=mean"), "]("+s.URL+page+"?baseline=P3_four&sort=mean)")
+	require.Contains(t, s.get(page+"/files/bottleneck_comparisons.json?baseline=P3"), `"baseline": "P3_four"`)
+	require.Contains(t, s.get(page+"/files/stage_log_extract.jsonl"), `"server_log":"P1/server.log","stage":"denoise"`)
+
+	fragment := s.call(http.MethodGet, page+"?baseline=&sort=-mean", nil, "HX-Request", "true")
+	require.Equal(t, page+"?sort=-mean", fragment.header.Get("HX-Push-Url"))
+	require.NotContains(t, fragment.body, "<html")
+	_, groups, _ := strings.Cut(fragment.body, `id="groups"`)
+	require.Less(t, strings.Index(groups, "P3_four"), strings.Index(groups, "P1_single"))
+}
+
+func TestOddBundlesHaveAPage(t *testing.T) {
+	s := newSite(t)
+	const markup = `</script><img src=x>"'__f__`
+	for want, files := range map[string]fixture.Files{
+		"&lt;img src=x&gt;":            {markup + ".log": "[Profile] " + markup + " cost 1 seconds", "r.jsonl": fixture.Rows("P1", markup, 0, nil, 1, 2) + fixture.Rows(markup, markup, 0, fixture.Row{"instance": markup}, 2, 3)},
+		"cannot be drawn over time":    {"P1/s.jsonl": `{"latency_s": 1}`, "P2/s.jsonl": `{"latency_s": 2}`},
+		"all failed":                   {"r.jsonl": fixture.Rows("P1", "s", 0, fixture.Row{"success": false}, 1) + fixture.Rows("P2", "s", 0, nil, 1)},
+		"no latency to divide by":      {"r.jsonl": fixture.Rows("P1", "s", 0, nil, 0) + fixture.Rows("P2", "s", 0, nil, 1e-300)},
+		"belong to no one scenario":    {"server.log": "stage=denoise time_s=8\n"},
+		"the line is not a JSON objec": {"r.jsonl": "oops\n" + fixture.Rows("P1", "s", 0, nil, 1)},
+	} {
+		id := s.upload(files, "")
+		page := s.get("/r/"+id) + s.get("/")
+		require.Contains(t, page, want)
+		require.NotContains(t, page, "<img src=x")
+		s.get("/r/" + id + ".md")
+		s.get("/r/" + id + "/files/stage_log_extract.jsonl")
+	}
+}
+
+func TestAPageDoesNotGrowWithItsRows(t *testing.T) {
+	s := newSite(t)
+	small, large := s.get("/r/"+s.upload(contention(500), "")), s.get("/r/"+s.upload(contention(20_000), ""))
+	require.InEpsilon(t, len(small), len(large), 0.1)
+}
+
+func BenchmarkReportPage(b *testing.B) {
+	s := newSite(b)
+	for _, n := range []int{2_000, 200_000} {
+		page := "/r/" + s.upload(contention(n), "")
+		b.Run(fmt.Sprint(2*n, " rows"), func(b *testing.B) {
+			size := 0
+			for b.Loop() {
+				size = len(s.get(page))
+			}
+			b.ReportMetric(float64(size), "bytes/page")
+		})
+	}
+}
