@@ -14,7 +14,7 @@
     const axis = { axisLabel: text, nameTextStyle: text, axisLine: line, axisTick: { show: false }, splitLine: line };
     return {
       textStyle: { fontFamily: token("--font"), ...text },
-      legend: { textStyle: { color: token("--text") }, pageTextStyle: text, inactiveColor: token("--line") },
+      legend: { textStyle: { color: token("--text"), lineHeight: 18 }, pageTextStyle: text, inactiveColor: token("--line") },
       valueAxis: axis,
       categoryAxis: { ...axis, axisLabel: { color: token("--text") } },
     };

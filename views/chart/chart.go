@@ -109,7 +109,7 @@ func (p plot) add(series charts.SingleSeries) { p.MultiSeries = append(p.MultiSe
 
 // withLegend names the series under the chart.
 func (p plot) withLegend() plot {
-	p.Legend = opts.Legend{Show: opts.Bool(true), Type: "scroll", Bottom: "0", ItemWidth: 14, ItemHeight: 10}
+	p.Legend = opts.Legend{Show: opts.Bool(true), Type: "scroll", Bottom: "0", ItemWidth: 16, ItemHeight: 12}
 	p.GridList[0].Bottom = "58"
 	p.height += 30
 	return p

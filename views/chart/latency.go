@@ -117,7 +117,7 @@ func Tradeoff(r *report.Report, palette Palette) *Chart {
 	shares := ""
 	for _, g := range groups {
 		if !slices.Contains(scenarios, g.Scenario) {
-			key = append(key, symbols[len(scenarios)%len(symbols)].glyph+" "+g.Scenario)
+			key = append(key, symbols[len(scenarios)%len(symbols)].glyph+"\u00a0"+g.Scenario)
 			scenarios = append(scenarios, g.Scenario)
 		}
 		style := &opts.ItemStyle{Color: palette.colour(g.Deployment), Opacity: opts.Float(1)}
