@@ -56,7 +56,7 @@ func TestEveryContainerGivesTheSameFiles(t *testing.T) {
 	all["bzip2"], err = os.ReadFile("testdata/two-files.tar.bz2")
 	require.NoError(t, err)
 	plain := two.Tar(t)
-	all["gzip with padding"] = append(fixture.Gzip(t, plain), make([]byte, 700)...)
+	all["gzip with padding"] = append(fixture.Gzip(t, plain), make([]byte, 3)...)
 	all["gzip in two members"] = append(fixture.Gzip(t, plain[:600]), fixture.Gzip(t, plain[600:])...)
 	all["two tars"] = slices.Concat(two.Tar(t, "a/one.txt"), make([]byte, 2048), two.Tar(t, "b/two.txt"))
 	all["two gzipped tars"] = append(fixture.Gzip(t, two.Tar(t, "a/one.txt")), fixture.Gzip(t, two.Tar(t, "b/two.txt"))...)

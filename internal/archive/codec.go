@@ -22,21 +22,51 @@ const maxZstdWindow = 128 << 20
 type codec struct {
 	name  string
 	magic string
-	open  func(io.Reader) (io.ReadCloser, error)
+	open  func(*bufio.Reader) (io.ReadCloser, error)
 }
 
 var codecs = []codec{
-	{"gzip", "\x1f\x8b", func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
+	{"gzip", gzipMagic, openGzip},
 	{"zstd", "\x28\xb5\x2f\xfd", openZstd},
 	{"zstd", "\x50\x2a\x4d\x18", openZstd}, // pzstd starts with a skippable frame
-	{"xz", "\xfd7zXZ\x00", func(r io.Reader) (io.ReadCloser, error) {
+	{"xz", "\xfd7zXZ\x00", func(r *bufio.Reader) (io.ReadCloser, error) {
 		plain, err := xz.NewReader(r)
 		return io.NopCloser(plain), err
 	}},
-	{"bzip2", "BZh", func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
+	{"bzip2", "BZh", func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
 }
 
-func openZstd(r io.Reader) (io.ReadCloser, error) {
+const gzipMagic = "\x1f\x8b"
+
+// gzipMembers reads member after member and, like the gzip program, ignores padding after the last.
+type gzipMembers struct {
+	member *gzip.Reader
+	from   *bufio.Reader
+}
+
+func openGzip(r *bufio.Reader) (io.ReadCloser, error) {
+	plain, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	plain.Multistream(false)
+	return io.NopCloser(gzipMembers{plain, r}), nil
+}
+
+func (g gzipMembers) Read(p []byte) (int, error) {
+	n, err := g.member.Read(p)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	if next, _ := g.from.Peek(len(gzipMagic)); string(next) != gzipMagic {
+		return n, err
+	}
+	err = g.member.Reset(g.from)
+	g.member.Multistream(false)
+	return n, err
+}
+
+func openZstd(r *bufio.Reader) (io.ReadCloser, error) {
 	plain, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
@@ -66,6 +96,9 @@ func (c *codec) head(r io.Reader) ([]byte, error) {
 	return readHead(plain)
 }
 
+// IsCompressed reports whether Decompress would change a file that starts with head.
+func IsCompressed(head []byte) bool { return codecOf(head) != nil }
+
 // Decompress returns the content of a file that may be compressed.
 func Decompress(r io.Reader) (io.ReadCloser, error) {
 	buffered := bufio.NewReaderSize(r, 16)
@@ -91,8 +124,8 @@ func Explain(err error) string {
 		return "is damaged: its checksum does not match its content"
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return "needs a zstd window over 128 MiB; compress it with --long=27 or less"
-	case errors.Is(err, zip.ErrAlgorithm):
-		return "uses a compression method that is not read; use Deflate, or tar"
+	case errors.Is(err, zip.ErrAlgorithm), strings.HasPrefix(err.Error(), "xz: unsupported filter"):
+		return "uses a compression method that is not read; pack it as .tar.gz"
 	case errors.Is(err, tar.ErrHeader):
 		return "is damaged: an entry's header is invalid"
 	}

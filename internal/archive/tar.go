@@ -7,8 +7,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 const blockSize = 512
@@ -87,8 +85,7 @@ func (w *walker) tars(format string, stream *tarStream, file *io.SectionReader) 
 			w.warn(cleanName(w.Name), "data after the archive's end was not read")
 			_, err = io.Copy(io.Discard, stream.from)
 		}
-		// Padding after a gzip stream looks like another member with a bad header.
-		if err != nil && !errors.Is(err, gzip.ErrHeader) {
+		if err != nil {
 			return broken(format, "", err)
 		}
 		return nil

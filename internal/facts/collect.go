@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"stallwatch/internal/archive"
@@ -101,15 +101,14 @@ func (c *collector) read(e *entry, from archive.Entry) error {
 	case sniff.Results:
 		return readRows(e, file)
 	case sniff.Text:
+		if file.HasRows {
+			e.warn("was read as a log, so the request rows in it do not count")
+		}
 		return readLog(e, file, c.Attachments)
 	case sniff.Archive:
 		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
 	case sniff.StrayRows:
 		e.warn("has latency_s values, but was not read: request rows are JSON Lines or one JSON array")
-	case sniff.Empty:
-		if strings.HasSuffix(e.Path, "results.jsonl") {
-			e.warn("is empty, so its phase is missing from the report")
-		}
 	default:
 	}
 	return nil
@@ -117,7 +116,12 @@ func (c *collector) read(e *entry, from archive.Entry) error {
 
 func (c *collector) join(source archive.Source, warnings []warning.Warning) (*Analysis, error) {
 	a := &Analysis{Facts: Facts{Version: Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
-	parts := labelParts(c.entries, cmp.Or(source.Name, source.Path))
+	bundle, err := filepath.Abs(source.Path)
+	if err != nil {
+		return nil, err
+	}
+	parts := labelParts(c.entries, cmp.Or(source.Name, bundle))
+	warnOfMissingPhases(c.entries, parts)
 	owners := owner.NewIndex(works(parts))
 	parts = dropCopies(parts)
 	if err := a.addRequests(parts, c.Attachments); err != nil {

@@ -45,6 +45,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestCopiesCountOnce(t *testing.T) {
 	other := fixture.Rows("P3", "s", 100, nil, 12, 13)
+	const untimed, unlabelled = `{"deployment": "P1", "latency_s": 1}`, `{"latency_s": 1, "started_at_epoch": 5}`
 	withID := func(id string) string { return fixture.Rows("P1", "s", 0, fixture.Row{"request_id": id}, 10) }
 	for name, c := range map[string]struct {
 		files               fixture.Files
@@ -55,6 +56,8 @@ func TestCopiesCountOnce(t *testing.T) {
 		"a backup":      {fixture.Files{"results.jsonl": three, "results.bak": fixture.Rows("P1", "s", 0, nil, 10, 20)}, 3, 1},
 		"a later run":   {fixture.Files{"a/results.jsonl": three, "b/results.jsonl": fixture.Rows("P1", "s", 99, nil, 10, 20, 30)}, 6, 0},
 		"other ids":     {fixture.Files{"a.json": withID("a"), "b.json": withID("b")}, 2, 0},
+		"two instances": {fixture.Files{"instance0/s.jsonl": untimed, "instance1/s.jsonl": untimed}, 2, 0},
+		"unlabelled":    {fixture.Files{"s.jsonl": unlabelled, "s copy.jsonl": unlabelled}, 2, 1},
 		"other folders": {fixture.Files{"P1/s.jsonl": `{"latency_s": 1}`, "P2/s.jsonl": `{"latency_s": 1}`}, 2, 0},
 	} {
 		a, completed := collect(t, c.files.Folder(t)), 0
@@ -129,13 +132,14 @@ func TestWhatIsNotReadIsNamed(t *testing.T) {
 	a := collect(t, fixture.Files{
 		"results.jsonl": three, "P4/results.jsonl": "", "cut.jsonl.gz": string(packed[:len(packed)-4]), "P3.tar": string(fixture.Files{"x": "y"}.Tar(t)),
 		"table.csv": "scenario,latency_s\na,1\n", "wrapped.json": `{"results": [{"latency_s": 1}]}`,
+		"P5/t2v.jsonl": `{"latency": 1}`, "P6/t2v.jsonl": "{'latency_s': 1}\n", "prompts.jsonl": `{"prompt": "a"}`,
 		"config.json": `{"scenario": "s", "success": true}`, "out.mp4": "\x00\x00\x00\x20ftypisom\x00\x00\x02\x00",
 	}.Folder(t))
 	var paths []string
 	for _, w := range a.Warnings {
 		paths = append(paths, w.Path)
 	}
-	require.Equal(t, []string{"P3.tar", "P4/results.jsonl", "cut.jsonl.gz", "table.csv", "wrapped.json"}, paths)
+	require.Equal(t, []string{"P3.tar", "P4/results.jsonl", "P5/t2v.jsonl", "P6/t2v.jsonl", "cut.jsonl.gz", "table.csv", "wrapped.json"}, paths)
 	require.Equal(t, 5000, a.Groups[1].Completed)
 }
 
@@ -166,4 +170,24 @@ func TestTimelinesAreThinnedButLoseNoRequest(t *testing.T) {
 	require.LessOrEqual(t, len(points), 120)
 	require.Equal(t, 5001, total)
 	require.Equal(t, facts.Point{Latency: 9, Count: 1}, points[0])
+}
+
+func TestLinesOfOtherRunsAreSetAside(t *testing.T) {
+	short, long := slices.Repeat([]float64{100}, 18), slices.Repeat([]float64{130}, 18)
+	files := fixture.Files{"P1/results.jsonl": fixture.Rows("P1", "s", 0, nil, short...), "P3/results.jsonl": fixture.Rows("P3", "s", 1800, nil, long...)}
+	files["server.log"] = stageLog(0, -1000, short[:10]...) + stageLog(0, 0, short...) + stageLog(0, 1800, long...)
+	require.Equal(t, map[string]float64{"P1/s": 80, "P3/s": 104, "/": 80}, stageMeans(collect(t, files.Folder(t))))
+
+	files["P3/server.log"], files["server.log"] = stageLog(2, 1000, 500)+stageLog(2, 1800, long...), ""
+	require.Equal(t, map[string]float64{"P3/s": 104, "P3/": 400}, stageMeans(collect(t, files.Folder(t))))
+}
+
+func TestLookAlikesAreNotRows(t *testing.T) {
+	a := collect(t, fixture.Files{
+		"cross_instance_20260914/results.jsonl": three, "cross_instance_20260914/slo.json": `{"latency_s": 120}`,
+		"cross_instance_20260914/server.log": strings.Repeat("{\"stage\": \"mux\", \"time_s\": 9}\n{\"event\": \"done\", \"latency_s\": 10}\n", 3),
+	}.Folder(t))
+	require.Len(t, a.Groups, 1)
+	require.Zero(t, a.Deployments[0].Instances)
+	require.Equal(t, map[string]float64{"P1/s": 9}, stageMeans(a))
 }

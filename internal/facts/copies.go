@@ -20,35 +20,45 @@ func dropCopies(parts []*part) []*part {
 		return cmp.Or(cmp.Compare(y.Records, x.Records), cmp.Compare(len(x.Path), len(y.Path)))
 	})
 
-	kept, copies := keptRows{map[fingerprint]*entry{}, map[rowLabels][]*rowSet{}}, map[*entry]bool{}
+	kept, copies := keptRows{map[fingerprint]*entry{}, map[rowLabels][]*rowSet{}, map[uint64]*entry{}}, map[*entry]bool{}
+	names := map[string]bool{}
 	for _, file := range files {
 		if original := kept.original(file); original != nil {
 			copies[file[0].file] = true
 			file[0].file.warn("its rows are also in %s, and were counted once", original.Path)
-		} else {
-			kept.add(file)
+			continue
 		}
+		if names[file[0].file.Path] {
+			file[0].file.warn("is in the archive twice with different rows, and both versions count")
+		}
+		names[file[0].file.Path] = true
+		kept.add(file)
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool { return copies[p.file] })
 }
 
 type rowLabels struct {
 	owner.Owner
-	instance string // the rows' own, since a merged file has no instance in its path
+	instance string
 }
 
 // fingerprint is the same for the same rows in any order.
 type fingerprint struct {
 	rowLabels
-	hash uint64
+	hash  uint64
+	timed bool
 }
 
 var rowSeed = maphash.MakeSeed()
 
 func fingerprintOf(p *part) fingerprint {
-	f := fingerprint{rowLabels{p.owner, p.Instance}, p.IDs}
+	f := fingerprint{rowLabels{p.owner, p.instance}, p.IDs, false}
 	for key := range keysOf(p) {
 		f.hash += maphash.Comparable(rowSeed, key)
+		f.timed = f.timed || key.timed()
+	}
+	if f.timed {
+		f.instance = p.Instance // a merged file has no instance in its path
 	}
 	return f
 }
@@ -56,12 +66,21 @@ func fingerprintOf(p *part) fingerprint {
 type keptRows struct {
 	whole    map[fingerprint]*entry
 	byLabels map[rowLabels][]*rowSet
+	// unlabelled are timed rows that got their labels from their path, by hash.
+	unlabelled map[uint64]*entry
 }
 
 func (k keptRows) add(file []*part) {
 	for _, p := range file {
 		f := fingerprintOf(p)
 		k.whole[f] = p.file
+		if f.timed && (p.Deployment == "" || p.Scenario == "") {
+			if twin := k.unlabelled[f.hash]; twin == nil {
+				k.unlabelled[f.hash] = p.file
+			} else if twin != p.file && p == file[0] {
+				p.file.warn("its requests have the same times as those of %s, but its path labels them differently, so both count; remove it if it is a copy", twin.Path)
+			}
+		}
 		if p.Len() > 1 {
 			k.byLabels[f.rowLabels] = append(k.byLabels[f.rowLabels], &rowSet{part: p})
 		}
@@ -89,6 +108,8 @@ func (k keptRows) original(file []*part) (found *entry) {
 type rowKey [4]uint64
 
 func (k rowKey) compare(other rowKey) int { return slices.Compare(k[:], other[:]) }
+
+func (k rowKey) timed() bool { return !math.IsNaN(math.Float64frombits(k[0])) }
 
 func keysOf(p *part) iter.Seq[rowKey] {
 	return func(yield func(rowKey) bool) {
@@ -118,7 +139,7 @@ func (s *rowSet) holds(smaller *part) bool {
 		s.sorted = slices.SortedFunc(keysOf(s.part), rowKey.compare)
 	}
 	for key := range keysOf(smaller) {
-		if _, found := slices.BinarySearchFunc(s.sorted, key, rowKey.compare); !found || math.IsNaN(math.Float64frombits(key[0])) {
+		if _, found := slices.BinarySearchFunc(s.sorted, key, rowKey.compare); !found || !key.timed() {
 			return false
 		}
 	}

@@ -49,6 +49,8 @@ type Deployment struct {
 	Name string `json:"name"`
 	Tally
 	Instances int `json:"instances"` // 0 if the rows name none
+	// ByInstance is each instance's work over all its scenarios.
+	ByInstance map[string]Tally `json:"by_instance"`
 }
 
 // Group is one scenario on one deployment.

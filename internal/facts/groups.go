@@ -69,7 +69,12 @@ func (a *Analysis) addRequests(parts []*part, timelines bool) error {
 func onlyWarmup(parts []*part) bool { return count(parts, results.Succeeded, results.Failed) == 0 }
 
 func newDeployment(parts []*part) Deployment {
-	return Deployment{Name: parts[0].owner.Deployment, Tally: tally(parts), Instances: len(namedInstances(parts))}
+	instances := namedInstances(parts)
+	d := Deployment{Name: parts[0].owner.Deployment, Tally: tally(parts), Instances: len(instances), ByInstance: map[string]Tally{}}
+	for _, of := range instances[:min(len(instances), maxInstances)] {
+		d.ByInstance[of[0].instance] = tally(of)
+	}
+	return d
 }
 
 func namedInstances(parts []*part) [][]*part {

@@ -12,12 +12,24 @@ import (
 // maxOpening is how many requests of an instance can count as its first.
 const maxOpening = 64
 
+// byStart groups the parts that may have met the same cold start: an instance's,
+// and each results file's on their own, unless it has a request or two and so is no run.
+func byStart(p *part) (key struct {
+	instance string
+	run      *entry
+}) {
+	if key.instance = p.instance; len(p.Requests[results.Succeeded]) > 2 {
+		key.run = p.file
+	}
+	return key
+}
+
 // opening separates the successes that met a cold instance from the others.
 // They are those that began together, before it had answered any; where that is
 // most of them, as in a burst, or there are no times, only the very first.
 func opening(parts []*part) (first []float64, later stats.Moments) {
 	rest := make([]float64, 0, count(parts, results.Succeeded))
-	for _, instance := range partition(parts, byInstance) {
+	for _, instance := range partition(parts, byStart) {
 		earliestStart, earliestEnd, wave := math.Inf(1), math.Inf(1), 0
 		each(instance, func(r results.Request) {
 			if r.Timed() {

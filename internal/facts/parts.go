@@ -3,11 +3,12 @@ package facts
 import (
 	"cmp"
 	"io"
-	"sync"
+	"strings"
 
 	"stallwatch/internal/label"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
+	"stallwatch/internal/sniff"
 	"stallwatch/internal/stats"
 )
 
@@ -47,11 +48,11 @@ func labelParts(entries []*entry, bundle string) []*part {
 func works(parts []*part) []*owner.Work {
 	all := make([]*owner.Work, len(parts))
 	for i, p := range parts {
-		busy := func() (measured, warmup stats.Cover[float64]) {
+		requests := func() (measured, warmup []stats.Span[float64]) {
 			one := []*part{p}
-			return stats.Union(spans(one, results.Succeeded, results.Failed)), stats.Union(spans(one, results.Warmup))
+			return spans(one, results.Succeeded, results.Failed), spans(one, results.Warmup)
 		}
-		all[i] = &owner.Work{Owner: p.owner, File: p.file.Path, Instance: p.instance, Busy: sync.OnceValues(busy)}
+		all[i] = &owner.Work{Owner: p.owner, File: p.file.Path, Instance: p.instance, Requests: requests}
 	}
 	return all
 }
@@ -105,3 +106,21 @@ func byOwner(p *part) owner.Owner { return p.owner }
 func byInstance(p *part) string   { return p.instance }
 func byFile(p *part) *entry       { return p.file }
 func byDeployment(p *part) string { return p.owner.Deployment }
+
+// warnOfMissingPhases names the results files that gave nothing: any that is empty,
+// and one that was not recognised in the folder of a deployment that has no other.
+func warnOfMissingPhases(entries []*entry, parts []*part) {
+	served := map[string]bool{"": true}
+	for _, p := range parts {
+		served[label.PNumber(p.owner.Deployment)], served[label.PNumber(label.Deployment(p.file.Path))] = true, true
+	}
+	for _, e := range entries {
+		switch {
+		case !strings.HasSuffix(strings.TrimSuffix(e.Path, ".gz"), ".jsonl") || e.Records > 0:
+		case e.Kind == sniff.Empty:
+			e.warn("is empty; if it is a results file, its requests are missing from the report")
+		case e.Kind == sniff.Text && !served[label.PNumber(label.Deployment(e.Path))]:
+			e.warn("has no rows with a latency_s, so its deployment is missing from the report")
+		}
+	}
+}

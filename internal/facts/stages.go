@@ -96,9 +96,9 @@ func (a *Analysis) addStages(entries []*entry, owners owner.Index, extract bool)
 
 // stagesOf sums one log by owner and stage, without the lines of warm-up requests.
 func stagesOf(log stagelog.Log, claim owner.Claim) []Stage {
-	// A line is printed as its stage ends. The stage's middle is safest from clock skew.
+	// A line is printed as its stage ends. The longer the stage, the less likely it fits a request by chance.
 	shareOf := claim.Split(len(log.Records), func(i int) owner.Moment {
-		return owner.Moment{Stamp: log.Records[i].Stamp, Lead: log.Records[i].Seconds / 2}
+		return owner.Moment{Stamp: log.Records[i].Stamp, Seconds: log.Records[i].Seconds, Weight: log.Records[i].Seconds}
 	})
 	type sum struct {
 		Stage

@@ -12,8 +12,9 @@ import (
 
 var (
 	pNumber       = regexp.MustCompile(`^[Pp]0*(\d+)(?:$|[^\pL\pN])`)
-	instanceInDir = regexp.MustCompile(`(?i)instance[-_ ]?(\d+)`)
-	lastDigits    = regexp.MustCompile(`\d+$`)
+	instanceInDir = regexp.MustCompile(`(?i)(?:^|[^a-z])instance[-_ ]?(\d{1,3})(?:$|[^a-z0-9])`)
+	numbered      = regexp.MustCompile(`(?i)^(?:instance|inst|i)?[-_ ]?(\d{1,3})$`)
+	instanceCount = regexp.MustCompile(`(?i)(multi|cross|single)[-_ ]instance`)
 	runDate       = regexp.MustCompile(`-\d{8}-\d{6}$`)
 	digitRuns     = regexp.MustCompile(`\d+|\D+`)
 )
@@ -50,22 +51,22 @@ func Scenario(file string) string {
 	return cmp.Or(runDate.ReplaceAllString(name, ""), "default")
 }
 
-// Instance gives the N of the deepest instance<N> in a path, or "".
+// Instance gives the N of the deepest instance<N> in a path, or "". Names such as multi_instance_4 are no instance.
 func Instance(file string) string {
-	all := instanceInDir.FindAllStringSubmatch(file, -1)
-	if all == nil {
-		return ""
+	for _, part := range slices.Backward(strings.Split(file, "/")) {
+		if m := instanceInDir.FindStringSubmatch(part); m != nil && !instanceCount.MatchString(part) {
+			return InstanceNumber(m[1])
+		}
 	}
-	return InstanceNumber(all[len(all)-1][1])
+	return ""
 }
 
-// InstanceNumber gives the number that ends an instance's label, without leading zeros, or "".
+// InstanceNumber gives the number of an instance labelled 3 or instance03. A port or a host gives "".
 func InstanceNumber(instance string) string {
-	n, err := strconv.Atoi(lastDigits.FindString(instance))
-	if err != nil {
-		return ""
+	if m := numbered.FindStringSubmatch(instance); m != nil {
+		return cmp.Or(strings.TrimLeft(m[1], "0"), "0")
 	}
-	return strconv.Itoa(n)
+	return ""
 }
 
 // Corrected mends a known mislabelling. The light client writes the resident

@@ -24,8 +24,8 @@ type Work struct {
 	Owner
 	File     string
 	Instance string // empty if the rows name none
-	// Busy gives the times at which its requests ran, and its warm-up. It is called only if a file needs splitting.
-	Busy func() (measured, warmup stats.Cover[float64])
+	// Requests gives the times of its requests. It is called only for files with timestamps.
+	Requests func() (measured, warmup []stats.Span[float64])
 }
 
 // Index answers for the files of one bundle.
@@ -63,7 +63,7 @@ func (index Index) Of(file string) Claim {
 	for index.under[folder] == nil && folder != "." {
 		folder = path.Dir(folder)
 	}
-	claim := Claim{works: index.under[folder], Instance: label.Instance(file)}
+	claim := Claim{works: index.under[folder], Instance: label.Instance(strings.TrimPrefix(file, folder+"/"))}
 	scenarios := distinct(claim.works, scenarioOf)
 
 	deployments := distinct(claim.works, deploymentOf)
@@ -95,10 +95,7 @@ func (c *Claim) narrow(keep func(*Work) bool) {
 
 // numbered reports whether all rows number their instances as paths do, and not by port or host.
 func numbered(works []*Work) bool {
-	return len(works) > 0 && !slices.ContainsFunc(works, func(w *Work) bool {
-		n := label.InstanceNumber(w.Instance)
-		return n == "" || len(n) > 3 || strings.Contains(w.Instance, ".")
-	})
+	return len(works) > 0 && !slices.ContainsFunc(works, func(w *Work) bool { return label.InstanceNumber(w.Instance) == "" })
 }
 
 func deploymentOf(w *Work) string { return w.Deployment }

@@ -15,8 +15,8 @@ func TestOwners(t *testing.T) {
 		{"one/client/results.jsonl", "P1_single", "t2v", "0"},
 		{"one/client/results.jsonl", "P1_single", "t2v_long", "0"},
 		{"three/results.jsonl", "P3_four", "t2v", "0"},
-		{"mix/results.jsonl", "P10_mixed", "t2v", "gpu-0"},
-		{"mix/results.jsonl", "P10_mixed", "i2v", "gpu-1"},
+		{"mix/results.jsonl", "P10_mixed", "t2v", "0"},
+		{"mix/results.jsonl", "P10_mixed", "i2v", "instance1"},
 	} {
 		works = append(works, &owner.Work{File: w[0], Owner: owner.Owner{Deployment: w[1], Scenario: w[2]}, Instance: w[3]})
 	}

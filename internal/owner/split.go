@@ -7,17 +7,15 @@ import (
 	"stallwatch/internal/stats"
 )
 
-const (
-	// Time zones run from UTC-12 to UTC+14 in quarters of an hour.
-	zoneStep, westmost, eastmost = 15 * 60, -12 * 3600, 14 * 3600
-	// zoneSample is how many moments each zone is tried on.
-	zoneSample = 2000
-)
+// slack is how many seconds a server's clock and a client's may differ by.
+const slack = 1.5
 
-// Moment is when something in a file happened: Lead seconds before its timestamp.
+// Moment is something in a file that lasted Seconds and ended at its timestamp.
 type Moment struct {
-	Stamp logtime.Stamp
-	Lead  float64
+	Stamp   logtime.Stamp
+	Seconds float64
+	// Weight is how strongly it shows that a request was running.
+	Weight float64
 }
 
 // Share is the owner of one moment.
@@ -33,45 +31,50 @@ type lane struct {
 	busy stats.Cover[float64]
 }
 
-// Split finds the owner of each of a file's n moments. The file's time zone is
-// taken to be any that puts the most moments inside requests. A moment that could
-// belong to several owners, in one such zone or across them, keeps only what they have in common.
+// Split finds the owner of each of a file's n moments, by the time of its middle.
+// One that could belong to several owners keeps only what they have in common, and
+// one outside every request has no scenario. Where the timestamps cannot be lined
+// up with the requests, each has the owner that the path gives.
 func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
-	fallback := Share{Owner: c.Owner}
-	lanes := c.lanes()
-	if len(lanes) == 0 || (len(lanes) == 1 && lanes[0].Share == fallback) {
-		return func(int) Share { return fallback }
-	}
-	near := lanes[0].busy[0].Start
-	window := func(i int) (from, to float64, known bool) {
-		m := moment(i)
-		if !m.Stamp.Known() {
-			return 0, 0, false
+	byPath := Share{Owner: c.Owner}
+	var (
+		lanes    []lane
+		clock    clock
+		requests []stats.Span[float64]
+	)
+	if moments := sample(n, moment); len(moments) > 0 {
+		if lanes, requests = c.lanes(); lanes != nil {
+			clock = findClock(requests, moments)
 		}
-		from = m.Stamp.Near(near) - m.Lead
-		return from, from + float64(m.Stamp.Resolution), true
 	}
-	zones := bestZones(lanes, n, window)
-
 	return func(i int) Share {
-		from, to, known := window(i)
-		if !known {
-			return fallback
+		m := moment(i)
+		if len(clock.zones) == 0 || !m.Stamp.Known() {
+			return byPath
 		}
-		share, found := fallback, false
-		for _, zone := range zones {
-			for _, l := range lanes {
-				if !l.busy.Touches(from-zone, to-zone) {
-					continue
-				}
-				if !found {
-					share, found = l.Share, true
-				}
-				share = common(share, l.Share)
+		middle := m.Stamp.Near(clock.near) - m.Seconds/2
+		for _, margin := range []float64{0, slack} {
+			if share, found := shareAt(lanes, clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin); found {
+				return share
 			}
 		}
-		return share
+		return Share{Owner: Owner{Deployment: c.Deployment}}
 	}
+}
+
+func shareAt(lanes []lane, zones []float64, from, to float64) (share Share, found bool) {
+	for _, zone := range zones {
+		for _, l := range lanes {
+			if !l.busy.Touches(from-zone, to-zone) {
+				continue
+			}
+			if !found {
+				share, found = l.Share, true
+			}
+			share = common(share, l.Share)
+		}
+	}
+	return share, found
 }
 
 func common(a, b Share) Share {
@@ -85,59 +88,25 @@ func common(a, b Share) Share {
 	return a
 }
 
-func (c Claim) lanes() []lane {
-	var lanes []lane
-	add := func(share Share, busy stats.Cover[float64]) {
-		if len(busy) == 0 {
-			return
-		}
+// lanes also returns every request. There are none if some work has no times, since any line could be its.
+func (c Claim) lanes() (lanes []lane, requests []stats.Span[float64]) {
+	add := func(share Share, spans []stats.Span[float64]) {
 		at := slices.IndexFunc(lanes, func(l lane) bool { return l.Share == share })
 		if at < 0 {
 			at, lanes = len(lanes), append(lanes, lane{Share: share})
 		}
-		lanes[at].busy = append(lanes[at].busy, busy...)
+		lanes[at].busy, requests = append(lanes[at].busy, spans...), append(requests, spans...)
 	}
 	for _, work := range c.works {
-		measured, warmup := work.Busy()
+		measured, warmup := work.Requests()
+		if len(measured)+len(warmup) == 0 {
+			return nil, nil
+		}
 		add(Share{Owner: work.Owner}, measured)
 		add(Share{Owner: work.Owner, Warmup: true}, warmup)
 	}
 	for i := range lanes {
 		lanes[i].busy = stats.Union(lanes[i].busy)
 	}
-	return lanes
-}
-
-// bestZones returns the offsets from UTC that fit best, or none if the best
-// puts under a quarter of the moments inside requests, as in a log of another day.
-func bestZones(lanes []lane, n int, window func(int) (from, to float64, known bool)) []float64 {
-	var all []stats.Span[float64]
-	for _, l := range lanes {
-		all = append(all, l.busy...)
-	}
-	busy := stats.Union(all)
-
-	var sample []stats.Span[float64]
-	for k := range min(n, zoneSample) {
-		if from, to, known := window(k * (n - 1) / max(1, min(n, zoneSample)-1)); known {
-			sample = append(sample, stats.Span[float64]{Start: from, End: to})
-		}
-	}
-	var zones []float64
-	best := max(1, (len(sample)+3)/4)
-	for zone := float64(westmost); zone <= eastmost; zone += zoneStep {
-		inside := 0
-		for _, s := range sample {
-			if busy.Touches(s.Start-zone, s.End-zone) {
-				inside++
-			}
-		}
-		if inside > best {
-			best, zones = inside, nil
-		}
-		if inside == best {
-			zones = append(zones, zone)
-		}
-	}
-	return zones
+	return lanes, requests
 }

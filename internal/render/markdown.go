@@ -106,7 +106,7 @@ func markdownCell(cell report.Cell) string {
 	case c == nil:
 		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds) + " (baseline)"
 	case c.LatencyRatio == nil:
-		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds)
+		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds) + " (no ratio)"
 	}
 	text := figure.Change(*c.LatencyRatio)
 	if c.Classification != report.NotSignificant {

@@ -31,16 +31,11 @@ const (
 
 // The thresholds of the caveats. docs/figures.md lists them for users.
 const (
-	minSuccesses     = 3
-	maxFailureRate   = 0.05
-	coldFactor       = 1.5
-	coldDeviations   = 4
-	coldEffect       = 0.005
-	queueConcurrency = 1.4
-	queueThroughput  = 1.1
-	slowInstance     = 1.2
-	clearlyFaster    = 0.95
-	minCoverage      = 0.5
+	minSuccesses   = 3
+	maxFailureRate = 0.05
+	slowInstance   = 1.2
+	clearlyFaster  = 0.95
+	minCoverage    = 0.5
 )
 
 // judge holds a comparison's rules. Each returns its text, or "" if it does not apply.
@@ -101,75 +96,6 @@ func (j judge) failures(g *Group) string {
 	}
 }
 
-// warmMean is a group's mean latency without the opening requests that stand far above the later ones.
-func warmMean(g *Group) (mean float64, cold int) {
-	later, n := g.facts.Later, float64(g.Summary.N)
-	limit := max(coldFactor*later.Mean, later.Mean+coldDeviations*math.Sqrt(later.Variance))
-	sum := g.Summary.Mean * n
-	for _, first := range g.facts.First {
-		if later.N > 0 && first > limit {
-			sum, cold = sum-first, cold+1
-		}
-	}
-	if mean = sum / (n - float64(cold)); cold == 0 || mean > (1-coldEffect)*g.Summary.Mean {
-		return g.Summary.Mean, 0
-	}
-	return mean, cold
-}
-
-func (j judge) coldStart() string {
-	if j.LatencyRatio == nil {
-		return ""
-	}
-	text := j.eachSide(func(g *Group) string {
-		switch mean, cold := warmMean(g); cold {
-		case 0:
-			return ""
-		case 1:
-			return fmt.Sprintf("The first request to %s took %s, against %s for the others.", j.name(g), figure.Seconds(g.facts.First[0]), figure.Seconds(mean))
-		default:
-			return fmt.Sprintf("The first %d requests to %s took up to %s, against %s for the others.", cold, j.name(g), figure.Seconds(g.facts.First[0]), figure.Seconds(mean))
-		}
-	})
-	base, _ := warmMean(j.Base)
-	head, _ := warmMean(j.Head)
-	if text == "" || base <= 0 {
-		return text
-	}
-	return fmt.Sprintf("%s Without the cold start the ratio is %s (%s).", text, figure.Number(head/base), figure.Change(head/base))
-}
-
-// loads gives the load of each instance with times. A group that names none counts as one.
-func loads(g *Group) []Instance {
-	instances := g.Instances
-	if len(instances) == 0 {
-		instances = []Instance{{Load: g.Load}}
-	}
-	return slices.DeleteFunc(slices.Clone(instances), func(i Instance) bool { return i.Concurrency == nil || i.ActiveQPS == nil })
-}
-
-func (j judge) queueing() string {
-	var concurrency, qps float64
-	before := loads(j.Base)
-	for _, instance := range before {
-		concurrency += *instance.Concurrency / float64(len(before))
-		qps += *instance.ActiveQPS / float64(len(before))
-	}
-	queued := slices.DeleteFunc(loads(j.Head), func(i Instance) bool {
-		return *i.Concurrency < queueConcurrency*concurrency || *i.ActiveQPS >= queueThroughput*qps
-	})
-	if len(before) == 0 || len(queued) == 0 {
-		return ""
-	}
-	worst := slices.MaxFunc(queued, func(a, b Instance) int { return cmp.Compare(*a.Concurrency, *b.Concurrency) })
-	rose := fmt.Sprintf("had %s requests in flight, against %s on %s, for %s the throughput.",
-		figure.Number(*worst.Concurrency), figure.Number(concurrency), j.name(j.Base), figure.Times(*worst.ActiveQPS/qps))
-	if worst.Instance == "" {
-		return fmt.Sprintf("%s %s If they went to one instance, the added latency is a queue; the rows do not say.", j.name(j.Head), rose)
-	}
-	return fmt.Sprintf("Instance %s of %s %s Requests waited in a queue, which is not contention between instances.", worst.Instance, j.name(j.Head), rose)
-}
-
 func (j judge) slowInstance(g *Group) string {
 	served := slices.DeleteFunc(slices.Clone(g.Instances), func(i Instance) bool { return i.Summary == nil })
 	if len(served) < 2 {
@@ -178,7 +104,11 @@ func (j judge) slowInstance(g *Group) string {
 	slices.SortStableFunc(served, func(a, b Instance) int { return cmp.Compare(a.Summary.Mean, b.Summary.Mean) })
 	slowest, typical := served[len(served)-1], served[(len(served)-1)/2]
 	ratio := stats.Divide(slowest.LatencyMeanS, typical.LatencyMeanS)
-	if low, _, ok := stats.RatioInterval(typical.Summary.Moments, slowest.Summary.Moments); ratio == nil || *ratio < slowInstance || (ok && low <= 1) {
+	low, _, hasInterval := stats.RatioInterval(typical.Summary.Moments, slowest.Summary.Moments)
+	// With a request or so each, only the peers' agreement can show that it is not chance.
+	fastest, next := served[0].Summary.Mean, served[len(served)-2].Summary.Mean
+	standsOut := (len(served) > 2 || slowest.Summary.N > 1) && slowest.Summary.Mean-next > 3*(next-fastest)
+	if ratio == nil || *ratio < slowInstance || (hasInterval && low <= 1) || (!hasInterval && !standsOut) {
 		return ""
 	}
 	return fmt.Sprintf("Instance %s of %s is %s slower than its peers (%s against %s). Check its placement before blaming the host.",

@@ -28,9 +28,10 @@ func TestCaveats(t *testing.T) {
 		{"few_requests", "P3 has 2 successful requests", steady("P1", 10) + run("P3", 13, 13)},
 		{"failures", "(75%) after about 600 s, like timeouts, so the ratio is a lower bound", run("P1", 400, 400, 400) + run("P3", 590) + failed("P3", 600, 600, 600)},
 		{"cold_start", "the ratio is 1.30", run("P1", 40, 10, 10) + run("P3", 13, 13, 13)},
-		{"cold_start", "first 4 requests to P3", steady("P1", 10) + coldPair},
+		{"cold_start", "4 opening requests to P3", steady("P1", 10) + coldPair},
 		{"queueing", "Instance 0 of P3 had 2.50 requests in flight", run("P1", 30) + queue},
 		{"slow_instance", "Instance 3 of P3 is 35% slower", run("P1", 10) + onInstance("P3", 0, 10) + onInstance("P3", 1, 10) + onInstance("P3", 2, 10) + onInstance("P3", 3, 13.5)},
+		{"queueing", "Instance 0 of P3 had 1.75 requests in flight", run("P1", 10) + fixture.Rows("P1", "t", 10, nil, 30) + onInstance("P3", 0, 40) + fixture.Rows("P3", "t", 0, fixture.Row{"instance": 0}, 30)},
 		{"faster", "50% less time", steady("P1", 20) + steady("P3", 10)},
 		{"inconclusive", "from not significant to primary", run("P1", 9, 11, 10, 12, 8) + run("P3", 10, 13, 11, 14, 9.5)},
 	} {
@@ -45,10 +46,11 @@ func TestCleanComparisonsHaveNoCaveat(t *testing.T) {
 		batched += onInstance("P3", 0, fixture.Around(13, 12)...)
 	}
 	for name, rows := range map[string]string{
-		"four instances":       four,
-		"batching that pays":   batched,
-		"one failure in many":  run("P3", fixture.Around(13, 200)...) + failed("P3", 1),
-		"a first that is lost": run("P3", append([]float64{30}, fixture.Around(13, 2000)...)...),
+		"four instances":         four,
+		"batching that pays":     batched,
+		"one noisy request each": onInstance("P3", 0, 23) + onInstance("P3", 1, 24) + onInstance("P3", 2, 26.5) + onInstance("P3", 3, 30),
+		"one failure in many":    run("P3", fixture.Around(13, 200)...) + failed("P3", 1),
+		"a first that is lost":   run("P3", append([]float64{30}, fixture.Around(13, 2000)...)...),
 	} {
 		require.Empty(t, caveats(ofRows(t, steady("P1", 10), rows)), name)
 	}
@@ -96,5 +98,17 @@ func TestStageDifferences(t *testing.T) {
 	require.Contains(t, r.Comparisons[0].StageNote, "1.00 s moved between denoise and decode")
 
 	r = withLogs(t, 11, 11, "stage=denoise time_s=10\n", "")
-	require.EqualValues(t, "No stage timings were found for P3 on s.", r.Comparisons[0].StageNote)
+	require.EqualValues(t, "No stage timings could be attributed to P3 on s.", r.Comparisons[0].StageNote)
+}
+
+func TestEachRunMayStartCold(t *testing.T) {
+	r := reportOf(t, fixture.Files{"a.jsonl": run("P1", 40, 10, 10, 10), "b.jsonl": fixture.Rows("P1", "s", 9000, nil, 40, 10, 10, 10), "c.jsonl": run("P3", 13, 13, 13)})
+	require.Contains(t, caveats(r)["cold_start"], "the ratio is 1.30")
+	require.Regexp(t, `26% faster than P1 on s \(\d+% faster to \d+% slower\)`, r.Verdict.Text)
+}
+
+func TestAStageLongerThanItsRequestIsNotBlamed(t *testing.T) {
+	r := withLogs(t, 10, 13, "stage=denoise time_s=9\n", "stage=denoise time_s=30\n")
+	require.Contains(t, r.Comparisons[0].StageNote, "other work too")
+	require.NotContains(t, r.Verdict.Details[0], "grew most")
 }

@@ -90,10 +90,15 @@ func (r *Report) addComparisons() {
 	for _, scenario := range r.Scenarios {
 		base := baseline(byScenario[scenario], r.Options.Baseline)
 		base.IsBaseline = true
-		for _, head := range byScenario[scenario] {
-			head.host.baselineSeconds += secondsAt(head, base)
-			if head != base {
-				r.Comparisons = append(r.Comparisons, r.compare(base, head))
+		for _, g := range byScenario[scenario] {
+			g.base, g.host.groups = base, append(g.host.groups, g)
+			g.host.baselineSeconds += secondsAt(g, base)
+		}
+	}
+	for _, scenario := range r.Scenarios {
+		for _, g := range byScenario[scenario] {
+			if !g.IsBaseline {
+				r.Comparisons = append(r.Comparisons, r.compare(g.base, g))
 			}
 		}
 	}

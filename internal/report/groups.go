@@ -59,6 +59,8 @@ type Deployment struct {
 
 	baselineSeconds float64
 	unsplitStages   bool
+	byInstance      map[string]facts.Tally
+	groups          []*Group
 }
 
 // Group is one scenario on one deployment.
@@ -77,6 +79,7 @@ type Group struct {
 
 	facts  *facts.Group
 	host   *Deployment
+	base   *Group // the baseline of its scenario
 	stages []Stage
 }
 
@@ -91,7 +94,7 @@ func (r *Report) addGroups(f *facts.Facts) {
 	r.Deployments, r.Groups, r.Scenarios = make([]Deployment, len(f.Deployments)), []Group{}, []string{}
 	hosts := map[string]*Deployment{}
 	for i, d := range f.Deployments {
-		r.Deployments[i] = Deployment{Deployment: d.Name, Short: r.Short(d.Name), Load: newLoad(d.Tally)}
+		r.Deployments[i] = Deployment{Deployment: d.Name, Short: r.Short(d.Name), Load: newLoad(d.Tally), byInstance: d.ByInstance}
 		if d.Instances > 0 {
 			r.Deployments[i].Instances = &d.Instances
 		}

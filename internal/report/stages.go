@@ -65,21 +65,37 @@ func (r *Report) stageDeltas(base, head *Group) ([]StageDelta, Label) {
 		case side.stages == nil && side.host.unsplitStages:
 			return deltas, Label(fmt.Sprintf("The stage lines of %s cannot be told apart by scenario, so they are not compared. Timestamps in the log, or one log for each scenario, would allow it.", name))
 		case side.stages == nil:
-			return deltas, Label(fmt.Sprintf("No stage timings were found for %s on %s.", name, side.Scenario))
+			return deltas, Label(fmt.Sprintf("No stage timings could be attributed to %s on %s.", name, side.Scenario))
 		}
 	}
+	var outermost []StageDelta
 	for _, after := range head.stages {
 		at := slices.IndexFunc(base.stages, func(before Stage) bool { return before.Stage == after.Stage })
 		if at >= 0 && !after.IsTotal {
 			deltas = append(deltas, StageDelta{after.Stage, after.MeanS - base.stages[at].MeanS})
+			if after.Within == "" {
+				outermost = append(outermost, deltas[len(deltas)-1])
+			}
 		}
 	}
 	if len(deltas) == 0 {
 		return deltas, "The two sides log no stage in common, other than totals."
 	}
-	note := movedTime(deltas, base)
+	note := cmp.Or(r.foreignWork(base), r.foreignWork(head), movedTime(outermost, base))
 	slices.SortStableFunc(deltas, func(a, b StageDelta) int { return cmp.Compare(b.AddedS, a.AddedS) })
 	return deltas, note
+}
+
+// foreignWork notices a stage that is longer than the requests that it should be a part of.
+func (r *Report) foreignWork(g *Group) Label {
+	const tolerance = 1.05
+	for _, s := range g.stages {
+		if g.Summary != nil && s.MeanS > tolerance*g.Summary.Mean {
+			return Label(fmt.Sprintf("%s takes longer in the log of %s (%s) than a whole request does, so that log holds other work too, such as warm-up.",
+				s.Stage, r.Short(g.Deployment), figure.Seconds(s.MeanS)))
+		}
+	}
+	return ""
 }
 
 // movedTime notices neighbours, in order of running, whose changes cancel out.

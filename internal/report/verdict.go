@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"stallwatch/internal/figure"
@@ -100,17 +101,24 @@ func (r *Report) headline(c *Comparison) string {
 
 // Difference is a comparison that has a ratio, as a clause.
 func (r *Report) Difference(c *Comparison) string {
-	sign, word := 1.0, "slower"
-	low, high := c.RatioLow, c.RatioHigh
-	if *c.LatencyRatio < 1 {
-		sign, word, low, high = -1, "faster", high, low
+	size := func(ratio *float64) string { return figure.Percent(math.Abs(*ratio - 1)) }
+	way := func(ratio *float64) string {
+		if *ratio < 1 {
+			return "faster"
+		}
+		return "slower"
 	}
-	size := func(ratio *float64) string { return figure.Percent(sign * (*ratio - 1)) }
-	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), word, r.Short(c.Baseline), c.Scenario)
-	if low != nil {
-		text += fmt.Sprintf(" (%s to %s)", size(low), size(high))
+	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Scenario)
+	switch low, high := c.RatioLow, c.RatioHigh; {
+	case low == nil:
+		return text
+	case *low >= 1:
+		return fmt.Sprintf("%s (%s to %s)", text, size(low), size(high))
+	case *high < 1:
+		return fmt.Sprintf("%s (%s to %s)", text, size(high), size(low))
+	default:
+		return fmt.Sprintf("%s (%s faster to %s slower)", text, size(low), size(high))
 	}
-	return text
 }
 
 // attribution says where the added time went. No stage is blamed on thin evidence.

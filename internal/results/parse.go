@@ -147,29 +147,40 @@ func (p *parser) series(r *row) *Series {
 	return series
 }
 
-// Count tells how many lines of a file's head hold a request row, and how many are not blank.
-func Count(head []byte) (rows, lines int) {
+// Census is what the start of a file holds.
+type Census struct {
+	Lines int // that are not blank; an object counts as one
+	Rows  int
+	// Clear counts the rows that have more of a request's fields than a latency.
+	Clear int
+}
+
+// Count looks for request rows at the start of a file.
+func Count(head []byte) (census Census) {
 	for at := jsonscan.Space(head, 0); at < len(head); at = jsonscan.Space(head, at) {
 		if n := separator(head[at:]); n > 0 {
 			at += n
 			continue
 		}
-		lines++
+		census.Lines++
 		var current row
 		end := jsonscan.Bad
 		if head[at] == '{' {
 			end = jsonscan.Object(head, at, current.set)
 		}
 		if current.isRequest() {
-			rows++
+			census.Rows++
+			if current.success != nil || current.start != nil || current.deployment != nil || current.inference != nil {
+				census.Clear++
+			}
 		}
 		switch end {
 		case jsonscan.Short:
-			return rows, lines
+			return census
 		case jsonscan.Bad:
 			end, _ = resume(head, at)
 		}
 		at = end
 	}
-	return rows, lines
+	return census
 }

@@ -22,6 +22,8 @@ const (
 // File is a file's content from its start: decompressed, and in UTF-8 if it is text.
 type File struct {
 	Kind Kind
+	// HasRows says that a Text has request rows among its other lines.
+	HasRows bool
 	io.Reader
 	io.Closer
 }
@@ -44,7 +46,7 @@ func Open(name string, raw io.Reader) (File, error) {
 	}
 	content.head = bytes.TrimPrefix(head, []byte("\uFEFF"))
 	if kind, isBinary := binaryKind(name, content.head); isBinary {
-		return File{kind, content, plain}, nil
+		return File{kind, false, content, plain}, nil
 	}
 
 	kind := textKind(name, content.peek(headSize))
@@ -52,7 +54,7 @@ func Open(name string, raw io.Reader) (File, error) {
 	for size := 8 * headSize; kind == Text && size <= results.MaxLine && content.err == nil && inFirstObject(content.head); size *= 8 {
 		kind = textKind(name, content.peek(size))
 	}
-	return File{kind, content, plain}, nil
+	return File{kind, kind == Text && results.Count(content.head).Clear > 0, content, plain}, nil
 }
 
 // utf16Order applies JSON's own rule: a byte order mark, or ASCII with every other byte zero.

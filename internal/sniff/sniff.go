@@ -39,7 +39,7 @@ func binaryKind(name string, head []byte) (Kind, bool) {
 		return SQLite, true
 	case bytes.HasPrefix(head, []byte("NVIDIA Tegra Profiler Report")), strings.HasSuffix(name, ".nsys-rep"):
 		return NsysReport, true
-	case archive.IsArchive(head) && packedName.MatchString(name):
+	case archive.IsCompressed(head), archive.IsArchive(head) && packedName.MatchString(name):
 		return Archive, true
 	}
 	// A crash can leave a run of zeros in a text file, so a few control bytes do not make it binary.
@@ -57,6 +57,7 @@ var (
 	// Checkpoints, NumPy files and spreadsheets are zips too, but no one expects them to be opened.
 	packedName = regexp.MustCompile(`(?i)\.(tar|tgz|tbz2?|txz|tzst|zip|7z|rar)(\.\w+)?$`)
 	textName   = regexp.MustCompile(`(?i)\.(jsonl?|log|txt|out)$`)
+	linesName  = regexp.MustCompile(`(?i)\.(jsonl|ndjson)(\.gz)?$`)
 	rowsName   = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.\w+)?$`)
 
 	traceKey    = regexp.MustCompile(`"(traceEvents|deviceProperties)"\s*:\s*\[`)
@@ -118,10 +119,24 @@ func isOutput(base string, text []byte) bool {
 
 // isResults accepts rows among other text, unless that text is a server's log.
 func isResults(base string, head []byte) bool {
-	rows, lines := results.Count(head)
-	if rows == 0 || 2*rows >= lines || rowsName.MatchString(base) {
-		return rows > 0
+	census := results.Count(head)
+	isLog := func() bool {
+		log, _ := stagelog.Read(bytes.NewReader(head), nil) // reading memory cannot fail
+		return len(log.Records) > 0
 	}
-	log, _ := stagelog.Read(bytes.NewReader(head), nil) // reading memory cannot fail
-	return len(log.Records) == 0
+	switch {
+	case census.Rows == 0:
+		// JSON Lines that do not start as JSON are read all the same, so that the bad lines are named.
+		return linesName.MatchString(base) && !startsAsJSON(head) && !isLog()
+	case census.Rows == census.Lines:
+		return census.Rows > 1 || census.Clear > 0 || !strings.HasSuffix(base, ".json") // else it is a setting, such as a target latency
+	case rowsName.MatchString(base):
+		return census.Clear > 0 || !isLog()
+	}
+	return 2*census.Rows >= census.Lines && !isLog()
+}
+
+func startsAsJSON(head []byte) bool {
+	at := jsonscan.Space(head, 0)
+	return (head[at] == '{' || head[at] == '[') && jsonscan.Value(head, at) != jsonscan.Bad
 }

@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	startUp = regexp.MustCompile(`(?i)warm[-_ ]?up|^load(ing)?[_ ]?(model|weight|checkpoint)|^(model|weight)s?[_ ]?load|^init([_ ]|$)|Total Cost$`)
+	startUp = regexp.MustCompile(`(?i)warm[-_ ]?up|^load(ing)?[_ ]?(model|weight|checkpoint)|^(model|weight)s?[_ ]?load|^init( |$|_(model|worker|engine))|Total Cost$`)
 	total   = regexp.MustCompile(`^(\w*Pipeline\w*\.forward|RUN pipeline|OmniTiming|Pixel data generated|(?i:total|e2e|end[-_]to[-_]end))$`)
 	// A counter in a name, as in LightX2V's "segment end2end 2/5", would make each call a stage of its own.
 	counter = regexp.MustCompile(` \d+ ?/ ?\d+$`)

@@ -48,8 +48,9 @@ type Line struct {
 }
 
 var (
-	colour = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
-	rank   = regexp.MustCompile(`(?:[Rr]ank[ =]?|[_ ]TP)(\d{1,5})\b`)
+	colour       = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+	noBreakSpace = []byte("\u00a0")
+	rank         = regexp.MustCompile(`(?:[Rr]ank[ =]?|[_ ]TP)(\d{1,5})\b`)
 )
 
 // Read streams a UTF-8 log, and passes each stage line to seen if that is set.
@@ -83,6 +84,9 @@ type reader struct {
 func (l *reader) read(line []byte, number int) {
 	if bytes.IndexByte(line, 0x1b) >= 0 {
 		line = colour.ReplaceAll(line, nil)
+	}
+	if bytes.Contains(line, noBreakSpace) {
+		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
 	}
 	for _, t := range timings(line) {
 		stage, ok := l.stage(t.name)

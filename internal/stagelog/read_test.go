@@ -37,6 +37,13 @@ func TestStageLines(t *testing.T) {
 		{"stage=upscale start_time=1790000000.5 duration_ms=1,250.0", "upscale", 1.25, false},
 		{"time=10:20:03 stage: mux time: 2e-1 s", "mux", 0.2, false},
 		{`{"level": "info", "stage": "encode", "duration_s": 4}`, "encode", 4, false},
+		{"stage=mux duration_ms=1,234", "mux", 1.234, false},
+		{"stage=mux time=1m30s", "mux", 90, false},
+		{"stage=mux\u00a0time=250μs", "mux", 250e-6, false},
+		{"stage=mux time=1500 (MS)", "mux", 1.5, false},
+		{"stage=mux duration_in_ms=500 m=3", "mux", 0.5, false},
+		{"stage=mux name=req-1 queue_time_s=0.1 gpu_time=8 time=9 h=720", "mux", 9, false},
+		{"stage=init_latents backend_time_s=3", "init_latents", 3, false},
 		{"stage sample time 7", "sample", 7, false},
 		{"timing name=total duration=2 min", "total", 120, true},
 	} {
@@ -59,6 +66,7 @@ func TestLinesThatAreNoStage(t *testing.T) {
 		"stage=mux end_time=12.5",
 		"stage=mux time=10:20:03",
 		"stage=mux status=failed time_s=3",
+		"stage_id=0 name=diffusion boot_time=300",
 		"this stage may take some time: 5 min",
 		"filename=stage.txt time=3",
 	} {

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 const (
 	number = `(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\.\d+)`
-	unit   = `(ms|msecs?|milliseconds?|us|µs|ns|s|secs?|seconds?|min|minutes?)`
+	unit   = `(ms|msecs?|milliseconds?|us|µs|μs|ns|s|secs?|seconds?|m|min|minutes?|h|hours?)`
 	amount = number + ` ?` + unit + `\b`
 )
 
@@ -48,15 +49,17 @@ type timing struct {
 func newTiming(name, digits, unit []byte) timing {
 	value, _ := strconv.ParseFloat(string(digits), 64) // too large a number is infinite, and refused later
 	seconds := value
-	switch string(unit) {
+	switch strings.ToLower(string(unit)) {
 	case "ms", "msec", "msecs", "millisecond", "milliseconds":
 		seconds /= 1e3
-	case "us", "µs":
+	case "us", "µs", "μs":
 		seconds /= 1e6
 	case "ns":
 		seconds /= 1e9
-	case "min", "minute", "minutes":
+	case "m", "min", "minute", "minutes":
 		seconds *= 60
+	case "h", "hour", "hours":
+		seconds *= 3600
 	}
 	return timing{name, value, seconds}
 }
@@ -78,48 +81,4 @@ func timings(line []byte) []timing {
 		return found
 	}
 	return keyValueTimings(line)
-}
-
-// maxKeyValueLine keeps dumps of settings and one-line JSON files away from the loosest shape.
-const maxKeyValueLine = 4096
-
-var (
-	mentionsStage = regexp.MustCompile(`(?i)stage|timing`)
-	// Without "=" or ":" this could be prose, so the duration must then follow at once.
-	stageKey    = regexp.MustCompile(`\b(?:\w*stage|(?:stage_)?name)(?:"? ?[=:] ?["']?([\w./-]+)| ([\w./-]+):? (?:time|duration))`)
-	durationKey = regexp.MustCompile(`\b(\w*?)(?:time|duration)(?:[_ ]?\(?` + unit + `\)?)?"?[=: ]+"?((?:\d{1,3}(?:,\d{3})+\.\d+)|` + number + `)(?: ?` + unit + `\b|([-:/]\d))?`)
-	notDuration = regexp.MustCompile(`(?i)start|end_?$|finish|begin|creat|arriv|date|avg|average|mean|max|min_|remain|cumul`)
-	didFail     = regexp.MustCompile(`(?i)status"?[=:] ?"?(?:fail|error)|success"?[=:] ?"?false`)
-)
-
-// keyValueTimings reads lines such as "stage=denoise time_s=12.5".
-func keyValueTimings(line []byte) []timing {
-	hasEither := func(a, b string) bool { return bytes.Contains(line, []byte(a)) || bytes.Contains(line, []byte(b)) }
-	if len(line) > maxKeyValueLine || !hasEither("stage", "name") || !hasEither("time", "duration") {
-		return nil
-	}
-	if !mentionsStage.Match(line) || didFail.Match(line) {
-		return nil
-	}
-	var found []timing
-	keys := stageKey.FindAllSubmatchIndex(line, -1)
-	for i, key := range keys {
-		from, to := max(key[2], key[4]), max(key[3], key[5])
-		rest := line[to:]
-		if i+1 < len(keys) {
-			rest = line[to:keys[i+1][0]]
-		}
-		for _, m := range durationKey.FindAllSubmatch(rest, -1) {
-			prefix, keyUnit, digits, valueUnit, clock := m[1], m[2], m[3], m[5], m[6]
-			if clock != nil || notDuration.Match(prefix) {
-				continue
-			}
-			if valueUnit == nil {
-				valueUnit = keyUnit
-			}
-			found = append(found, newTiming(line[from:to], bytes.ReplaceAll(digits, []byte(","), nil), valueUnit))
-			break
-		}
-	}
-	return found
 }

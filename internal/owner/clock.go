@@ -1,0 +1,82 @@
+package owner
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"stallwatch/internal/stats"
+)
+
+const (
+	// Time zones run from UTC-12 to UTC+14 in quarters of an hour.
+	zoneStep, westmost, eastmost = 15 * 60, -12 * 3600, 14 * 3600
+	// zoneSample is how many moments each zone is tried on.
+	zoneSample = 2000
+	// A zone stays in the running if it explains this share of what the best one does.
+	nearlyBest = 0.95
+	// The best zone must explain this share of the file, and half of what falls on the requests.
+	leastExplained = 0.1
+)
+
+// clock is how a file's timestamps may relate to epoch time.
+type clock struct {
+	near  float64   // an epoch time that settles a missing year
+	zones []float64 // offsets from UTC; none if the file cannot be lined up
+}
+
+// sample picks moments with timestamps, evenly from the first to the last.
+func sample(n int, moment func(int) Moment) []Moment {
+	var moments []Moment
+	size := min(n, zoneSample)
+	for k := range size {
+		if m := moment(k * (n - 1) / max(1, size-1)); m.Stamp.Known() {
+			moments = append(moments, m)
+		}
+	}
+	return moments
+}
+
+// findClock tries each zone for the weight of the moments that lie wholly inside one request.
+// Mere overlap is not enough: a shifted log also overlaps requests that ran back to back.
+func findClock(requests []stats.Span[float64], moments []Moment) clock {
+	// With End as the latest end so far, one search tells whether any request holds a stretch.
+	slices.SortFunc(requests, func(a, b stats.Span[float64]) int { return cmp.Compare(a.Start, b.Start) })
+	for i := 1; i < len(requests); i++ {
+		requests[i].End = max(requests[i].End, requests[i-1].End)
+	}
+	holds := func(start, end float64) bool {
+		begun := sort.Search(len(requests), func(i int) bool { return requests[i].Start > start })
+		return begun > 0 && requests[begun-1].End >= end
+	}
+
+	c := clock{near: requests[0].Start}
+	ends, total := make([]float64, len(moments)), 0.0
+	for i, m := range moments {
+		ends[i], total = m.Stamp.Near(c.near), total+m.Weight
+	}
+	var scores []float64
+	for zone := westmost; zone <= eastmost; zone += zoneStep {
+		var inside, overlapping float64
+		for i, m := range moments {
+			end, late := ends[i]-float64(zone), float64(m.Stamp.Resolution)+slack
+			if holds(end+late, end-m.Seconds-slack) {
+				overlapping += m.Weight
+				if holds(end-m.Seconds+late, end-slack) {
+					inside += m.Weight
+				}
+			}
+		}
+		if inside < max(overlapping/2, leastExplained*total) {
+			inside = 0
+		}
+		scores = append(scores, inside)
+	}
+	best := slices.Max(scores)
+	for i, score := range scores {
+		if score > 0 && score >= nearlyBest*best {
+			c.zones = append(c.zones, float64(westmost+i*zoneStep))
+		}
+	}
+	return c
+}
