@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-//go:embed app.css icon.svg js/*.js third_party/*.js
+//go:embed css/*.css icon.svg js/*.js third_party/*.js
 var files embed.FS
 
 // Asset is a file that a page loads.
@@ -25,7 +25,7 @@ const script = "text/javascript; charset=utf-8"
 
 var assets = sync.OnceValue(func() map[string]Asset {
 	return map[string]Asset{
-		"app.css":    join("text/css; charset=utf-8", "app.css"),
+		"app.css":    join("text/css; charset=utf-8", "css/*.css"),
 		"app.js":     join(script, "js/*.js"),
 		"icon.svg":   join("image/svg+xml", "icon.svg"),
 		"htmx.js":    join(script, "third_party/htmx.min.js"),

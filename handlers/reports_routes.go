@@ -1,0 +1,19 @@
+package handlers
+
+import "github.com/go-chi/chi/v5"
+
+func (s *Server) reportRoutes(r chi.Router) {
+	r.Get("/", s.handle(s.home))
+	r.Post("/reports", s.handle(s.uploadForm))
+	r.Post("/sample", s.handle(s.uploadSample))
+	r.Get("/r/{id}", s.handle(s.reportPage))
+	r.Delete("/r/{id}", s.handle(s.deleteReport))
+	r.Get("/r/{id}.md", s.handle(s.reportMarkdown))
+	r.Get("/r/{id}/progress", s.handle(s.reportProgress))
+	r.Get("/r/{id}/files/{name}", s.handle(s.reportFile))
+
+	r.Get("/api/v1/reports", s.handle(s.listReports))
+	r.Post("/api/v1/reports", s.handle(s.upload))
+	r.Get("/api/v1/reports/{id}", s.handle(s.getReport))
+	r.Delete("/api/v1/reports/{id}", s.handle(s.deleteReport))
+}
