@@ -1,0 +1,97 @@
+package goodput
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"stallwatch/internal/figure"
+)
+
+const (
+	// stragglerShare is the part of a step's whole cycle by which a rank must lag.
+	stragglerShare = 0.10
+	stragglerSteps = 3
+)
+
+// waiting matches the phases in which a rank waits for its peers, and which are therefore shortest on a straggler.
+var waiting = regexp.MustCompile(`(?i)backward|bwd|optim|reduce|gather|scatter|broadcast|to_?all|barrier|sync|nccl|comm|wait`)
+
+func (v *rankView) perStep(total float64) float64 { return total / float64(v.StepCount+v.LostSteps) }
+
+// ownParts are the seconds a step in what no peer can hold up.
+func (v *rankView) ownParts() map[string]float64 {
+	parts := map[string]float64{DataLoading: v.perStep(v.Breakdown[DataLoading])}
+	for name, total := range v.inPhase {
+		if !waiting.MatchString(name) {
+			parts[name] += v.perStep(total)
+		}
+	}
+	return parts
+}
+
+func (v *rankView) ownWork() (sum float64) {
+	parts := v.ownParts()
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		sum += parts[name]
+	}
+	return sum
+}
+
+func (v *rankView) pace() float64 { return v.perStep(v.activeS) }
+
+// busy includes saves and evaluations, since the others wait in their steps for a rank that does them alone.
+func (v *rankView) busy() float64 {
+	return v.perStep(v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart])
+}
+
+// straggler finds the rank that the others wait for. Ranks that step together have equal
+// step times, so it looks first at the work that each does before they meet.
+func straggler(all []rankView) *Finding {
+	ranks := slices.DeleteFunc(slices.Clone(all), func(v rankView) bool { return v.StepCount+v.LostSteps < stragglerSteps })
+	if len(ranks) < 2 {
+		return nil
+	}
+	// Phases say nothing if only some ranks time them.
+	if slices.ContainsFunc(ranks, func(v rankView) bool { return len(v.inPhase) == 0 }) {
+		for i := range ranks {
+			ranks[i].inPhase = nil
+		}
+	}
+	found := func(v *rankView, by float64, where string) *Finding {
+		return &Finding{"straggler", fmt.Sprintf("The other ranks wait for rank %d: it takes %s longer than they do %s.", v.Number, figure.Seconds(by), where), &v.Number}
+	}
+	if v, peer, by := outlier(ranks, (*rankView).ownWork); v != nil {
+		mine, theirs, most := v.ownParts(), peer.ownParts(), DataLoading
+		for _, name := range slices.Sorted(maps.Keys(mine)) {
+			if mine[name]-theirs[name] > mine[most]-theirs[most] {
+				most = name
+			}
+		}
+		return found(v, by, "for each step, mostly in "+most)
+	}
+	// Of two ranks at one pace, the one with longer steps may be the slow one or the one that waits.
+	if v, peer, by := outlier(ranks, (*rankView).busy); v != nil && (len(ranks) > 2 || v.pace()-peer.pace() > by/2) {
+		return found(v, by, "for each step")
+	}
+	if v, peer, by := outlier(ranks, func(v *rankView) float64 { return -v.busy() }); v != nil && len(ranks) > 2 && peer.pace()-v.pace() < by/2 {
+		return found(v, by, "between steps, in code that is not timed")
+	}
+	return nil
+}
+
+// outlier returns the rank whose measure is far above its median peer's, that peer, and the difference.
+func outlier(ranks []rankView, measure func(*rankView) float64) (top, peer *rankView, by float64) {
+	order, values := make([]int, len(ranks)), make([]float64, len(ranks))
+	for i := range ranks {
+		order[i], values[i] = i, measure(&ranks[i])
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
+	highest, middle := order[len(order)-1], order[(len(order)-1)/2]
+	if by = values[highest] - values[middle]; by <= 0 || by < stragglerShare*ranks[middle].pace() {
+		return nil, nil, 0
+	}
+	return &ranks[highest], &ranks[middle], by
+}

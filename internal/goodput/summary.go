@@ -1,0 +1,180 @@
+package goodput
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"stallwatch/internal/stats"
+)
+
+// Status is how a run stands.
+type Status string
+
+// The states of a run.
+const (
+	Running  Status = "running"
+	Finished Status = "finished"
+	Failed   Status = "failed"
+	Silent   Status = "silent"
+)
+
+// SilentAfter is how long an unfinished run may go without contact.
+const SilentAfter = time.Minute
+
+// After is the status once nothing has been heard for so long.
+func (s Status) After(quiet time.Duration) Status {
+	if s == Running && quiet >= SilentAfter {
+		return Silent
+	}
+	return s
+}
+
+// assumedPeak is an A100's dense 16-bit TFLOPS.
+const assumedPeak = 312
+
+// Summary is a run's figures. Those of the embedded Rank are the lowest rank's.
+type Summary struct {
+	Status Status `json:"status"` // never Silent: records do not say when they arrived
+	Rank
+	Phases []Phase `json:"phases"`
+	// UncoveredS is the time in steps, kept or lost, that no phase covers. It is null without phases.
+	UncoveredS *float64  `json:"uncovered_s"`
+	Attempts   []Attempt `json:"attempts"`
+	Ranks      []Rank    `json:"ranks"`
+	Findings   []Finding `json:"findings"`
+
+	Records int64 `json:"records"`
+	Dropped int64 `json:"dropped_records"`
+	// Approximate is set only by a run in memory; see New.
+	Approximate bool `json:"-"`
+}
+
+// Rank is one rank's figures.
+type Rank struct {
+	Number int `json:"rank"`
+	Setup
+	Goodput   float64   `json:"goodput"`
+	WallTimeS float64   `json:"wall_time_s"`
+	StepTimeS float64   `json:"step_time_s"`
+	StepCount int64     `json:"step_count"`
+	AvgStepS  float64   `json:"avg_step_s"`
+	LostSteps int64     `json:"lost_steps"`
+	Restarts  int       `json:"restarts"`
+	Breakdown Breakdown `json:"breakdown"`
+	ExitCode  *int      `json:"exit_code"` // of its last attempt
+
+	TokensPerS  *float64 `json:"tokens_per_s"`
+	MFU         *float64 `json:"mfu"`
+	PeakTFLOPS  *float64 `json:"peak_tflops"`
+	PeakAssumed bool     `json:"peak_assumed"`
+}
+
+// Breakdown is seconds by category, and their sum under WallTime.
+type Breakdown map[string]float64
+
+// Categories lists those that took time: steps first, then the largest.
+func (b Breakdown) Categories() []string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(b)), func(name string) bool { return name == WallTime || name == Step || b[name] == 0 })
+	slices.SortStableFunc(names, func(x, y string) int { return cmp.Compare(b[y], b[x]) })
+	return append([]string{Step}, names...)
+}
+
+// Share is a category's part of the wall time.
+func (b Breakdown) Share(category string) float64 { return share(b[category], b[WallTime]) }
+
+// Stepping is the time in steps, kept or lost.
+func (b Breakdown) Stepping() float64 { return b[Step] + b[LostProgress] }
+
+func share(part, whole float64) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return part / whole
+}
+
+// Phase is the time in one phase, less the phases inside it.
+type Phase struct {
+	Name   string  `json:"name"`
+	Count  int64   `json:"count"`
+	TotalS float64 `json:"total_s"`
+	MeanS  float64 `json:"mean_s"`
+	P95S   float64 `json:"p95_s"`
+	// InStepS is the part of TotalS that lies in steps, kept or lost.
+	InStepS float64 `json:"in_step_s"`
+}
+
+// Attempt is the time from a job_start to the last record before the next.
+type Attempt struct {
+	StartNS   int64  `json:"start_ns"`
+	EndNS     int64  `json:"end_ns"`
+	FirstStep *int64 `json:"first_step"`
+	LastStep  *int64 `json:"last_step"`
+	ExitCode  *int   `json:"exit_code"`
+}
+
+// Summary returns the run's figures, which share nothing with it.
+func (r *Run) Summary() (*Summary, error) {
+	if err := r.settleAll(); err != nil {
+		return nil, err
+	}
+	st, ranks := &r.state, r.state.timedRanks()
+	s := &Summary{Status: Running, Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{}, Records: st.Records, Approximate: st.Approximate}
+	s.Breakdown = newBreakdown()
+	var views []rankView
+	for _, k := range ranks {
+		view := st.view(k)
+		views, s.Ranks = append(views, view), append(s.Ranks, view.Rank)
+	}
+	for _, k := range st.Ranks {
+		s.Dropped += k.Dropped
+	}
+	if len(ranks) > 0 {
+		s.Rank, s.Attempts, s.Status = s.Ranks[0], views[0].attempts, statusOf(s.Ranks)
+		s.Phases, s.UncoveredS = st.phases(ranks[0])
+	}
+	s.Findings = findings(s, views)
+	return s, nil
+}
+
+func statusOf(ranks []Rank) Status {
+	status := Finished
+	for _, k := range ranks {
+		if k.ExitCode == nil {
+			status = Running
+		} else if *k.ExitCode != 0 {
+			return Failed
+		}
+	}
+	return status
+}
+
+func newBreakdown() Breakdown {
+	return Breakdown{Step: 0, Checkpoint: 0, Eval: 0, Compilation: 0, DataLoading: 0, Idle: 0, Restart: 0, LostProgress: 0, WallTime: 0}
+}
+
+func seconds(ns int64) float64 { return float64(ns) / 1e9 }
+
+func (s *state) phases(k *rank) ([]Phase, *float64) {
+	phases, bare := []Phase{}, k.Totals.Bare
+	durations := map[nameID]histogram{}
+	for id, p := range k.Totals.Phases {
+		durations[id] = maps.Clone(p.Durations)
+	}
+	for key, c := range k.Totals.Crossing {
+		if c.Count > 0 { // of twins, the inner one has all the time
+			durations[key.Name].add(c.Self, 1)
+			durations[key.Name].add(0, c.Count-1)
+		}
+	}
+	for id, p := range k.Totals.Phases {
+		bare -= p.Recorded
+		phases = append(phases, Phase{s.Names.List[id], p.Count, seconds(p.Self), share(seconds(p.Self), float64(p.Count)), durations[id].quantile(0.95), seconds(p.InStep)})
+	}
+	if len(phases) == 0 {
+		return phases, nil
+	}
+	slices.SortFunc(phases, func(a, b Phase) int { return cmp.Or(cmp.Compare(b.TotalS, a.TotalS), cmp.Compare(a.Name, b.Name)) })
+	return phases, stats.Finite(seconds(max(0, bare)))
+}
