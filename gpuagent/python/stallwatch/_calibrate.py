@@ -1,0 +1,128 @@
+"""Finds the largest batch that fits in memory, by trying."""
+
+from __future__ import annotations
+
+import gc
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from . import _process, _timers
+from ._notice import say
+from ._session import session
+
+_FORMAT = 1
+# How PyTorch's allocators, the CUDA libraries and XLA say that memory ran out.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|can(?:'t|not) allocate memory|not enough memory|_ALLOC_FAILED|RESOURCE_EXHAUSTED", re.IGNORECASE
+)
+
+
+def calibrate(
+    try_batch: Callable[[int, Any], object],
+    durations: Iterable[float] = (4, 8, 16, 32),
+    *,
+    max_batch: int = 4096,
+    path: str | os.PathLike[str] | None = "stallwatch_calibration.json",
+) -> list[dict[str, float]]:
+    """For each duration, find the largest batch size for which try_batch(batch_size, duration_s) has enough memory.
+
+    try_batch should run a whole training step on clips of that length. Any error but running out of memory is
+    passed on. A size is 0 if nothing fits, and at most max_batch. The table is returned, written to path unless that
+    is None, and posted to the run under an agent.
+    """
+    # item() turns NumPy's and PyTorch's scalars into numbers that JSON can hold.
+    lengths = [length.item() if hasattr(length, "item") else length for length in durations]
+    if not lengths or not all(0 < length < math.inf for length in lengths):
+        raise ValueError(f"durations must be positive numbers of seconds, not {lengths!r}")
+    if max_batch < 1:
+        raise ValueError(f"max_batch must be at least 1, not {max_batch!r}")
+
+    table = []
+    with _timers.span("calibration"), session.rehearsal():
+        for length in lengths:
+            size = _largest(try_batch, length, int(max_batch))
+            say(f"{length:g} s: batch size {size}" + " (the limit; more may fit)" * (size == max_batch))
+            table.append({"max_duration_s": length, "micro_batch_size": size})
+    _timers.event("calibration", table=table)
+    if path is not None and _process.rank_and_world_size()[0] == 0:
+        content = {"stallwatch_calibration": _FORMAT, "device": _device(), "max_batch": int(max_batch)}
+        _write(Path(path), {**content, "buckets": table})
+    return table
+
+
+def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int) -> int:
+    fits, too_large = 0, None
+    while fits < limit and too_large != fits + 1:
+        size = min(max(1, 2 * fits), limit) if too_large is None else (fits + too_large) // 2
+        if _fits(try_batch, size, length):
+            fits = size
+        else:
+            too_large = size
+        # Not before now: until _fits returns, the error's traceback holds the failed step's tensors.
+        _free_memory()
+    return fits
+
+
+def _fits(try_batch: Callable[[int, Any], object], size: int, length: float) -> bool:
+    try:
+        try_batch(size, length)
+        if (cuda := _cuda()) is not None:
+            cuda.synchronize(_busiest(cuda))
+    except Exception as error:
+        if not _is_out_of_memory(error):
+            raise
+        return False
+    return True
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in seen:
+        named = type(cause).__name__ in ("OutOfMemoryError", "ResourceExhaustedError")
+        if named or isinstance(cause, MemoryError) or _OUT_OF_MEMORY.search(str(cause)):
+            return True
+        seen.append(cause)
+        cause = cause.__cause__
+    return False
+
+
+def _cuda() -> Any:
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return cuda if cuda is not None and cuda.is_initialized() else None
+
+
+def _busiest(cuda: Any) -> int:
+    """The GPU on which the tries ran, which need not be the current one."""
+    try:
+        return int(max(range(cuda.device_count()), key=cuda.max_memory_reserved))
+    except (AttributeError, RuntimeError):  # A custom allocator keeps no statistics.
+        return int(cuda.current_device())
+
+
+def _device() -> str | None:
+    cuda = _cuda()
+    return None if cuda is None else str(cuda.get_device_name(_busiest(cuda)))
+
+
+def _free_memory() -> None:
+    gc.collect()
+    if (cuda := _cuda()) is not None:
+        cuda.empty_cache()
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    text = json.dumps(content, indent=2) + "\n"
+    partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:  # The search took minutes, and its result must not be lost to a read-only folder.
+        say(f"cannot write {path}: {error}. It would have held:\n{text}")

@@ -1,0 +1,94 @@
+"""A bounded buffer of records, and the thread that writes it to the agent."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import socket
+import threading
+import time
+from collections import deque
+
+from . import _wire
+
+# Phases and metrics may fill the buffer to DETAIL_LIMIT. The rest is kept for the spans and events that goodput needs.
+DETAIL_LIMIT = 200_000
+LIMIT = 250_000
+
+_INTERVAL_S = 0.1
+_EXIT_WAIT_S = 3.0
+# The trainer cannot have the interpreter lock while a batch is encoded, so batches are short.
+_BATCH = 500
+
+
+class Sender:
+    """Holds records from its creation, and sends them once started."""
+
+    def __init__(self, path: str) -> None:
+        self.buffer: deque[_wire.Record] = deque()
+        self.dropped = 0
+        self._path = path
+        self._reported = 0
+        self._unsent = b""
+        self._socket: socket.socket | None = None
+        self._thread: threading.Thread | None = None
+        self._closing = threading.Event()
+
+    def put(self, record: _wire.Record, limit: int) -> None:
+        if len(self.buffer) < limit:
+            self.buffer.append(record)
+        else:
+            self.dropped += 1
+
+    def start(self, rank: int) -> None:
+        self._thread = threading.Thread(target=self._run, args=(_wire.Encoder(rank),), name="stallwatch", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Send what is left, but give up on an agent that does not read."""
+        self._closing.set()
+        if self._thread is not None and self._thread.is_alive():
+            self._thread.join(_EXIT_WAIT_S)
+
+    def disconnect(self) -> None:
+        """Close this process's end of the socket. It takes no lock, so a forked child may call it."""
+        if self._socket is not None:
+            with contextlib.suppress(OSError):
+                self._socket.close()
+            self._socket = None
+
+    def _run(self, encoder: _wire.Encoder) -> None:
+        # A signal taken by this thread would not interrupt the trainer's sleep or read.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        while True:
+            last = self._closing.is_set()
+            try:
+                self._send_buffer(encoder)
+            except OSError:
+                self.disconnect()
+            if last:
+                self.disconnect()
+                return
+            self._closing.wait(_INTERVAL_S)
+
+    def _send_buffer(self, encoder: _wire.Encoder) -> None:
+        if self._socket is None:
+            self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+            self._socket.settimeout(None)
+            self._socket.connect(self._path)
+        while True:
+            # A batch that failed halfway is sent again whole; the server stores each seq once.
+            self._unsent = self._unsent or encoder.encode(self._take())
+            if not self._unsent:
+                return
+            self._socket.sendall(self._unsent, getattr(socket, "MSG_NOSIGNAL", 0))
+            self._unsent = b""
+
+    def _take(self) -> list[_wire.Record]:
+        take = self.buffer.popleft
+        batch = [take() for _ in range(min(len(self.buffer), _BATCH))]
+        if dropped := self.dropped - self._reported:
+            self._reported += dropped
+            fields = _wire.value_field(dropped) + _wire.attrs_field({"where": "buffer"})
+            batch.append(("metric", "dropped_records", time.monotonic_ns(), None, fields))
+        return batch

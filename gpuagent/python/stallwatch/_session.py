@@ -1,0 +1,326 @@
+"""This process's part in a run: its open step, its clock and its connection to the agent."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import math
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from threading import get_ident
+from time import monotonic_ns
+from typing import Any, Protocol, TypeVar, cast
+
+from . import _flops, _process, _wire
+from ._cuda import Gpu, Stamp, time_of
+from ._notice import say_once
+from ._sender import DETAIL_LIMIT, LIMIT, Sender
+
+_Procedure = TypeVar("_Procedure", bound=Callable[..., None])
+
+
+def compiling() -> bool:
+    """Whether torch.compile is tracing the caller, which must then do nothing."""
+    if "torch" not in sys.modules:
+        return False
+    try:
+        return sys.modules["torch"].compiler.is_compiling() is True
+    except AttributeError:  # This PyTorch is old, or only half imported.
+        return False
+
+
+def harmless(procedure: _Procedure) -> _Procedure:
+    """Make a procedure do nothing inside torch.compile, and report its errors instead of raising them."""
+
+    @functools.wraps(procedure)
+    def guarded(*args: Any, **kwargs: Any) -> None:
+        if compiling():
+            return
+        try:
+            procedure(*args, **kwargs)
+        except Exception as error:
+            say_once(f"{procedure.__name__.strip('_')} was ignored", repr(error))
+
+    return cast(_Procedure, guarded)
+
+
+class Step:
+    """One step, open or ended."""
+
+    def __init__(self, number: int, counted: bool, start: Stamp) -> None:
+        self.number = number
+        self.counted = counted
+        self.start = start
+        self.end: Stamp | None = None
+        self.failed = False
+
+
+class Automatic(Protocol):
+    """What the session asks of automatic timing."""
+
+    def give_way(self) -> None:
+        """The trainer marks its own steps from now on."""
+
+    def skip_step(self) -> None:
+        """The step under way will not reach its optimizer."""
+
+    def settle(self) -> None:
+        """Something other than training begins, so a step that has had its update is over."""
+
+    def finish(self) -> None:
+        """The process is exiting."""
+
+
+class Session:
+    """Collects records from the start, and sends them once the process has shown that it is a trainer."""
+
+    def __init__(self) -> None:
+        self.automatic: Automatic | None = None
+        self.explicit = False
+        self.params: float | None = None
+        self.peak: float | None = None
+        self._path = os.environ.get("STALLWATCH_SOCKET", "")
+        self._asked_timing = os.environ.get("STALLWATCH_TIMING", "")
+        self._forked = False
+        self.active = bool(self._path)
+        self._reset(getattr(sys, "_stallwatch_started_ns", monotonic_ns()))
+        self.gpu.use_events = self._asked_timing == "events"
+        if self.active:
+            _process.reserve_marker()
+            atexit.register(self.close)
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def _reset(self, started: int) -> None:
+        self.sender = Sender(self._path)
+        self.gpu = Gpu(self._found_device)
+        self.thread = threading.main_thread().ident
+        self.step: Step | None = None
+        self.last_step: Step | None = None
+        self.step_field = ""
+        self.open_spans = 0
+        self.announced = False
+        self._started = started
+        self._stepped = False
+        self._steps_done = 0
+        self._counted = True
+        self._device: str | None = None
+        self._rank, self._world_size = 0, 1
+        self._lock = threading.RLock()
+
+    def _after_fork(self) -> None:
+        """A trainer's child is a worker, and stays silent. A launcher's child may yet become a trainer."""
+        self.sender.disconnect()
+        self.active = self.active and not self._stepped
+        self._forked = True
+        use_events = self.gpu.use_events
+        self._reset(monotonic_ns())
+        self.gpu.use_events = use_events
+        self.thread = get_ident()
+        self.describe(self.params, self.peak)
+
+    def announce(self, stepping: bool = False) -> None:
+        """Begin to report. A child process does so only once it takes a step, since it may be a mere worker."""
+        if not self.active or self._stepped or (self.announced and not stepping):
+            return
+        child = self._forked or _process.is_multiprocessing_child()
+        if child and not stepping:
+            self.active = not _process.is_loader_worker()
+            return
+        try:
+            with self._lock:
+                if not self.announced:
+                    self._start_reporting(child)
+                if self.active:
+                    self._stepped = stepping
+                    _process.leave_marker(self._rank, _process.STEPPING if stepping else _process.STARTED, self._path)
+        except Exception as error:
+            self.active = False
+            say_once("this process cannot report", repr(error))
+
+    def _start_reporting(self, child: bool) -> None:
+        self._rank, self._world_size = _process.rank_and_world_size()
+        ancestor = _process.ancestor_stage(self._rank, self._path)
+        if ancestor == _process.STEPPING or _process.is_loader_worker():
+            self.active = False
+            return
+        # Where the parent has begun this rank's attempt, a second job_start would read as a restart.
+        if not (child and ancestor == _process.STARTED):
+            self.sender.buffer.appendleft(("event", "job_start", self._started, None, self._identity()))
+        self.announced = True
+        self.sender.start(self._rank)
+        if _process.is_multiprocessing_child():
+            from multiprocessing.util import Finalize
+
+            Finalize(None, self.close, exitpriority=0)  # Such a child may exit without running atexit.
+
+    def _identity(self) -> str:
+        attrs = {
+            "timing": "events" if self.gpu.use_events else "sync",
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "world_size": self._world_size,
+        }
+        return _wire.attrs_field(attrs if self._device is None else {**attrs, "device": self._device})
+
+    def _identity_changed(self) -> None:
+        if self.announced:
+            self.put("event", "configured", monotonic_ns(), None, self._identity())
+
+    def _found_device(self, name: str) -> None:
+        self._device = name
+        self._identity_changed()
+        if self.peak is None:
+            peak, assumed = _flops.look_up(name)
+            self._put_metric("peak_tflops", _wire.attrs_field({"assumed": True}) if assumed else "", peak, LIMIT)
+
+    def prefer_events(self, prefer: bool) -> None:
+        """Choose the timing, unless the user has."""
+        if self._asked_timing not in ("sync", "events") and self.gpu.use_events != prefer:
+            self.gpu.use_events = prefer
+            self._identity_changed()
+
+    def describe(self, params: float | None, peak: float | None) -> None:
+        if params is not None:
+            self.params = params
+            self._put_metric("params", "", params, LIMIT)
+        if peak is not None:
+            self.peak = peak
+            self._put_metric("peak_tflops", "", peak, LIMIT)
+
+    def stepping(self) -> bool:
+        """Whether the caller is the thread that takes the steps; until the first step, the main thread."""
+        return get_ident() == self.thread
+
+    def detail_boundary(self) -> Stamp | None:
+        """The start or end of a phase; None if there is no room to time it."""
+        if "torch" in sys.modules and self.gpu.started() and self.active and get_ident() == self.thread:
+            return self.gpu.boundary(detail=True)
+        return monotonic_ns()
+
+    def boundary(self) -> Stamp:
+        """The start or end of a step or span."""
+        if "torch" in sys.modules and self.active and get_ident() == self.thread:
+            return self.gpu.boundary() or monotonic_ns()
+        return monotonic_ns()
+
+    def put(self, kind: str, name: str, start: int, end: int | None, fields: str, limit: int = LIMIT) -> None:
+        if self.active:
+            self.sender.put((kind, name, start, end, fields), limit)
+
+    def interval(self, kind: str, name: str, start: Stamp | None, end: Stamp | None, fields: str) -> None:
+        """Send a span or phase, as soon as the times of its ends are known."""
+        if not self.active:
+            return
+        limit = DETAIL_LIMIT if kind == "phase" else LIMIT
+        if type(start) is int and type(end) is int:
+            self.sender.put((kind, name, start, end, fields), limit)
+        elif start is None or end is None:
+            self.sender.dropped += 1
+        else:
+            self.gpu.when_placed(functools.partial(self._put_placed, kind, name, start, end, fields, limit))
+
+    def _put_placed(self, kind: str, name: str, start: Stamp, end: Stamp, fields: str, limit: int) -> None:
+        self.put(kind, name, time_of(start), max(time_of(start), time_of(end)), fields, limit)
+
+    def collect(self) -> None:
+        """Send what the GPU has finished, unless a step is open."""
+        if self.step is None and self.active and self.stepping():
+            self.gpu.collect()
+
+    def take_over_steps(self) -> None:
+        """The trainer marks its own steps."""
+        self.explicit = True
+        if self.automatic is not None:
+            self.automatic.give_way()
+
+    @contextlib.contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Report nothing from inside: the steps there train nothing."""
+        before = self.active, self.explicit, self.last_step, self._steps_done, self._counted
+        self.active, self.explicit = False, True
+        try:
+            yield
+        finally:
+            self.active, self.explicit, self.last_step, self._steps_done, self._counted = before
+
+    def settle(self) -> None:
+        if self.automatic is not None and self.stepping():
+            self.automatic.settle()
+
+    def open_step(self, number: int | None = None, start: Stamp | None = None) -> Step:
+        self.thread = get_ident()
+        self.collect()
+        if number is not None:
+            self.continue_from(number - 1)
+        step = Step(self._steps_done + 1, self._counted, self.boundary() if start is None else start)
+        self.step, self.step_field = step, _wire.step_field(step.number)
+        return step
+
+    def close_step(self, step: Step, end: Stamp | None = None) -> None:
+        if step is not self.step:  # It was opened before a fork.
+            return
+        step.end = self.boundary() if end is None else end
+        fields = self.step_field + _wire.COUNTED * step.counted + _wire.FAILED * step.failed
+        self.interval("span", "step", step.start, step.end, fields)
+        if not step.failed:
+            self._steps_done = step.number
+        self.last_step = step
+        self.forget_step()
+
+    def forget_step(self) -> None:
+        self.step, self.step_field = None, ""
+        self.collect()
+
+    def skip_step(self) -> None:
+        """Mark the step under way as lost progress."""
+        if self.automatic is not None and self.stepping():
+            self.automatic.skip_step()
+        if self.step is not None:
+            self.step.failed = True
+
+    def continue_from(self, steps_done: int) -> None:
+        """Number the next step steps_done + 1, as the trainer itself would."""
+        self._steps_done, self._counted = steps_done, False
+
+    def latest_step_field(self) -> str:
+        """Names the open step or, between steps, the one just ended."""
+        step = self.step or self.last_step
+        return "" if step is None else _wire.step_field(step.number)
+
+    def metric(self, name: str, value: Any) -> None:
+        if not self.active:
+            return
+        put = functools.partial(self._put_metric, name, self.latest_step_field())
+        if not hasattr(value, "detach"):
+            put(float(value))
+            return
+        if value.numel() != 1:
+            raise ValueError(f"{name} is a tensor of {value.numel()} elements, not a number")
+        place = value.device.type
+        if place == "cpu" or (place != "cuda" and not self.gpu.use_events):
+            put(float(value.detach()))
+        elif not (place == "cuda" and self.stepping() and self.gpu.read_tensor(value.detach(), put)):
+            self.sender.dropped += 1
+
+    def _put_metric(self, name: str, fields: str, value: float, limit: int = DETAIL_LIMIT) -> None:
+        if math.isfinite(value):
+            self.put("metric", name, monotonic_ns(), None, _wire.value_field(value) + fields, limit)
+
+    def event(self, name: str, attrs: Mapping[str, Any]) -> None:
+        if self.active:
+            self.put("event", name, monotonic_ns(), None, _wire.attrs_field(attrs) + self.latest_step_field())
+
+    def close(self) -> None:
+        if self.automatic is not None and self.active:
+            self.automatic.finish()
+        if self.announced and self.active:
+            self.sender.dropped += self.gpu.finish()
+            self.sender.close()
+        self.active = False
+
+
+session = Session()

@@ -1,0 +1,217 @@
+"""The calls with which a trainer times itself. None of them raises, or waits for the agent."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import AbstractContextManager, nullcontext
+from threading import get_ident
+from time import monotonic_ns
+from typing import Any, Generic, TypeVar, cast
+
+from . import _wire
+from ._cuda import Stamp, time_of
+from ._notice import say_once
+from ._sender import DETAIL_LIMIT
+from ._session import Step, compiling, harmless, session
+
+_Batch = TypeVar("_Batch")
+
+
+def _raised(error_type: type[BaseException] | None) -> bool:
+    # GeneratorExit only means that the consumer of a generator has had enough.
+    return error_type is not None and error_type is not GeneratorExit
+
+
+class StepTimer:
+    """Times a step. Inside another step it only adds its tokens and FLOPs to that one."""
+
+    def __init__(self, number: Any = None, tokens: Any = None, flops: Any = None) -> None:
+        self._number = number
+        self._amounts = {"tokens": tokens, "flops": flops}
+        self._own: Step | None = None
+
+    def __enter__(self) -> None:
+        if not session.explicit:
+            session.take_over_steps()
+            session.prefer_events(False)
+        session.announce(stepping=True)
+        self._own = session.open_step(self._whole_number()) if session.step is None else None
+        for name, amount in self._amounts.items():
+            if amount is not None:
+                metric(name, amount)
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._own is not None:
+            self._own.failed |= _raised(error_type)
+            session.close_step(self._own)
+
+    def _whole_number(self) -> int | None:
+        if self._number is None:
+            return None
+        try:
+            if 0 <= (number := int(self._number)) < 2**63:
+                return number
+        except Exception:
+            pass
+        say_once("steps are counted instead, because this is no step number", repr(self._number))
+        return None
+
+
+class _PhaseTimer:
+    __slots__ = ("name", "start")
+    name: str
+    start: Stamp | None
+
+    def __enter__(self) -> None:
+        self.start = session.detail_boundary()
+
+    def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        if session.step is not None and get_ident() == session.thread:
+            session.interval("phase", self.name, self.start, session.detail_boundary(), session.step_field)
+            return
+        # Another thread's phase runs beside the stepping thread's, so it must take no time from them.
+        fields = session.step_field if session.stepping() else session.step_field + _wire.RECORDED
+        session.interval("phase", self.name, self.start, session.detail_boundary(), fields)
+        session.announce()
+        session.collect()
+
+
+class SpanTimer:
+    """Times a span other than a step."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._start: Stamp = 0
+        self._foreground = True
+
+    def __enter__(self) -> None:
+        session.settle()
+        session.announce()
+        self._foreground = session.stepping()
+        session.open_spans += self._foreground
+        self._start = session.boundary()
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        session.open_spans -= self._foreground
+        failed = _raised(error_type) and error_type is not StopIteration
+        fields = session.step_field + _wire.BACKGROUND * (not self._foreground) + _wire.FAILED * failed
+        session.interval("span", self._name, self._start, session.boundary(), fields)
+        session.collect()
+
+
+def step(number: int | None = None, *, tokens: Any = None, flops: Any = None) -> AbstractContextManager[None]:
+    """Time one optimizer update, with all its micro-batches.
+
+    Give the trainer's own number if it has one: after a restart, the numbers tell which steps were done twice.
+    tokens and flops are this rank's. A step that raises is lost progress.
+    """
+    if compiling():
+        return nullcontext()
+    return StepTimer(number, tokens, flops)
+
+
+def phase(name: str) -> AbstractContextManager[None]:
+    """Time a part of a step. Phases may nest. Inside torch.compile they do nothing."""
+    if compiling():
+        return nullcontext()
+    timer = _PhaseTimer()
+    timer.name = str(name)
+    return timer
+
+
+def span(name: str) -> AbstractContextManager[None]:
+    """Time work that is not training: "eval", "checkpoint", "compilation", "data_loading" or a name of your own."""
+    if compiling():
+        return nullcontext()
+    return StepTimer() if name == "step" else SpanTimer(str(name))
+
+
+class Batches(Generic[_Batch]):
+    """A loader whose waits are timed. It can be iterated as often as the loader can."""
+
+    def __init__(self, loader: Iterable[_Batch]) -> None:
+        self._loader = loader
+        self._stream: Iterator[_Batch] | None = None
+
+    def __iter__(self) -> Iterator[_Batch]:
+        source = None
+        while True:
+            try:
+                with span("data_loading"):
+                    if source is None:
+                        source = iter(self._loader)  # This is where a DataLoader starts its workers.
+                    waited_for = [next(source)]
+            except StopIteration:
+                return
+            yield waited_for.pop()  # Keeping no reference lets the trainer free the batch.
+
+    def __next__(self) -> _Batch:
+        if self._stream is None:
+            self._stream = iter(self)
+        return next(self._stream)
+
+    def __len__(self) -> int:
+        return len(cast(Sized, self._loader))
+
+    def __bool__(self) -> bool:
+        return bool(self._loader)
+
+
+def batches(loader: Iterable[_Batch]) -> Batches[_Batch]:
+    """Iterate over loader, and count each wait for a batch as data_loading."""
+    return Batches(loader)
+
+
+@harmless
+def configure(*, params: float | None = None, peak_tflops: float | None = None) -> None:
+    """Give the parameter count and the device's peak, for MFU. By default the peak is looked up by device name."""
+    session.describe(_positive("params", params), _positive("peak_tflops", peak_tflops))
+
+
+def _positive(name: str, value: float | None) -> float | None:
+    if value is not None and not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+    return None if value is None else float(value)
+
+
+@harmless
+def metric(name: str, value: Any) -> None:
+    """Report a number or one-element tensor for the open step, or the one just ended. NaN and infinity are dropped."""
+    session.announce()
+    session.metric(str(name), value)
+
+
+@harmless
+def event(name: str, /, **attrs: Any) -> None:
+    """Note on the run's page that something happened now."""
+    if name in ("job_start", "job_end"):
+        raise ValueError(f"{name} is reported for you")
+    session.announce()
+    session.event(str(name), attrs)
+
+
+@harmless
+def record(result: Mapping[str, Any]) -> None:
+    """Report what the trainer measured itself: result["phase_times_s"], in seconds, and result["cache_counters"]."""
+    session.announce()
+    for name, count in (result.get("cache_counters") or {}).items():
+        metric(name, count)
+
+    lengths = {}
+    for name, seconds in (result.get("phase_times_s") or {}).items():
+        try:
+            if (length := round(float(seconds) * 1e9)) < 0:
+                raise ValueError("it is negative")
+            lengths[str(name)] = length
+        except (TypeError, ValueError, OverflowError) as error:
+            say_once(f"the time of phase {name} was ignored", error)
+
+    # Only their lengths are known. Lay them end to end within the step, and never into the future.
+    latest = session.step or session.last_step
+    until = monotonic_ns() if latest is None or latest.end is None else time_of(latest.end)
+    at = max(until - sum(lengths.values()), 0 if latest is None else time_of(latest.start))
+    fields = session.latest_step_field() + _wire.RECORDED
+    for name, length in lengths.items():
+        at = min(at + length, until)
+        session.put("phase", name, at - length, at, fields, DETAIL_LIMIT)

@@ -1,0 +1,1 @@
+"""Small, complete trainers. They need PyTorch."""

@@ -1,0 +1,157 @@
+"""Timing on a fake GPU, whose work is asynchronous as a real one's is."""
+
+import textwrap
+
+import pytest
+from listener import seconds
+
+both_timings = pytest.mark.parametrize("timing", ["sync", "events"])
+
+
+def on_fake_gpu(agent, timing, script):
+    head = "import time\nfrom fake_torch import *\nimport stallwatch as sw\n"
+    tail = "\nassert not violations, violations\n"
+    return agent.run(head + textwrap.dedent(script) + tail, STALLWATCH_TIMING=timing)
+
+
+@both_timings
+def test_work_is_charged_to_the_phase_that_queued_it(agent, timing):
+    run = on_fake_gpu(
+        agent,
+        timing,
+        """
+        gpus[0].launch(0.8)
+        for _ in range(2):
+            with sw.step():
+                with sw.phase("heavy"):
+                    gpus[0].launch(0.4)
+                with sw.phase("light"):
+                    gpus[0].launch()
+        """,
+    )
+    assert run.identity()["timing"] == timing
+    steps, heavy, light = run.steps(), run.find("phase", "heavy"), run.find("phase", "light")
+    assert len(steps) == len(heavy) == len(light) == 2
+    assert all(0.4 <= seconds(phase) < 0.8 for phase in heavy)
+    assert all(seconds(phase) < 0.4 for phase in light)
+    assert (
+        steps[0]["end_ns"] <= steps[1]["start_ns"] <= heavy[1]["start_ns"] <= light[1]["end_ns"] <= steps[1]["end_ns"]
+    )
+
+
+def test_events_never_wait_for_the_gpu(agent):
+    run = on_fake_gpu(
+        agent,
+        "events",
+        """
+        release = gpus[0].hold()
+        for n in range(3):
+            with sw.step(tokens=Tensor(8.0, gpus[0])), sw.phase("forward"):
+                sw.metric("loss", Tensor(float(n), gpus[0]))
+        assert ("synchronize", 0) not in calls
+        release()
+        """,
+    )
+    assert run.numbers() == [1, 2, 3]
+    assert [(m["step"], m["value"]) for m in run.find("metric", "loss")] == [(1, 0), (2, 1), (3, 2)]
+    assert run.values("tokens") == [8] * 3
+
+
+def test_a_wait_for_data_costs_nothing_while_the_gpu_is_busy(agent):
+    run = on_fake_gpu(
+        agent,
+        "events",
+        """
+        gpus[0].launch()
+        with sw.step():
+            release = gpus[0].hold()
+        with sw.span("data_loading"):
+            time.sleep(0.5)
+        release()
+        """,
+    )
+    assert seconds(run.steps()[0]) >= 0.5 > seconds(run.find("span", "data_loading")[0])
+
+
+@both_timings
+def test_cuda_is_left_alone_until_the_trainer_uses_it(agent, timing):
+    script = """
+        for state.initialized in (False, True):
+            with sw.step(), sw.phase("forward"):
+                pass
+        assert not calls
+    """
+    run = on_fake_gpu(agent, timing, script)
+    assert (run.numbers(), run.values("peak_tflops")) == ([1, 2], [])
+
+
+@both_timings
+@pytest.mark.parametrize("current", [0, 1])
+def test_the_trainers_own_gpu_is_timed_and_sets_the_peak(agent, timing, current):
+    script = f"""
+        state.current = {current}
+        gpus[1].launch()
+        with sw.step():
+            gpus[1].launch(0.1)
+    """
+    run = on_fake_gpu(agent, timing, script)
+    assert seconds(run.steps()[0]) >= 0.1
+    assert run.identity()["device"] == "NVIDIA A100-SXM4-80GB"
+    assert run.values("peak_tflops", attrs=None) == [312]
+
+
+def test_an_unknown_gpu_has_an_assumed_peak(agent):
+    run = on_fake_gpu(agent, "sync", "gpus[0].name = 'Acme X1'\ngpus[0].launch()\nwith sw.step(): pass")
+    assert run.values("peak_tflops", attrs={"assumed": True}) == [312]
+
+
+@both_timings
+def test_graph_capture_and_other_threads_never_reach_the_gpu(agent, timing):
+    script = """
+        def work():
+            with sw.span("data_loading"), sw.phase("inner"):
+                sw.metric("loss", Tensor(1.0, gpus[0]))
+        gpus[0].launch()
+        with sw.step():
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
+        with capture(), sw.step():
+            work()
+            time.sleep(0.3)
+    """
+    run = on_fake_gpu(agent, timing, script)
+    assert (run.numbers(), run.err) == ([1, 2], "")
+    assert sum(run.values("dropped_records")) == 2
+
+
+@both_timings
+def test_steps_survive_a_cuda_error(agent, timing):
+    script = """
+        gpus[0].launch()
+        for _ in range(3):
+            with sw.step():
+                state.broken = True
+    """
+    run = on_fake_gpu(agent, timing, script)
+    assert run.numbers() == [1, 2, 3]
+    assert run.err.count("illegal memory access") == 1
+
+
+def test_unread_events_are_bounded(agent):
+    script = """
+        sw._cuda.MAX_PENDING = 21
+        release = gpus[0].hold()
+        with sw.step():
+            for _ in range(100):
+                with sw.phase("p"):
+                    pass
+        release()
+    """
+    run = on_fake_gpu(agent, "events", script)
+    assert (run.numbers(), len(run.find("phase")), sum(run.values("dropped_records"))) == ([1], 10, 90)
+
+
+def test_a_hung_gpu_does_not_hold_up_the_exit(agent):
+    run = on_fake_gpu(agent, "events", "sw._cuda._EXIT_WAIT_S = 0.1\ngpus[0].hold()\nwith sw.step(): pass")
+    assert (run.numbers(), run.values("dropped_records")) == ([], [1])
