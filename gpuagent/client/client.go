@@ -1,0 +1,121 @@
+// Package client speaks to a Stallwatch server.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	maxReply       = 256 << 20
+)
+
+// Client is a server and the token for it.
+type Client struct {
+	base  *url.URL
+	token string
+	http  *http.Client
+}
+
+// New checks a server's URL. It makes no contact.
+func New(server, token string) (*Client, error) {
+	base, err := url.Parse(strings.TrimRight(strings.TrimSpace(server), "/"))
+	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Hostname() == "" || base.RawQuery != "" || base.Fragment != "" {
+		return nil, fmt.Errorf("--server %q is not a URL such as http://127.0.0.1:8080", server)
+	}
+	return &Client{base, strings.TrimSpace(token), &http.Client{CheckRedirect: keepMethod}}, nil
+}
+
+// keepMethod stops at a redirect that would turn a post into a GET, whose success would say nothing.
+func keepMethod(next *http.Request, earlier []*http.Request) error {
+	const maxRedirects = 5
+	if next.Method != earlier[0].Method || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// String is the server's URL, less any password.
+func (c *Client) String() string {
+	shown := *c.base
+	shown.User = nil
+	return shown.String()
+}
+
+// Refusal is an answer other than success.
+type Refusal struct {
+	Status int
+	Reason string
+}
+
+func (r *Refusal) Error() string {
+	text := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", r.Status, http.StatusText(r.Status)))
+	if r.Reason != "" {
+		text += ": " + r.Reason
+	}
+	if r.Status == http.StatusUnauthorized {
+		text += " (set --token or STALLWATCH_TOKEN)"
+	}
+	return text
+}
+
+// IsFinal reports whether the same request would fail in the same way a moment later.
+func IsFinal(err error) bool {
+	r, ok := errors.AsType[*Refusal](err)
+	return ok && r.Status < 500 && r.Status != http.StatusRequestTimeout && r.Status != http.StatusTooManyRequests
+}
+
+func (c *Client) request(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Request, error) {
+	r, err := http.NewRequestWithContext(ctx, method, c.base.String()+path, body)
+	if err != nil {
+		return nil, err
+	}
+	r.URL.RawQuery = query.Encode()
+	r.Header.Set("User-Agent", "gpuagent")
+	if c.token != "" {
+		r.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	return r, nil
+}
+
+func (c *Client) do(r *http.Request) ([]byte, error) {
+	response, err := c.http.Do(r)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed.Err // without the long URL
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if response.StatusCode/100 == 2 {
+		return body, err
+	}
+	var reply struct{ Error string }
+	_ = json.Unmarshal(body, &reply) // a proxy's page has no reason to give
+	if to := response.Header.Get("Location"); to != "" && response.StatusCode/100 == 3 {
+		reply.Error = "it points to " + to
+	}
+	return nil, &Refusal{response.StatusCode, reply.Error}
+}
+
+func (c *Client) get(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	r, err := c.request(ctx, http.MethodGet, path, query, nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.do(r)
+}
+
+// errForeign is for a success that came from something else, such as a proxy's sign-in page.
+var errForeign = &Refusal{http.StatusOK, "but not as a Stallwatch server does"}
