@@ -1,0 +1,93 @@
+package child
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// A scheduler signals a job's processes one after another, within about this time.
+	sweep = 25 * time.Millisecond
+	// A witness that takes longer than this is given up.
+	patience = time.Second
+)
+
+// witness tells a signal that was sent to the agent alone from one that was sent to the whole job,
+// as Ctrl-C, `kill -- -GROUP`, systemd and Slurm do. The command has had the second kind already, and
+// many trainers take a repeat as an order to quit without saving.
+//
+// Nothing in a signal says who else got it, so an idle shell stands beside the command and lists what reaches it.
+// It is not the agent's own program, which `pkill gpuagent` would hit too. Without a witness every signal is passed on.
+type witness struct {
+	shell   *exec.Cmd
+	ask     io.Writer
+	answers *os.File
+	lines   *bufio.Scanner
+	seen    map[syscall.Signal]bool
+}
+
+// witnessLoop answers each line with a dot. A trap ends `read` as the end of input does, so it leaves a mark.
+const witnessLoop = `while :; do hit=; if read -r line; then echo .; elif [ -z "$hit" ]; then exit; fi; done`
+
+func startWitness(signals []syscall.Signal) *witness {
+	var script strings.Builder
+	for _, s := range signals {
+		fmt.Fprintf(&script, "trap 'hit=1; echo %[1]d' %[1]d; ", int(s))
+	}
+	w := &witness{shell: exec.Command("/bin/sh", "-c", script.String()+witnessLoop), seen: map[syscall.Signal]bool{}}
+	w.shell.Env, w.shell.Dir = []string{}, "/"
+	answers, theirs, err := os.Pipe()
+	if err != nil {
+		return w
+	}
+	defer theirs.Close()
+	w.shell.Stdout = theirs
+	if w.ask, err = w.shell.StdinPipe(); err != nil || w.shell.Start() != nil {
+		answers.Close()
+		return w
+	}
+	w.answers, w.lines = answers, bufio.NewScanner(answers)
+	w.listen() // its traps are set once it answers
+	return w
+}
+
+// listen notes all that the witness has got so far.
+func (w *witness) listen() {
+	if w.answers == nil {
+		return
+	}
+	_, _ = io.WriteString(w.ask, "\n") // a failure shows as no answer
+	_ = w.answers.SetReadDeadline(time.Now().Add(patience))
+	for w.lines.Scan() {
+		number, err := strconv.Atoi(w.lines.Text())
+		if err != nil {
+			return
+		}
+		w.seen[syscall.Signal(number)] = true
+	}
+	w.stop()
+}
+
+// saw reports whether the witness too has got a signal, since it was last asked about it.
+func (w *witness) saw(s syscall.Signal) bool {
+	time.Sleep(sweep)
+	w.listen()
+	defer delete(w.seen, s)
+	return w.seen[s]
+}
+
+func (w *witness) stop() {
+	if w.answers != nil {
+		_ = w.shell.Process.Kill()
+		_ = w.shell.Wait()
+		w.answers.Close()
+		w.answers = nil
+	}
+}
