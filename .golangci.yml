@@ -24,6 +24,16 @@ linters:
             - { pkg: stallwatch/db, desc: the domain declares what it needs of a store }
             - { pkg: stallwatch/views, desc: data flows from the domain to the pages }
             - { pkg: stallwatch/handlers, desc: data flows from the domain to the pages }
+        agent:
+          files: ["**/gpuagent/**"]
+          deny:
+            - { pkg: github.com/mattn/go-sqlite3, desc: the agent stays small and builds without cgo }
+            - { pkg: database/sql, desc: the agent has no database }
+            - { pkg: stallwatch/db, desc: the agent has no database }
+            - { pkg: stallwatch/handlers, desc: it would bring SQLite in }
+            - { pkg: stallwatch/internal/facts, desc: it would bring SQLite in; ask the server }
+            - { pkg: stallwatch/internal/report, desc: it would bring SQLite in; read the server's JSON }
+            - { pkg: stallwatch/internal/render, desc: it would bring SQLite in; read the server's Markdown }
         views:
           files: ["**/views/**"]
           deny:

@@ -1,5 +1,9 @@
 version: "3"
 
+env:
+  # Go's defaults, less a hundred lines about NVML functions that go-nvml wraps and NVIDIA has deprecated.
+  CGO_CFLAGS: -O2 -g -Wno-deprecated-declarations
+
 tasks:
   generate:
     desc: Regenerate the Go code of the templ views
@@ -11,6 +15,7 @@ tasks:
     desc: Build the binaries into bin/
     cmds:
       - go build -o bin/stallwatch ./cmd/web
+      - go build -o bin/gpuagent ./gpuagent
 
   test:
     desc: Run all tests; flags go after --, as in `task test -- -race`

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"slices"
+	"sync"
+
+	"stallwatch/gpuagent/outbox"
+	"stallwatch/gpuagent/record"
+	"stallwatch/gpuagent/spool"
+	"stallwatch/internal/figure"
+	"stallwatch/internal/goodput"
+	"stallwatch/internal/span"
+)
+
+// job is what the agent knows of its command. Records pass through it to the accounts and the outbox.
+type job struct {
+	source  *record.Source
+	ownRank int
+	log     *log.Logger
+	// outbox is nil where the records have nowhere to go.
+	outbox *outbox.Outbox
+
+	mu       sync.Mutex
+	parser   span.Parser
+	batch    outbox.Batch
+	accounts *goodput.Run
+	// lastSeen is the latest time in each rank's records.
+	lastSeen map[int]int64
+	invalid  int
+}
+
+func newJob(ownRank int, log *log.Logger) *job {
+	return &job{source: record.NewSource(), ownRank: ownRank, log: log, accounts: goodput.New(), lastSeen: map[int]int64{}}
+}
+
+// take accepts lines from a training process.
+func (j *job) take(lines []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for class := range j.batch {
+		j.batch[class] = j.batch[class][:0]
+	}
+	for _, line := range span.Lines(lines) {
+		r, err := j.parser.Parse(line)
+		if err != nil {
+			if j.invalid++; j.invalid == 1 {
+				j.log.Printf("the command sent a line that is no record: %v", err)
+			}
+			continue
+		}
+		j.lastSeen[r.Rank] = max(j.lastSeen[r.Rank], r.End)
+		_, _ = j.accounts.Add(&r) // accounts in memory cannot fail
+		class := classOf(&r)
+		j.batch[class] = append(append(j.batch[class], line...), '\n')
+	}
+	if j.outbox != nil {
+		j.outbox.Add(j.batch)
+	}
+}
+
+func classOf(r *span.Record) spool.Class {
+	switch {
+	case r.Kind == span.Phase:
+		return spool.Detail
+	case r.Kind == span.Event, r.Name == "dropped_records":
+		return spool.Event
+	}
+	return spool.Step
+}
+
+func (j *job) takeSamples(lines []byte) { j.outbox.Add(outbox.Batch{spool.Detail: lines}) }
+
+func (j *job) hurry() {
+	if j.outbox != nil {
+		j.outbox.Hurry()
+	}
+}
+
+// ranks are those that have sent records, or else the agent's own.
+func (j *job) ranks() map[int]int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.lastSeen) == 0 {
+		return map[int]int64{j.ownRank: 0}
+	}
+	return maps.Clone(j.lastSeen)
+}
+
+// lowestRank is the one that the agent's samples and counts go under.
+func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ranks()))) }
+
+// end records the command's status for each rank. broken is how many lines never arrived whole.
+func (j *job) end(at int64, status, broken int) {
+	var lines []byte
+	for rank, last := range j.ranks() {
+		// A rank's clock is tied to the wall clock at another moment than ours, and it may outlive its launcher.
+		lines = append(lines, j.source.Event("job_end", rank, max(at, last), record.Attrs{"exit_code": status})...)
+	}
+	if lost := broken + j.invalid; lost > 0 {
+		j.log.Printf("dropped %s from the command: cut off, too long, or no record", figure.Plural(lost, "line"))
+		lines = append(lines, j.source.Dropped(j.lowestRank(), lost, "buffer")...)
+	}
+	j.take(lines)
+}
+
+// summarise is called after end, when no other goroutine has records to add.
+func (j *job) summarise(to io.Writer) {
+	summary, err := j.accounts.Summary()
+	switch {
+	case err != nil:
+		j.log.Printf("there is no summary: %v", err)
+	case summary.WallTimeS == 0:
+		j.log.Print("nothing was timed: the command made no optimizer step in PyTorch, and no call to stallwatch")
+	default:
+		fmt.Fprint(to, summary.Text())
+	}
+}

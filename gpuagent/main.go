@@ -1,0 +1,78 @@
+// Command gpuagent runs beside a training job or a benchmark, and sends what it measures to a Stallwatch server.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"stallwatch/gpuagent/sampler"
+)
+
+type commands struct {
+	Run    runCommand    `cmd:"" help:"Run a training command, time it, and send its records."`
+	Flush  flushCommand  `cmd:"" help:"Deliver the records that earlier runs left in the spool."`
+	Upload uploadCommand `cmd:"" help:"Send a bundle, and print the link to its report."`
+	Watch  watchCommand  `cmd:"" help:"Run a command, and write GPU and host samples to a file."`
+	Probe  probeCommand  `cmd:"" help:"Train a small model on this host, and print its phases."`
+}
+
+// streams are where results go, and progress and errors.
+type streams struct {
+	out io.Writer
+	err *os.File
+	log *log.Logger
+}
+
+// exitCode ends the program with a status and no message.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+const (
+	exitFailedRequests exitCode = 1
+	exitUnusable       exitCode = 2
+	exitTooSlow        exitCode = 3
+)
+
+func main() {
+	if len(os.Args) > 1 && os.Args[1] == sampler.ReaderCommand {
+		sampler.ReadGPUs(os.Args[2:], os.Stdin, os.Stdout)
+		return
+	}
+	// A closed standard error, as after `| head`, must not end the agent before its command.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
+}
+
+func run(args []string, to streams) int {
+	parser := kong.Must(&commands{},
+		kong.Name("gpuagent"), kong.Description("The Stallwatch agent times training jobs and uploads benchmarks."),
+		kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err == nil {
+		err = command.Run(to)
+	}
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	to.log.Print(err)
+	return int(exitUnusable)
+}
+
+// interruptible is the context of a command that wraps no other.
+func interruptible() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	return ctx, stop
+}

@@ -1,0 +1,95 @@
+package pack
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	reportEnding = ".nsys-rep"
+	exportEnding = ".sqlite"
+	// An export holds the time at which it was made, so it is kept this long for a repeat to send the same bytes.
+	keepExports = 7 * 24 * time.Hour
+)
+
+// convertInFolder is Convert, but a report is not needed where its export lies beside it.
+func (o Options) convertInFolder(ctx context.Context, file File) (converted File, isNeeded bool) {
+	if stem, isReport := strings.CutSuffix(file.Path, reportEnding); isReport {
+		if info, err := os.Stat(stem + exportEnding); err == nil && info.Mode().IsRegular() {
+			o.Log.Printf("left out %q: its export is beside it", file.Name)
+			return file, false
+		}
+	}
+	return o.Convert(ctx, file), true
+}
+
+// Convert returns the SQLite export of an Nsight Systems report. Any other file, or one that fails to convert, is returned as it is.
+func (o Options) Convert(ctx context.Context, file File) File {
+	stem, isReport := strings.CutSuffix(file.Name, reportEnding)
+	if !isReport {
+		return file
+	}
+	if o.Nsys == "" {
+		o.Log.Printf("%q goes unconverted: nsys is not on the PATH, and --nsys is not set", file.Name)
+		return file
+	}
+	path, err := o.export(ctx, file)
+	var info os.FileInfo
+	if err == nil {
+		info, err = os.Stat(path)
+	}
+	if err != nil {
+		o.Log.Printf("%q goes unconverted: %v", file.Name, err)
+		return file
+	}
+	return File{stem + exportEnding, path, info.Size()}
+}
+
+func (o Options) export(ctx context.Context, file File) (string, error) {
+	hash := sha256.New()
+	if err := copyFile(ctx, hash, file); err != nil {
+		return "", err
+	}
+	path := filepath.Join(o.Cache, fmt.Sprintf("%x%s", hash.Sum(nil), exportEnding))
+	isKept := os.Chtimes(path, time.Now(), time.Now()) == nil
+	o.forgetOldExports()
+	if isKept {
+		return path, nil
+	}
+	if err := os.MkdirAll(o.Cache, 0o700); err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(o.Cache, "export-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	report, err := filepath.Abs(file.Path) // so that it cannot pass for a flag
+	if err != nil {
+		return "", err
+	}
+	o.Log.Printf("converting %q", file.Name)
+	output := filepath.Join(scratch, "export"+exportEnding)
+	nsys := exec.CommandContext(ctx, o.Nsys, "export", "--type", "sqlite", "-f", "true", "-q", "true", "-o", output, report)
+	nsys.WaitDelay = time.Second
+	if said, err := nsys.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("nsys: %w: %.300s", err, bytes.TrimSpace(said))
+	}
+	return path, os.Rename(output, path)
+}
+
+func (o Options) forgetOldExports() {
+	entries, _ := os.ReadDir(o.Cache) // there may be no cache yet
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepExports {
+			os.RemoveAll(filepath.Join(o.Cache, entry.Name()))
+		}
+	}
+}

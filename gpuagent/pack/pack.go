@@ -1,0 +1,111 @@
+// Package pack turns what a user names into the one file that is uploaded.
+// The same content always gives the same bytes, by which the server knows a repeat.
+package pack
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"stallwatch/internal/figure"
+)
+
+// Options say how to pack.
+type Options struct {
+	// All keeps videos, weights and .git.
+	All bool
+	// Nsys is the program that converts .nsys-rep files, and Cache the folder for the results. Without Nsys they go as they are.
+	Nsys, Cache string
+	Log         *log.Logger
+}
+
+// File is a file to upload, under a name in the bundle.
+type File struct {
+	Name, Path string
+	Size       int64
+}
+
+var bulky = regexp.MustCompile(`(?i)\.(mp4|m4v|mkv|mov|avi|webm|mpe?g|y4m|safetensors|pt|pth|ckpt|bin|gguf|onnx|h5|distcp|nemo|engine)$`)
+
+// List returns a folder's files in a fixed order, and logs what it leaves out. Like the analysis,
+// it follows links to files, but not links to folders, which may loop.
+func List(ctx context.Context, folder string, o Options) (files []File, err error) {
+	root, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return nil, err
+	}
+	var leftOut []string
+	var leftOutSize int64
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || ctx.Err() != nil:
+			return errors.Join(err, ctx.Err())
+		case entry.IsDir() && entry.Name() == ".git" && !o.All:
+			return fs.SkipDir
+		case entry.IsDir():
+			return nil
+		}
+		name, _ := filepath.Rel(root, path) // path is always under root
+		switch info, statErr := os.Stat(path); {
+		case statErr != nil:
+			o.Log.Printf("left out %q: %v", name, errors.Unwrap(statErr))
+		case info.IsDir():
+			o.Log.Printf("left out %q, a link to a folder", name)
+		case !info.Mode().IsRegular():
+		case bulky.MatchString(name) && !o.All:
+			leftOut, leftOutSize = append(leftOut, name), leftOutSize+info.Size()
+		default:
+			if file, isNeeded := o.convertInFolder(ctx, File{filepath.ToSlash(name), path, info.Size()}); isNeeded {
+				files = append(files, file)
+			}
+		}
+		return nil
+	})
+	if len(leftOut) > 0 {
+		o.Log.Printf("left out %s of video or weights (%s), such as %q; --all keeps them", figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
+	}
+	return files, err
+}
+
+// Write packs files as tar.zst, with no times, owners or modes. Their content is copied to progress too.
+func Write(ctx context.Context, to io.Writer, files []File, progress io.Writer) error {
+	packer, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(packer)
+	for _, file := range files {
+		if err := archive.WriteHeader(&tar.Header{Name: file.Name, Size: file.Size, Mode: 0o644, ModTime: time.Unix(0, 0)}); err != nil {
+			return err
+		}
+		if err := copyFile(ctx, io.MultiWriter(archive, progress), file); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), packer.Close())
+}
+
+// copyFile copies as much as the file had when it was listed: a server may still be adding to its log.
+func copyFile(ctx context.Context, to io.Writer, file File) error {
+	content, err := os.Open(file.Path)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	defer context.AfterFunc(ctx, func() { content.Close() })()
+	if _, err = io.CopyN(to, content, file.Size); errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s shrank while it was being packed", file.Path)
+	}
+	return cmp.Or(ctx.Err(), err)
+}

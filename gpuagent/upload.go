@@ -1,0 +1,217 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"stallwatch/gpuagent/client"
+	"stallwatch/gpuagent/pack"
+	"stallwatch/internal/figure"
+)
+
+type uploadCommand struct {
+	Path string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
+	serverFlags
+	Name     string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
+	Format   string        `enum:"url,json,markdown" default:"url" help:"What to print: url, json or markdown."`
+	Baseline string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
+	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
+	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
+	All      bool          `help:"Pack a folder's videos, weights and .git too."`
+	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
+	RetryFor time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
+}
+
+func (c *uploadCommand) Run(to streams) error {
+	server, err := c.client()
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible()
+	defer stop()
+	report, err := c.send(ctx, server, to)
+	if err == nil {
+		report, err = c.await(ctx, server, report, to)
+	}
+	if err == nil {
+		err = c.print(ctx, server, report, to)
+	}
+	if err != nil {
+		return err
+	}
+	return c.judge(report)
+}
+
+// open returns the file to send, and the query that names it.
+func (c *uploadCommand) open(ctx context.Context, to streams) (*os.File, url.Values, error) {
+	path, err := filepath.Abs(c.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := os.Stat(c.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := pack.Options{All: c.All, Cache: cacheFolder("nsys"), Log: to.log}
+	if options.Nsys, err = exec.LookPath(cmp.Or(c.Nsys, "nsys")); err != nil && c.Nsys != "" {
+		return nil, nil, fmt.Errorf("--nsys: %w", err)
+	}
+	query := url.Values{}
+	if c.Name != "" {
+		query.Set("name", c.Name)
+	}
+	switch {
+	case info.IsDir():
+		query.Set("filename", filepath.Base(path)+".tar.zst")
+		packed, err := packFolder(ctx, c.Path, options, to)
+		return packed, query, err
+	case !info.Mode().IsRegular():
+		return nil, nil, fmt.Errorf("%s is neither a file nor a folder, and could not be sent twice", c.Path)
+	}
+	file := options.Convert(ctx, pack.File{Name: filepath.Base(path), Path: path, Size: info.Size()})
+	query.Set("filename", file.Name)
+	opened, err := os.Open(file.Path)
+	return opened, query, err
+}
+
+func packFolder(ctx context.Context, folder string, options pack.Options, to streams) (*os.File, error) {
+	files, err := pack.List(ctx, folder, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s has no file to upload", folder)
+	}
+	var size int64
+	for _, file := range files {
+		size += file.Size
+	}
+	packed, err := os.CreateTemp("", "gpuagent-*.tar.zst")
+	if err != nil {
+		return nil, err
+	}
+	os.Remove(packed.Name()) // it lasts while it is open, however the agent ends
+	to.log.Printf("packing %s (%s)", figure.Plural(len(files), "file"), figure.Bytes(size))
+	shown := to.progress("packing", size, true)
+	defer shown.clear()
+	if err := pack.Write(ctx, packed, files, shown); err != nil {
+		packed.Close()
+		return nil, err
+	}
+	return packed, nil
+}
+
+func (c *uploadCommand) send(ctx context.Context, server *client.Client, to streams) (client.Report, error) {
+	bundle, query, err := c.open(ctx, to)
+	if err != nil {
+		return client.Report{}, err
+	}
+	defer bundle.Close()
+	info, err := bundle.Stat()
+	if err != nil {
+		return client.Report{}, err
+	}
+	if info.Size() == 0 {
+		return client.Report{}, fmt.Errorf("%s is empty", c.Path)
+	}
+	to.log.Printf("sending %s to %s", figure.Bytes(info.Size()), server)
+	return retry(ctx, c.RetryFor, to, func() (client.Report, error) {
+		shown := to.progress("sending", info.Size(), true)
+		defer shown.clear()
+		return server.Upload(ctx, bundle, info.Size(), query, shown.set)
+	})
+}
+
+// retry repeats a request for as long as patience, not counting the time in the requests themselves:
+// an upload that breaks after an hour deserves another try.
+func retry[T any](ctx context.Context, patience time.Duration, to streams, request func() (T, error)) (T, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.Multiplier, pauses.MaxInterval = 2, 15*time.Second
+	var paused time.Duration
+	return backoff.Retry(ctx, func() (T, error) {
+		result, err := request()
+		if err != nil && (client.IsFinal(err) || paused >= patience) {
+			err = backoff.Permanent(err)
+		}
+		return result, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, pause time.Duration) {
+		paused += pause
+		to.log.Printf("%v; trying again in %s", err, figure.Seconds(pause.Seconds()))
+	}))
+}
+
+func (c *uploadCommand) view() url.Values {
+	view := url.Values{}
+	for key, value := range map[string]string{"baseline": c.Baseline, "scenario": c.Scenario} {
+		if value != "" {
+			view.Set(key, value)
+		}
+	}
+	return view
+}
+
+// await polls until the analysis ends. Unlike one long request, that outlasts a proxy's timeout and a server's restart.
+func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent client.Report, to streams) (client.Report, error) {
+	const steps = 100
+	shown := to.progress("analysing", steps, false)
+	defer shown.clear()
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		report, err := retry(ctx, c.RetryFor, to, func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) })
+		switch {
+		case err != nil:
+			return report, fmt.Errorf("the bundle is at %s, but: %w", sent.URL, err)
+		case report.Status == "ready":
+			return report, nil
+		case !report.IsPending():
+			return report, fmt.Errorf("%s cannot be used: %s", c.Path, report.Error)
+		}
+		shown.set(int64(report.Progress * steps))
+		time.Sleep(pause)
+	}
+}
+
+func (c *uploadCommand) print(ctx context.Context, server *client.Client, report client.Report, to streams) (err error) {
+	link := report.URL
+	if view := c.view(); len(view) > 0 {
+		link += "?" + view.Encode()
+	}
+	to.log.Print(report.Verdict.Text)
+	result := []byte(link + "\n")
+	switch c.Format {
+	case "json":
+		result = report.JSON
+	case "markdown":
+		result, err = retry(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
+	}
+	if c.Format != "url" {
+		to.log.Print(link)
+	}
+	if err == nil {
+		_, err = to.out.Write(result)
+	}
+	return err
+}
+
+// judge gives the status of `stallwatch analyze`, where the upload is a gate.
+func (c *uploadCommand) judge(report client.Report) error {
+	if c.FailOn == "" {
+		return nil
+	}
+	for _, comparison := range report.Comparisons {
+		if class := comparison.Classification; class == "cross_instance_primary" || class == "cross_instance_"+c.FailOn {
+			return exitTooSlow
+		}
+	}
+	if report.Failed > 0 {
+		return exitFailedRequests
+	}
+	return nil
+}
