@@ -15,18 +15,19 @@ import (
 )
 
 type analyzeCommand struct {
-	Path     string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
-	Format   string `enum:"text,json,markdown" default:"text" help:"One of text, json and markdown."`
-	Out      string `placeholder:"DIR" help:"Also write the summary files into this folder."`
-	Baseline string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
-	Scenario string `placeholder:"NAME" help:"Report on this scenario only."`
-	FailOn   string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
+	Path         string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
+	Format       string `enum:"text,json,markdown" default:"text" help:"One of text, json and markdown."`
+	Out          string `placeholder:"DIR" help:"Also write the summary files into this folder."`
+	Baseline     string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
+	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
+	readingFlags `embed:""`
+	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
 }
 
 var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, facts.Options{Attachments: c.Out != ""})
+	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, facts.Options{Attachments: c.Out != "", Nsys: c.Nsys})
 	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
 		return fmt.Errorf("%s: %w", c.Path, unusable)
 	}

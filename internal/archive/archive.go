@@ -29,6 +29,8 @@ const maxParallel = 8
 type Entry struct {
 	Path string // relative to the bundle, with forward slashes
 	Size int64
+	// Local is the file on disk, unless it is inside an archive.
+	Local string
 	io.Reader
 }
 
@@ -128,27 +130,28 @@ func (w *walker) container(file *os.File) error {
 			return w.compressedTar(c, whole())
 		}
 	}
-	w.spawn(cleanName(w.Name), size, "", func() (io.ReadCloser, error) { return io.NopCloser(whole()), nil })
+	w.spawn(Entry{Path: cleanName(w.Name), Size: size, Local: w.Path}, "", func() (io.ReadCloser, error) { return io.NopCloser(whole()), nil })
 	return nil
 }
 
 // spawn visits an entry that can be read independently of the others. With a
 // format, a failed read is damage to that container; else it is the visitor's to report.
-func (w *walker) spawn(name string, size int64, format string, open func() (io.ReadCloser, error)) {
+func (w *walker) spawn(entry Entry, format string, open func() (io.ReadCloser, error)) {
 	w.group.Go(func() error {
 		content, err := open()
 		if err != nil {
 			if format != "" {
-				return broken(format, name, err)
+				return broken(format, entry.Path, err)
 			}
 			content = io.NopCloser(failedReader{err})
 		}
 		defer content.Close()
 		reader := &watchedReader{ctx: w.ctx, from: content, progress: w.Progress}
-		err = w.visit(Entry{Path: name, Size: size, Reader: reader})
-		w.Progress.done.Add(size - reader.count)
+		entry.Reader = reader
+		err = w.visit(entry)
+		w.Progress.done.Add(entry.Size - reader.count)
 		if reader.err != nil && format != "" {
-			return broken(format, name, reader.err)
+			return broken(format, entry.Path, reader.err)
 		}
 		return err
 	})

@@ -34,7 +34,7 @@ func (w *walker) folder() error {
 			w.warn(name, "is a link to a folder, and was not followed")
 		case info.Mode().IsRegular():
 			w.Progress.total.Add(info.Size())
-			w.spawn(name, info.Size(), "", func() (io.ReadCloser, error) { return os.Open(path) })
+			w.spawn(Entry{Path: name, Size: info.Size(), Local: path}, "", func() (io.ReadCloser, error) { return os.Open(path) })
 		}
 		return nil
 	})

@@ -122,7 +122,7 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 		if file != nil && !isSparse(header) {
 			offset, _ := file.Seek(0, io.SeekCurrent) // cannot fail on a SectionReader
 			content := io.NopCloser(io.NewSectionReader(file, offset, header.Size))
-			w.spawn(name, header.Size, format, func() (io.ReadCloser, error) { return content, nil })
+			w.spawn(Entry{Path: name, Size: header.Size}, format, func() (io.ReadCloser, error) { return content, nil })
 			continue
 		}
 		content := &watchedReader{ctx: w.ctx, from: reader}

@@ -43,7 +43,7 @@ func (w *walker) zip(file *io.SectionReader) error {
 		case entry.Mode()&fs.ModeSymlink != 0:
 			w.warn(name, linkMessage)
 		default:
-			w.spawn(name, entry.FileInfo().Size(), "zip", entry.Open)
+			w.spawn(Entry{Path: name, Size: entry.FileInfo().Size()}, "zip", entry.Open)
 		}
 	}
 	return nil

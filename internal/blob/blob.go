@@ -29,6 +29,9 @@ func Open(folder string) (*Store, error) {
 // Path is where the archive with this hash lies.
 func (s *Store) Path(hash string) string { return filepath.Join(s.folder, hash) }
 
+// Scratch is a folder for temporary files. What a killed process leaves there is cleared by the next Open.
+func (s *Store) Scratch() string { return s.incoming }
+
 // Staged is an archive that is on disk but not yet in the store.
 type Staged struct {
 	Hash string

@@ -14,6 +14,7 @@ import (
 	"stallwatch/internal/results"
 	"stallwatch/internal/sniff"
 	"stallwatch/internal/stagelog"
+	"stallwatch/internal/telemetry"
 	"stallwatch/internal/warning"
 )
 
@@ -29,14 +30,19 @@ func (e *UnusableError) Error() string { return e.Reason }
 
 // Options say how to read a bundle.
 type Options struct {
-	// Attachments asks for the stage extract and the timelines too.
+	// Attachments asks for the bulky parts too: the stage extract, timelines and whole profiles.
 	Attachments bool
+	// Nsys is the program that converts a .nsys-rep. By default it is looked for on the PATH.
+	Nsys string
+	// TempDir takes the files that cannot be streamed, each up to MaxSpill bytes. Both have defaults.
+	TempDir  string
+	MaxSpill int64
 }
 
 // Collect reads a bundle. A fault of the bundle's own is an *UnusableError.
 func Collect(ctx context.Context, source archive.Source, options Options) (*Analysis, error) {
 	c := &collector{Options: options}
-	skipped, err := archive.Walk(ctx, source, c.visit)
+	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
 	if broken, ok := errors.AsType[*archive.BrokenError](err); ok {
 		return nil, &UnusableError{broken.Reason}
 	}
@@ -57,6 +63,8 @@ type entry struct {
 	series   []*results.Series
 	log      stagelog.Log
 	extract  []byte
+	trace    *traceFile
+	samples  []*telemetry.Series
 }
 
 func (e *entry) warn(format string, args ...any) {
@@ -69,16 +77,18 @@ type collector struct {
 	entries []*entry
 }
 
-func (c *collector) visit(from archive.Entry) (err error) {
+func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("reading %s: %v", from.Path, cause)
 		}
 	}()
 	e := &entry{File: File{Path: from.Path, Size: from.Size, Kind: sniff.Other}}
-	if err := c.read(e, from); err != nil {
+	if err := c.read(ctx, e, from); isOurs(err) {
+		return err
+	} else if err != nil {
 		kept := ""
-		if e.Records > 0 {
+		if e.Records > 0 || (e.trace != nil && e.trace.Opened) {
 			kept = "; what came before that was read"
 		}
 		e.warn("the file %s%s", archive.Explain(err), kept)
@@ -91,8 +101,8 @@ func (c *collector) visit(from archive.Entry) (err error) {
 	return nil
 }
 
-func (c *collector) read(e *entry, from archive.Entry) error {
-	file, err := sniff.Open(from.Path, from)
+func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) error {
+	file, err := sniff.Open(from)
 	if err != nil {
 		return err
 	}
@@ -105,6 +115,10 @@ func (c *collector) read(e *entry, from archive.Entry) error {
 			e.warn("was read as a log, so the request rows in it do not count")
 		}
 		return readLog(e, file, c.Attachments)
+	case sniff.TorchTrace, sniff.NsysReport, sniff.SQLite:
+		return c.readTrace(ctx, e, file)
+	case sniff.Telemetry:
+		return readTelemetry(e, file)
 	case sniff.Archive:
 		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
 	case sniff.StrayRows:
@@ -128,14 +142,15 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 		return nil, err
 	}
 	a.addStages(c.entries, owners, c.Attachments)
+	a.addTraces(c.entries, owners)
+	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
+		return nil, err
+	}
 	for _, e := range c.entries {
-		if e.Kind == sniff.TorchTrace || e.Kind == sniff.NsysReport {
-			a.Traces = append(a.Traces, Trace{e.Path, e.Kind, owners.Of(e.Path).Owner})
-		}
 		warnings = append(warnings, e.warnings...)
 	}
 	a.Files, a.Warnings = listFiles(c.entries), boundWarnings(warnings)
-	if len(a.Groups)+len(a.Stages)+len(a.Traces) == 0 {
+	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry) == 0 {
 		return nil, &UnusableError{a.whyEmpty()}
 	}
 	return a, nil
@@ -143,7 +158,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 
 // listFiles lists what was read, and as many other files as there is room for.
 func listFiles(entries []*entry) []File {
-	isRead := func(e *entry) bool { return e.Records > 0 || e.Kind == sniff.TorchTrace || e.Kind == sniff.NsysReport }
+	isRead := func(e *entry) bool { return e.Records > 0 || isTrace(e.Kind) }
 	room := maxFiles
 	for _, e := range entries {
 		if isRead(e) {
@@ -176,7 +191,7 @@ func boundWarnings(warnings []warning.Warning) []warning.Warning {
 }
 
 func (f *Facts) whyEmpty() string {
-	reason := "it holds no request rows, stage timings or traces; rows are JSON objects with a latency_s, one on each line"
+	reason := "it holds no request rows, stage timings, traces or GPU samples; rows are JSON objects with a latency_s, one on each line"
 	if f.Warmup > 0 {
 		reason = "it holds only warm-up requests"
 	}

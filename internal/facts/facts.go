@@ -20,7 +20,10 @@ type Facts struct {
 	Groups      []Group           `json:"groups"`      // by deployment, then scenario
 	Stages      []Stage           `json:"stages"`
 	Traces      []Trace           `json:"traces"` // by path
-	Files       []File            `json:"files"`  // by path; see maxFiles
+	Kernels     []Kernels         `json:"kernels"`
+	Telemetry   []Telemetry       `json:"telemetry"`
+	Loads       []Load            `json:"loads"`
+	Files       []File            `json:"files"` // by path; see maxFiles
 	FileCount   int               `json:"file_count"`
 	Warnings    []warning.Warning `json:"warnings"`
 	// Warmup also counts the rows of groups that have no others.
@@ -94,19 +97,12 @@ type Stage struct {
 	Calls float64 `json:"calls"`
 }
 
-// Trace is a profile of one process or more.
-type Trace struct {
-	Path string     `json:"path"`
-	Kind sniff.Kind `json:"kind"`
-	owner.Owner
-}
-
 // File is an entry of the bundle, and what was made of it.
 type File struct {
 	Path    string     `json:"path"`
 	Size    int64      `json:"size"`
 	Kind    sniff.Kind `json:"kind"`
-	Records int        `json:"records"` // request rows or stage lines
+	Records int        `json:"records"` // request rows, stage lines or samples
 }
 
 // Analysis is the facts, with the bulky parts that are stored apart from them.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"stallwatch/internal/label"
+	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
 	"stallwatch/internal/stats"
 )
@@ -59,9 +60,7 @@ func (a *Analysis) addRequests(parts []*part, timelines bool) error {
 				g.Completed-g.Activity.Completed, g.Completed, g.Deployment, g.Scenario)
 		}
 	}
-	slices.SortFunc(a.Groups, func(x, y Group) int {
-		return cmp.Or(cmp.Compare(x.Deployment, y.Deployment), cmp.Compare(x.Scenario, y.Scenario))
-	})
+	slices.SortFunc(a.Groups, func(x, y Group) int { return owner.Compare(x.Owner, y.Owner) })
 	slices.SortFunc(a.Deployments, func(x, y Deployment) int { return cmp.Compare(x.Name, y.Name) })
 	return nil
 }

@@ -41,13 +41,17 @@ type Store interface {
 
 // Queue is the way of an upload from its bytes to its facts.
 type Queue struct {
+	// Reading says how bundles are read. Set it before Run.
+	Reading facts.Options
+
 	store Store
 	blobs *blob.Store
 	log   *slog.Logger
 	wake  chan struct{}
 
 	// archives keeps a deletion from removing an archive that was just sent again.
-	archives sync.Mutex
+	archives  sync.Mutex
+	reopening sync.Mutex
 
 	mutex    sync.Mutex
 	running  map[string]*job
@@ -56,7 +60,10 @@ type Queue struct {
 
 // New returns a queue that accepts uploads at once, and analyses them during Run.
 func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
-	return &Queue{store: store, blobs: blobs, log: log, wake: make(chan struct{}, 1), running: map[string]*job{}, finished: make(chan struct{})}
+	return &Queue{
+		Reading: facts.Options{Attachments: true, TempDir: blobs.Scratch()},
+		store:   store, blobs: blobs, log: log, wake: make(chan struct{}, 1), running: map[string]*job{}, finished: make(chan struct{}),
+	}
 }
 
 // Upload is a bundle on its way in. Both names may be empty.

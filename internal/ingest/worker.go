@@ -10,6 +10,7 @@ import (
 	"stallwatch/internal/archive"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/gpu"
 	"stallwatch/internal/report"
 )
 
@@ -104,8 +105,9 @@ func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (err e
 	if entry.Attempts > maxAttempts {
 		return &facts.UnusableError{Reason: fmt.Sprintf("the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)}
 	}
-	source := archive.Source{Path: q.blobs.Path(entry.Hash), Name: entry.FileName, Progress: &j.progress}
-	analysis, err := facts.Collect(ctx, source, facts.Options{Attachments: true})
+	source := q.source(entry)
+	source.Progress = &j.progress
+	analysis, err := facts.Collect(ctx, source, q.Reading)
 	if err != nil {
 		return err
 	}
@@ -114,4 +116,16 @@ func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (err e
 		return err
 	}
 	return q.store.Finish(ctx, entry.ID, analysis, r.Verdict)
+}
+
+func (q *Queue) source(entry catalog.Entry) archive.Source {
+	return archive.Source{Path: q.blobs.Path(entry.Hash), Name: entry.FileName}
+}
+
+// Reopen reads one trace from a report's archive. That can take as long as the
+// analysis did and holds every event in memory, so calls take turns.
+func (q *Queue) Reopen(ctx context.Context, entry catalog.Entry, trace string) (*gpu.Recording, error) {
+	q.reopening.Lock()
+	defer q.reopening.Unlock()
+	return facts.Reopen(ctx, q.source(entry), q.Reading, trace)
 }

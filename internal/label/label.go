@@ -15,6 +15,7 @@ var (
 	instanceInDir = regexp.MustCompile(`(?i)(?:^|[^a-z])instance[-_ ]?(\d{1,3})(?:$|[^a-z0-9])`)
 	numbered      = regexp.MustCompile(`(?i)^(?:instance|inst|i)?[-_ ]?(\d{1,3})$`)
 	instanceCount = regexp.MustCompile(`(?i)(multi|cross|single)[-_ ]instance`)
+	rankInPath    = regexp.MustCompile(`(?i)(?:^|[^a-z])rank[-_]?(\d{1,6})(?:$|\D)`)
 	runDate       = regexp.MustCompile(`-\d{8}-\d{6}$`)
 	digitRuns     = regexp.MustCompile(`\d+|\D+`)
 )
@@ -67,6 +68,16 @@ func InstanceNumber(instance string) string {
 		return cmp.Or(strings.TrimLeft(m[1], "0"), "0")
 	}
 	return ""
+}
+
+// Rank gives the N of the last rank<N> in a path, or nil.
+func Rank(file string) *int {
+	all := rankInPath.FindAllStringSubmatch(file, -1)
+	if all == nil {
+		return nil
+	}
+	n, _ := strconv.Atoi(all[len(all)-1][1]) // at most six digits
+	return &n
 }
 
 // Corrected mends a known mislabelling. The light client writes the resident

@@ -17,6 +17,7 @@ type Stamp struct {
 	Seconds    float64 // since the epoch, as if the clock were on UTC
 	Resolution float32 // the true time is up to this much later
 	HasYear    bool
+	IsEpoch    bool // so its zone is known
 }
 
 // Known reports whether there was a timestamp.
@@ -47,7 +48,9 @@ var (
 // Find returns the first timestamp in text.
 func Find(text []byte) Stamp {
 	if m := epoch.FindSubmatch(text); m != nil {
-		return withFraction(int64(number(m[1])), m[2], true)
+		stamp := withFraction(int64(number(m[1])), m[2], true)
+		stamp.IsEpoch = true
+		return stamp
 	}
 	m := dated.FindSubmatch(text)
 	if m == nil {
@@ -63,7 +66,7 @@ func Find(text []byte) Stamp {
 
 func withFraction(seconds int64, digits []byte, hasYear bool) Stamp {
 	resolution := math.Pow10(-len(digits))
-	return Stamp{float64(seconds) + float64(number(digits))*resolution, float32(resolution), hasYear}
+	return Stamp{float64(seconds) + float64(number(digits))*resolution, float32(resolution), hasYear, false}
 }
 
 // number converts digits that a pattern has matched; none are 0.

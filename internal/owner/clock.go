@@ -67,7 +67,7 @@ func findClock(requests []stats.Span[float64], moments []Moment) clock {
 				}
 			}
 		}
-		if inside < max(overlapping/2, leastExplained*total) {
+		if inside < max(overlapping/2, leastExplained*total) || (moments[0].Stamp.IsEpoch && zone != 0) {
 			inside = 0
 		}
 		scores = append(scores, inside)

@@ -2,6 +2,7 @@
 package owner
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -17,6 +18,11 @@ import (
 type Owner struct {
 	Deployment string `json:"deployment"`
 	Scenario   string `json:"scenario"`
+}
+
+// Compare orders owners by deployment, then scenario.
+func Compare(a, b Owner) int {
+	return cmp.Or(cmp.Compare(a.Deployment, b.Deployment), cmp.Compare(a.Scenario, b.Scenario))
 }
 
 // Work is what one results file says that one instance did for one owner.

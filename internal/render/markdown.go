@@ -28,6 +28,7 @@ func Markdown(r *report.Report, link Link) string {
 		fmt.Fprintf(&b, "\n%s\n", escape(strings.Join(r.Verdict.Details, " ")))
 	}
 	markdownGrid(&b, r)
+	markdownCauses(&b, r)
 	markdownCaveats(&b, r)
 	if len(r.Warnings) > 0 {
 		fmt.Fprintf(&b, "\nReading the bundle gave %s.\n", figure.Plural(len(r.Warnings), "warning"))
@@ -119,6 +120,22 @@ func markdownCell(cell report.Cell) string {
 		text += " ⚠"
 	}
 	return text
+}
+
+func markdownCauses(b *strings.Builder, r *report.Report) {
+	if ranked := r.Ranked(); len(ranked) > 0 && ranked[0].Traced() && len(ranked[0].Bottlenecks) > 0 {
+		fmt.Fprintf(b, "\nAdded time, estimated from the traces: %s.\n", ranked[0].CauseList())
+	}
+	for i, bottleneck := range r.Bottlenecks {
+		// That inference got slower is no news: without traces, that is all there is.
+		if bottleneck.Cause == report.Inference {
+			continue
+		}
+		if i == 0 || r.Bottlenecks[0].Cause == report.Inference {
+			b.WriteString("\n")
+		}
+		fmt.Fprintf(b, "- **%s.** %s\n", bottleneck.Title(), escape(bottleneck.Evidence))
+	}
 }
 
 func markdownCaveats(b *strings.Builder, r *report.Report) {

@@ -16,7 +16,7 @@ func Text(r *report.Report) string {
 	for _, line := range append([]string{r.Verdict.Text}, r.Verdict.Details...) {
 		b.WriteString(printable(line) + "\n")
 	}
-	for _, t := range []table{comparisonTable(r), caveatTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), warningTable(r)} {
+	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r), warningTable(r)} {
 		t.write(&b)
 	}
 	return b.String()
@@ -103,10 +103,48 @@ func stageTable(r *report.Report) table {
 	return t
 }
 
+func causeTable(r *report.Report) table {
+	t := table{title: "Added time by cause (estimated from the traces)"}
+	for _, c := range r.Ranked() {
+		if c.Traced() {
+			t.add(r.Short(c.Deployment)+" on "+c.Scenario, c.CauseList())
+		}
+	}
+	return t
+}
+
+func bottleneckTable(r *report.Report) table {
+	t := table{title: "Bottlenecks"}
+	for _, b := range r.Bottlenecks {
+		t.add(b.Title() + ". " + b.Evidence)
+		t.add("  Next: " + b.Next)
+	}
+	return t
+}
+
 func traceTable(r *report.Report) table {
-	t := table{title: "Traces", header: []string{"deployment", "scenario", "path"}}
+	t := table{title: "Traces", header: []string{"deployment", "rank", "gpu", "span", "compute", "communication", "copies", "idle", "path"}}
 	for _, trace := range r.Traces {
-		t.add(figure.Name(trace.Deployment), figure.Name(trace.Scenario), trace.Path)
+		who, rank := figure.Name(r.Short(string(trace.Deployment))), figure.Or(trace.Rank, figure.Count)
+		if len(trace.Devices) == 0 {
+			t.add(who, rank, figure.Absent, "", "", "", "", "", trace.Path)
+		}
+		for _, d := range trace.Devices {
+			row := []string{who, rank, figure.Count(d.Device), figure.Seconds(d.SpanUS / 1e6)}
+			for _, share := range d.Shares() {
+				row = append(row, figure.Percent(share))
+			}
+			t.add(append(row, trace.Path)...)
+		}
+	}
+	return t
+}
+
+func telemetryTable(r *report.Report) table {
+	t := table{title: "GPU telemetry (means)", header: []string{"deployment", "gpu", "samples", "utilisation %", "power W", "clock MHz", "path"}}
+	for _, row := range r.Telemetry {
+		t.add(figure.Name(r.Short(string(row.Deployment))), figure.Or(row.GPU, figure.Count), figure.Count(row.Samples),
+			figure.Or(row.UtilizationPct, figure.Number), figure.Or(row.PowerW, figure.Number), figure.Or(row.SMClockMHz, figure.Number), row.Path)
 	}
 	return t
 }

@@ -22,11 +22,14 @@ func (c Caveat) Word() string { return strings.ReplaceAll(c.Kind, "_", " ") }
 
 // Kinds of caveat that other rules ask about.
 const (
-	kindFewRequests  = "few_requests"
-	kindInconclusive = "inconclusive"
-	kindFailures     = "failures"
-	kindColdStart    = "cold_start"
-	kindUnexplained  = "unexplained"
+	kindFewRequests      = "few_requests"
+	kindInconclusive     = "inconclusive"
+	kindFailures         = "failures"
+	kindColdStart        = "cold_start"
+	kindThrottled        = "throttled"
+	kindPeerWait         = "peer_wait"
+	kindUnrepresentative = "unrepresentative_trace"
+	kindUnexplained      = "unexplained"
 )
 
 // The thresholds of the caveats. docs/figures.md lists them for users.
@@ -54,6 +57,9 @@ func (r *Report) caveats(c *Comparison) []Caveat {
 		{"slow_instance", j.eachSide(j.slowInstance)},
 		{kindInconclusive, sentences(j.straddles(), j.baselineRunsDiffer())},
 		{"faster", j.faster()},
+		{kindThrottled, j.throttled()},
+		{kindPeerWait, j.eachSide(j.peerWait)},
+		{kindUnrepresentative, sentences(j.eachSide(j.dominantGap), j.differentWork())},
 		{kindUnexplained, j.eachSide(j.unexplained)},
 	}
 	return slices.DeleteFunc(all, func(caveat Caveat) bool { return caveat.Text == "" })

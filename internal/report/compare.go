@@ -70,10 +70,14 @@ type Comparison struct {
 	RatioHigh       *float64 `json:"ratio_high"`
 	ThroughputRatio *float64 `json:"throughput_ratio"`
 	// ThroughputIsShare says that a side served other scenarios at the same time.
-	ThroughputIsShare bool         `json:"throughput_is_share"`
-	Caveats           []Caveat     `json:"caveats"`
-	Causes            []Cause      `json:"causes"`
-	Stages            []StageDelta `json:"stages"`
+	ThroughputIsShare bool     `json:"throughput_is_share"`
+	Caveats           []Caveat `json:"caveats"`
+	Causes            []Cause  `json:"causes"`
+	// CauseNotes say where the evidence for the causes is thin.
+	CauseNotes  []string      `json:"cause_notes"`
+	Bottlenecks []Bottleneck  `json:"bottlenecks"`
+	Kernels     []KernelDelta `json:"kernels"`
+	Stages      []StageDelta  `json:"stages"`
 	// StageNote says why Stages is empty, or how it misleads.
 	StageNote Label `json:"stage_note"`
 
@@ -145,7 +149,9 @@ func (r *Report) compare(base, head *Group) Comparison {
 	}
 	c.Causes = causes(base, head)
 	c.Stages, c.StageNote = r.stageDeltas(base, head)
+	c.Kernels = kernelDeltas(base.profile, head.profile)
 	c.Caveats = r.caveats(&c)
+	c.CauseNotes, c.Bottlenecks = r.causeNotes(&c), r.bottlenecks(&c)
 	return c
 }
 

@@ -81,6 +81,9 @@ type Group struct {
 	host   *Deployment
 	base   *Group // the baseline of its scenario
 	stages []Stage
+	// profile is its GPU traces, and underLoad its telemetry. Either may be nil.
+	profile   *profile
+	underLoad *facts.Readings
 }
 
 // Instance is one instance's part of a group.

@@ -53,7 +53,10 @@ type Report struct {
 	Stages           []Stage           `json:"stages"`
 	StageRecords     int               `json:"stage_records"`
 	Traces           []Trace           `json:"traces"`
-	Telemetry        []struct{}        `json:"telemetry"`
+	Waits            []Wait            `json:"waits"`
+	Bottlenecks      []Bottleneck      `json:"bottlenecks"`
+	Telemetry        []Telemetry       `json:"telemetry"`
+	HostTelemetry    []HostTelemetry   `json:"host_telemetry"`
 	Manifests        []struct{}        `json:"manifests"`
 	Files            []facts.File      `json:"files"`
 	FileCount        int               `json:"file_count"`
@@ -68,14 +71,15 @@ type Report struct {
 func New(f *facts.Facts, options Options) (*Report, error) {
 	r := &Report{
 		Warmup: f.Warmup, StageRecords: f.StageRecords, Files: list(f.Files), FileCount: f.FileCount, Warnings: list(f.Warnings),
-		Telemetry: []struct{}{}, Manifests: []struct{}{}, short: shortNames(f.Deployments),
+		Manifests: []struct{}{}, short: shortNames(f.Deployments),
 	}
 	r.addGroups(f)
 	if err := r.choose(options); err != nil {
 		return nil, err
 	}
 	r.addStages(f.Stages)
-	r.addTraces(f.Traces)
+	r.addTraces(f)
+	r.addTelemetry(f)
 	r.addComparisons()
 	r.addHostThroughput()
 	if scenario := options.Scenario; scenario != "" {
@@ -83,7 +87,7 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 		r.Comparisons = slices.DeleteFunc(r.Comparisons, func(c Comparison) bool { return c.Scenario != scenario })
 		r.Stages = slices.DeleteFunc(r.Stages, func(s Stage) bool { return s.Scenario != "" && string(s.Scenario) != scenario })
 	}
-	r.Verdict = r.verdict()
+	r.Verdict, r.Bottlenecks = r.verdict(), r.mainBottlenecks()
 	return r, nil
 }
 

@@ -2,6 +2,8 @@ package report
 
 import (
 	"stallwatch/internal/facts"
+	"stallwatch/internal/gpu"
+	"stallwatch/internal/owner"
 	"stallwatch/internal/sniff"
 )
 
@@ -11,11 +13,132 @@ type Trace struct {
 	Kind       sniff.Kind `json:"kind"`
 	Deployment Label      `json:"deployment"`
 	Scenario   Label      `json:"scenario"`
+	Instance   Label      `json:"instance"`
+	Idle       bool       `json:"idle_instance"`
+	Rank       *int       `json:"rank"`
+	Opened     bool       `json:"opened"`
+	Steps      *Steps     `json:"steps"`
+	Devices    []Device   `json:"devices"`
 }
 
-func (r *Report) addTraces(traces []facts.Trace) {
-	r.Traces = []Trace{}
-	for _, t := range traces {
-		r.Traces = append(r.Traces, Trace{t.Path, t.Kind, Label(t.Deployment), Label(t.Scenario)})
+// Steps are the times of a trace's marked iterations.
+type Steps struct {
+	Count int     `json:"count"`
+	MeanS float64 `json:"mean_s"`
+	P50S  float64 `json:"p50_s"`
+	MaxS  float64 `json:"max_s"`
+}
+
+// Device is where one GPU's time went, in microseconds.
+type Device struct {
+	Device          int     `json:"device"`
+	Name            Label   `json:"name"`
+	KernelCount     int     `json:"kernel_count"`
+	SpanUS          float64 `json:"span_us"`
+	BusyUS          float64 `json:"busy_us"`
+	IdleUS          float64 `json:"idle_us"`
+	ComputeUS       float64 `json:"compute_us"`
+	CommUS          float64 `json:"comm_us"`
+	ExposedCommUS   float64 `json:"exposed_comm_us"`
+	ExposedMemoryUS float64 `json:"exposed_memory_us"`
+	TopKernels      []Total `json:"top_kernels"`
+	Families        []Total `json:"families"`
+	Collectives     []Total `json:"collectives"`
+	Gaps            []Gap   `json:"gaps"`
+}
+
+// Total is the summed duration of a kernel, a family or a collective.
+type Total struct {
+	Name    string  `json:"name"`
+	Count   int     `json:"count"`
+	TotalUS float64 `json:"total_us"`
+	Bytes   *int64  `json:"bytes"`
+}
+
+// Gap is a stretch in which a GPU did nothing.
+type Gap struct {
+	StartUS    float64 `json:"start_us"`
+	DurationUS float64 `json:"duration_us"`
+	HostOp     Label   `json:"host_op"`
+}
+
+func micros(ns int64) float64 { return float64(ns) / 1000 }
+
+// NewDevice puts a device's analysis into the report's terms.
+func NewDevice(d gpu.Device) Device {
+	totals := func(from []gpu.Total) []Total {
+		all := []Total{}
+		for _, t := range from {
+			if all = append(all, Total{t.Name, t.Count, micros(t.Time), nil}); t.Bytes > 0 {
+				all[len(all)-1].Bytes = &t.Bytes
+			}
+		}
+		return all
 	}
+	device := Device{
+		d.ID, Label(d.Name), d.KernelCount, micros(d.Span), micros(d.Span - d.Idle), micros(d.Idle), micros(d.Compute), micros(d.Comm),
+		micros(d.ExposedComm), micros(d.ExposedMemory), totals(d.Kernels), totals(d.Families), totals(d.Collectives), []Gap{},
+	}
+	for _, gap := range d.Gaps {
+		device.Gaps = append(device.Gaps, Gap{micros(gap.Start), micros(gap.Length), Label(gap.HostOp)})
+	}
+	return device
+}
+
+// GPUCauses are the four parts of a device's span, in the order of Shares.
+var GPUCauses = [4]CauseKind{Compute, Communication, Memory, Host}
+
+func (d Device) parts() [4]float64 {
+	return [4]float64{d.ComputeUS, d.ExposedCommUS, d.ExposedMemoryUS, d.IdleUS}
+}
+
+// Shares divide the span into GPUCauses. They are all 0 for a span of no length.
+func (d Device) Shares() [4]float64 { return sharesOf(d.parts()) }
+
+func sharesOf(parts [4]float64) [4]float64 {
+	span := parts[0] + parts[1] + parts[2] + parts[3]
+	for i := 0; i < len(parts) && span > 0; i++ {
+		parts[i] /= span
+	}
+	return parts
+}
+
+func (r *Report) addTraces(f *facts.Facts) {
+	r.Traces = make([]Trace, len(f.Traces))
+	byOwner := map[owner.Owner][]*Trace{}
+	for i, t := range f.Traces {
+		trace := &r.Traces[i]
+		*trace = Trace{t.Path, t.Kind, Label(t.Deployment), Label(t.Scenario), Label(t.Instance), t.Idle, t.Rank, t.Opened, nil, []Device{}}
+		if t.Steps != nil {
+			trace.Steps = &Steps{t.Steps.N, t.Steps.Mean, t.Steps.P50, t.Steps.Max}
+		}
+		for _, d := range t.Devices {
+			trace.Devices = append(trace.Devices, NewDevice(d))
+		}
+		if !t.Idle {
+			byOwner[t.Owner] = append(byOwner[t.Owner], trace)
+		}
+	}
+	r.Waits = findWaits(r.Traces)
+
+	profiles := map[owner.Owner]*profile{}
+	for o, traces := range byOwner {
+		profiles[o] = newProfile(traces, r.Waits)
+	}
+	for _, k := range f.Kernels {
+		if profiles[k.Owner] != nil {
+			profiles[k.Owner].kernels = k.Totals
+		}
+	}
+	for i, g := range r.Groups {
+		r.Groups[i].profile = forGroup(profiles, &g)
+	}
+}
+
+// forGroup finds what belongs to a group's scenario, else what belongs to its deployment and no scenario.
+func forGroup[T any](byOwner map[owner.Owner]*T, g *Group) *T {
+	if own := byOwner[g.facts.Owner]; own != nil {
+		return own
+	}
+	return byOwner[owner.Owner{Deployment: g.Deployment}]
 }

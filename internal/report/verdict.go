@@ -59,7 +59,7 @@ func (r *Report) Ranked() []*Comparison {
 func (r *Report) verdict() Verdict {
 	ranked := r.Ranked()
 	if len(ranked) == 0 {
-		return Verdict{Text: r.nothingCompared(), Details: nonEmpty(r.failureTotal()), Classification: Unknown, Caveats: []Caveat{}}
+		return Verdict{Text: r.nothingCompared(), Details: nonEmpty(append(r.traceRemarks(), r.failureTotal())...), Classification: Unknown, Caveats: []Caveat{}}
 	}
 	worst := ranked[0]
 	v := Verdict{Text: r.headline(worst), Classification: worst.Classification, Deployment: Label(worst.Deployment), Scenario: Label(worst.Scenario), Caveats: worst.Caveats}
@@ -90,7 +90,7 @@ func (r *Report) headline(c *Comparison) string {
 	case c.Classification == Unknown:
 		return fmt.Sprintf("%s cannot be compared with %s on %s: the baseline has no latency to divide by.", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario)
 	case c.slower():
-		return r.Difference(c) + "."
+		return r.Difference(c) + c.mainCause() + "."
 	case c.Has(kindFailures):
 		return fmt.Sprintf("%s of the requests to %s on %s failed, so latency alone cannot show contention.", figure.Percent(failing.FailureRate), r.Short(failing.Deployment), c.Scenario)
 	case c.doubtful():
@@ -128,11 +128,8 @@ func (r *Report) attribution(c *Comparison) string {
 	}
 	added := *c.Added()
 	text := fmt.Sprintf("A request takes %s, up from %s.", figure.Seconds(c.Head.Summary.Mean), figure.Seconds(c.Base.Summary.Mean))
-	if top := c.Causes[0]; top.Cause == "serving" {
-		text += fmt.Sprintf(" About %s of the added %s is spent outside inference.", figure.Seconds(top.AddedS), figure.Seconds(added))
-	}
-	const worthNaming = 0.2
-	if len(c.Stages) > 0 && c.StageNote == "" && !c.Has(kindUnexplained) && c.Stages[0].AddedS >= worthNaming*added {
+	const stageWorthNaming = 0.2
+	if len(c.Stages) > 0 && c.StageNote == "" && !c.Has(kindUnexplained) && c.Stages[0].AddedS >= stageWorthNaming*added {
 		text += fmt.Sprintf(" %s grew most, by %s.", c.Stages[0].Stage, figure.Seconds(c.Stages[0].AddedS))
 	}
 	return text
@@ -168,7 +165,8 @@ func (r *Report) failureTotal() string {
 func (r *Report) nothingCompared() string {
 	switch {
 	case len(r.Groups) == 0:
-		return fmt.Sprintf("There are no requests to compare, only %s and %s.", figure.Plural(r.StageRecords, "stage timing"), figure.Plural(len(r.Traces), "trace"))
+		return cmp.Or(r.gpuTimeSentence(), r.telemetrySentence(),
+			fmt.Sprintf("There are no requests to compare, only %s and %s without GPU work that could be read.", figure.Plural(r.StageRecords, "stage timing"), figure.Plural(len(r.Traces), "trace")))
 	case len(r.Groups) > 1:
 		return "No two deployments ran the same scenario, so nothing is compared."
 	}

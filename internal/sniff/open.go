@@ -24,13 +24,19 @@ type File struct {
 	Kind Kind
 	// HasRows says that a Text has request rows among its other lines.
 	HasRows bool
+	// Local is a file on disk with the same content, if there is one and it is binary.
+	Local string
 	io.Reader
 	io.Closer
 }
 
 // Open recognises a file. Of a binary file it reads only the first kilobyte.
 // A failure further in is returned by the File's Read, after the content before it.
-func Open(name string, raw io.Reader) (File, error) {
+func Open(entry archive.Entry) (File, error) {
+	name, raw := entry.Path, &peeker{from: entry}
+	if archive.IsCompressed(raw.peek(magicSize)) {
+		entry.Local = ""
+	}
 	plain, err := archive.Decompress(raw)
 	if err != nil {
 		return File{}, err
@@ -46,7 +52,7 @@ func Open(name string, raw io.Reader) (File, error) {
 	}
 	content.head = bytes.TrimPrefix(head, []byte("\uFEFF"))
 	if kind, isBinary := binaryKind(name, content.head); isBinary {
-		return File{kind, false, content, plain}, nil
+		return File{kind, false, entry.Local, content, plain}, nil
 	}
 
 	kind := textKind(name, content.peek(headSize))
@@ -54,7 +60,7 @@ func Open(name string, raw io.Reader) (File, error) {
 	for size := 8 * headSize; kind == Text && size <= results.MaxLine && content.err == nil && inFirstObject(content.head); size *= 8 {
 		kind = textKind(name, content.peek(size))
 	}
-	return File{kind, kind == Text && results.Count(content.head).Clear > 0, content, plain}, nil
+	return File{kind, kind == Text && results.Count(content.head).Clear > 0, "", content, plain}, nil
 }
 
 // utf16Order applies JSON's own rule: a byte order mark, or ASCII with every other byte zero.

@@ -12,6 +12,7 @@ import (
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/results"
 	"stallwatch/internal/stagelog"
+	"stallwatch/internal/telemetry"
 )
 
 // Kind is what a file holds. The values appear in reports.
@@ -23,7 +24,10 @@ const (
 	Text       Kind = "text" // any other text, which may be a log
 	TorchTrace Kind = "torch_trace"
 	NsysReport Kind = "nsys_report"
+	// SQLite may turn out to be an NsysExport, once it is opened.
 	SQLite     Kind = "sqlite"
+	NsysExport Kind = "nsys_export"
+	Telemetry  Kind = "telemetry"
 	Archive    Kind = "archive"
 	// StrayRows has latencies in a shape that is not read.
 	StrayRows Kind = "stray_rows"
@@ -61,7 +65,7 @@ var (
 	rowsName   = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.\w+)?$`)
 
 	traceKey    = regexp.MustCompile(`"(traceEvents|deviceProperties)"\s*:\s*\[`)
-	traceArray  = regexp.MustCompile(`^\[\s*\{[^\[\]]*?"ph"\s*:\s*"\w"`)
+	traceArray  = regexp.MustCompile(`^\[\s*\{(?s:.{0,1000}?)"ph"\s*:\s*"\w"`)
 	strayHeader = regexp.MustCompile(`^(?:[\w" ]*[,;\t])+"?latency_s\b|^"?latency_s"?[,;\t]`)
 	strayKey    = regexp.MustCompile(`[\[,]\s*\{[^{}]*"latency_s"\s*:`)
 )
@@ -84,8 +88,10 @@ func textKind(name string, head []byte) Kind {
 		return Output
 	case len(text) == 0:
 		return Empty
-	case isJSON && (traceKey.Match(text) || traceArray.Match(text)), strings.HasSuffix(base, ".pt.trace.json"):
+	case isJSON && (hasTraceKey(text) || traceArray.Match(text)), strings.HasSuffix(base, ".pt.trace.json"):
 		return TorchTrace
+	case telemetry.Recognise(head):
+		return Telemetry
 	case isResults(base, head):
 		return Results
 	case strayHeader.Match(text), isJSON && bytes.Contains(text, []byte(`"latency_s"`)) && strayKey.Match(text):
@@ -94,6 +100,10 @@ func textKind(name string, head []byte) Kind {
 		return Results // so that its lines are named as bad
 	}
 	return Text
+}
+
+func hasTraceKey(text []byte) bool {
+	return (bytes.Contains(text, []byte(`"traceEvents"`)) || bytes.Contains(text, []byte(`"deviceProperties"`))) && traceKey.Match(text)
 }
 
 func isOutput(base string, text []byte) bool {

@@ -1,0 +1,38 @@
+package nsys
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// ErrNoProgram means that there is no nsys to convert a report with.
+var ErrNoProgram = errors.New("nsys is not on the PATH")
+
+// Find returns the nsys program: the one given, else the one on the PATH.
+func Find(given string) (string, error) {
+	path, err := exec.LookPath(cmp.Or(given, "nsys"))
+	if err != nil && given == "" {
+		return "", ErrNoProgram
+	}
+	return path, err
+}
+
+// Convert exports a .nsys-rep, whose format is closed, as SQLite.
+func Convert(ctx context.Context, program, report, export string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, "export", "--type", "sqlite", "--force-overwrite", "true", "--quiet", "true", "--output", export, report)
+	command.WaitDelay = time.Second
+	output, err := command.CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	const maxMessage = 300
+	message := strings.Join(strings.Fields(strings.ReplaceAll(string(output), report, "the report")), " ")
+	return fmt.Errorf("nsys export failed: %s", cmp.Or(strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""), err.Error()))
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"stallwatch/internal/figure"
+)
+
+const (
+	// A rank is waited for if it has at most this much of the most uncovered communication among its peers,
+	waitedFor = 0.6
+	// and the difference is this much of the span.
+	waitWorthSaying = 0.03
+)
+
+// Wait names the rank that its peers wait for. A collective ends for all ranks at
+// once, so the one that arrives last spends the least time in it.
+type Wait struct {
+	Deployment Label  `json:"deployment"`
+	Scenario   Label  `json:"scenario"`
+	Path       string `json:"path"`
+	Rank       *int   `json:"rank"`
+	Device     int    `json:"device"`
+	Text       string `json:"text"`
+}
+
+// peer is one rank of an instance.
+type peer struct {
+	trace *Trace
+	Device
+}
+
+func (p peer) name() string {
+	if p.trace.Rank != nil && len(p.trace.Devices) == 1 {
+		return fmt.Sprintf("rank %d", *p.trace.Rank)
+	}
+	return fmt.Sprintf("GPU %d", p.Device.Device)
+}
+
+var rankFolder = regexp.MustCompile(`(?i)rank[-_]?\d+`)
+
+// instanceOf tells which traces ran together: the devices of one file, or the files of one folder.
+func instanceOf(t *Trace) [4]string {
+	place := rankFolder.ReplaceAllString(path.Dir(t.Path), "")
+	if len(t.Devices) > 1 {
+		place = t.Path
+	}
+	return [4]string{string(t.Deployment), string(t.Scenario), string(t.Instance), place}
+}
+
+func findWaits(traces []Trace) []Wait {
+	var order [][4]string
+	instances := map[[4]string][]peer{}
+	for i, t := range traces {
+		key := instanceOf(&t)
+		for _, d := range t.Devices {
+			if d.CommUS == 0 || t.Idle {
+				continue
+			}
+			if instances[key] == nil {
+				order = append(order, key)
+			}
+			instances[key] = append(instances[key], peer{&traces[i], d})
+		}
+	}
+	waits := []Wait{}
+	for _, key := range order {
+		if w, found := findWait(instances[key]); found {
+			waits = append(waits, w)
+		}
+	}
+	return waits
+}
+
+func findWait(peers []peer) (Wait, bool) {
+	// Several traces of one rank are several windows, so shares are compared, over all of a rank's.
+	type rank struct {
+		peer
+		exposed, span float64
+	}
+	var ranks []rank
+	for _, p := range peers {
+		at := slices.IndexFunc(ranks, func(r rank) bool { return r.name() == p.name() })
+		if at < 0 {
+			at, ranks = len(ranks), append(ranks, rank{peer: p})
+		}
+		ranks[at].exposed, ranks[at].span = ranks[at].exposed+p.ExposedCommUS, ranks[at].span+p.SpanUS
+	}
+	share := func(r rank) float64 { return r.exposed / r.span }
+	byShare := func(a, b rank) int { return cmp.Compare(share(a), share(b)) }
+	last, first := slices.MinFunc(ranks, byShare), slices.MaxFunc(ranks, byShare)
+	if share(last) > waitedFor*share(first) || share(first)-share(last) < waitWorthSaying {
+		return Wait{}, false
+	}
+	t := last.trace
+	return Wait{t.Deployment, t.Scenario, t.Path, t.Rank, last.Device.Device, fmt.Sprintf(
+		"The others wait for %s: uncovered communication is %s of its time, and %s of that of %s.",
+		last.name(), figure.Percent(share(last)), figure.Percent(share(first)), first.name())}, true
+}
+
+func (j judge) peerWait(g *Group) string {
+	if g.profile == nil || len(g.profile.waits) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Much of the communication of %s is waiting, not transfer. %s", j.name(g), g.profile.waits[0].Text)
+}

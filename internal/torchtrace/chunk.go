@@ -1,0 +1,163 @@
+package torchtrace
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"stallwatch/internal/gpu"
+	"stallwatch/internal/jsonscan"
+)
+
+// chunk is a stretch of the file that starts at an event, or at the file's start.
+// It needs to know nothing of what came before: between objects, a string is a
+// key of the top level, and brackets and commas are only separators.
+type chunk struct {
+	data []byte
+	done chan any // a panic, or nil
+	found
+}
+
+// found is what parsing gives. Its slices point into the chunk's data.
+type found struct {
+	Damage
+	activities         []gpu.Activity
+	host               []hostEvent
+	dropped            int
+	distributed, units []byte // the raw distributedInfo and deviceProperties
+	closed             bool   // the list of events ends here
+}
+
+type hostEvent struct {
+	gpu.Span
+	thread int64
+	name   []byte
+}
+
+func (c *chunk) start(length int, first, last bool) {
+	c.found, c.done = found{activities: c.activities[:0], host: c.host[:0]}, make(chan any, 1)
+	go func() {
+		defer func() { c.done <- recover() }()
+		c.parse(c.data[:length], first, last)
+	}()
+}
+
+func (c *chunk) parse(b []byte, first, last bool) {
+	at := jsonscan.Space(b, 0)
+	if first && at < len(b) && b[at] == '{' && !startsEvent(b, at) {
+		at++
+	}
+	var e event
+	set := e.set
+	for {
+		if at = jsonscan.Space(b, at); at == len(b) {
+			return
+		}
+		end := at + 1
+		switch b[at] {
+		case ',', '[', '}':
+		case ']':
+			c.closed = true
+		case '{':
+			e = event{}
+			c.closed = false
+			if end = jsonscan.Object(b, at, set); end >= 0 {
+				c.add(&e)
+			}
+		case '"':
+			e = event{}
+			end = c.topLevel(b, at)
+		default:
+			e, end = event{}, jsonscan.Bad
+		}
+		if end < 0 {
+			cutOff := end == jsonscan.Short && last
+			if end = resume(b, at+1); end < len(b) || !cutOff {
+				c.skip(&e)
+			}
+		}
+		at = end
+	}
+}
+
+func (c *chunk) skip(e *event) {
+	c.Skipped++
+	if role := roleOf(e.category); role == kernel || role == memory {
+		c.SkippedGPU++
+	}
+}
+
+// topLevel reads a member of the top level. It steps into the list of events.
+func (c *chunk) topLevel(b []byte, at int) int {
+	keyEnd := jsonscan.String(b, at)
+	if keyEnd < 0 {
+		return keyEnd
+	}
+	colon := jsonscan.Space(b, keyEnd)
+	if colon == len(b) {
+		return jsonscan.Short
+	}
+	if b[colon] != ':' {
+		return jsonscan.Bad
+	}
+	key, start := string(b[at+1:keyEnd-1]), jsonscan.Space(b, colon+1)
+	if key == "traceEvents" {
+		return start
+	}
+	end := jsonscan.Value(b, start)
+	if end >= 0 && key == "distributedInfo" {
+		c.distributed = b[start:end]
+	}
+	if end >= 0 && key == "deviceProperties" {
+		c.units = b[start:end]
+	}
+	return end
+}
+
+// resume finds the next event, or member of the top level, after damage.
+func resume(b []byte, at int) int {
+	for ; at < len(b); at++ {
+		switch b[at] {
+		case '{':
+			if startsEvent(b, at) {
+				return at
+			}
+		case '"':
+			for _, key := range []string{`"distributedInfo"`, `"deviceProperties"`, `"traceEvents"`} {
+				if bytes.HasPrefix(b[at:], []byte(key)) {
+					return at
+				}
+			}
+		case ']':
+			// The list of events ends after an object; a list inside an event does not.
+			if before := bytes.TrimRight(b[max(0, at-64):at], " \t\r\n"); bytes.HasSuffix(before, []byte("}")) {
+				return at
+			}
+		}
+	}
+	return at
+}
+
+func (c *chunk) record(into *gpu.Recording) {
+	for _, a := range c.activities {
+		into.Add(a, jsonscan.Text)
+	}
+	for _, h := range c.host {
+		into.AddHost(h.Span, h.thread, h.name, jsonscan.Text)
+	}
+	into.Dropped += c.dropped
+
+	// These only label what was found, so one that has another shape is passed over.
+	var distributed struct{ Rank *int }
+	if json.Unmarshal(c.distributed, &distributed) == nil && distributed.Rank != nil && *distributed.Rank >= 0 {
+		into.Rank = distributed.Rank
+	}
+	var units []struct {
+		ID   int
+		Name string
+	}
+	if json.Unmarshal(c.units, &units) == nil {
+		for _, unit := range units {
+			into.DeviceNames[unit.ID] = unit.Name
+		}
+	}
+}
