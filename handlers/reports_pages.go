@@ -44,6 +44,14 @@ func (s *Server) requestedView(r *http.Request) (*views.ReportPage, error) {
 	return s.view(r, entry)
 }
 
+func (s *Server) attachment(r *http.Request, entry catalog.Entry, name string, into any) error {
+	packed, err := s.DB.Attachment(r.Context(), entry.ID, name)
+	if err != nil {
+		return err
+	}
+	return facts.Unpack(packed, into)
+}
+
 func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	entry, err := s.entry(r)
 	if err != nil {
@@ -57,11 +65,12 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if deployment := page.TimelineOf(); deployment != "" {
-		packed, err := s.DB.Attachment(r.Context(), entry.ID, facts.TimelineName(deployment))
-		if err != nil {
+		if err := s.attachment(r, entry, facts.TimelineName(deployment), &page.Timeline); err != nil {
 			return err
 		}
-		if err := facts.Unpack(packed, &page.Timeline); err != nil {
+	}
+	if len(page.Report.Telemetry) > 0 {
+		if err := s.attachment(r, entry, facts.TelemetryName, &page.Curves); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Delete("/r/{id}", s.handle(s.deleteReport))
 	r.Get("/r/{id}.md", s.handle(s.reportMarkdown))
 	r.Get("/r/{id}/progress", s.handle(s.reportProgress))
+	r.Get("/r/{id}/traces/{trace}", s.handle(s.tracePage))
+	r.Get("/r/{id}/traces/{trace}/perfetto.json.gz", s.handle(s.traceDownload))
 	r.Get("/r/{id}/files/{name}", s.handle(s.reportFile))
 
 	r.Get("/api/v1/reports", s.handle(s.listReports))

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"slices"
 
 	"stallwatch/internal/catalog"
@@ -24,14 +23,26 @@ type ReportPage struct {
 	IsLocal bool
 	// Timeline is that of TimelineOf().
 	Timeline facts.Timeline
+	Curves   []facts.Curve
+	// Focus is the comparison that is explained: the chosen one, else the verdict's. It may be nil.
+	Focus *report.Comparison
 
 	palette chart.Palette
 }
 
-// NewReportPage starts a page. The caller adds the origin and the timeline.
+// NewReportPage starts a page. The caller adds the origin, the timeline and the curves.
 func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage {
 	view.Options = r.Options
-	return &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
+	p := &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
+	ranked := r.Ranked()
+	at := slices.IndexFunc(ranked, func(c *report.Comparison) bool { return c.Deployment == view.Why && c.Scenario == view.On })
+	if at < 0 {
+		p.View.Why, p.View.On = "", ""
+	}
+	if len(ranked) > 0 {
+		p.Focus = ranked[max(0, at)]
+	}
+	return p
 }
 
 func (p *ReportPage) path() string { return ReportPath(p.Entry.ID) }
@@ -47,16 +58,19 @@ func (p *ReportPage) Markdown() string {
 	return render.Markdown(p.Report, render.Link{Name: p.Entry.Name, URL: p.Link()})
 }
 
-// TimelineOf is the deployment whose requests are shown over time: the chosen one, else the verdict's.
+// TimelineOf is the deployment whose requests are shown over time: the chosen one, else the explained one.
 func (p *ReportPage) TimelineOf() string {
 	names := p.shownDeployments()
 	if slices.Contains(names, p.View.Timeline) {
 		return p.View.Timeline
 	}
-	if len(names) == 0 {
-		return ""
+	switch {
+	case p.Focus != nil:
+		return p.Focus.Deployment
+	case len(names) > 0:
+		return names[0]
 	}
-	return cmp.Or(string(p.Report.Verdict.Deployment), names[0])
+	return ""
 }
 
 // shownDeployments are those that have a group in this view.
@@ -86,10 +100,24 @@ func (p *ReportPage) copyWarning() string {
 	return "The link opens only on this machine. Others need a server address that they can reach; the Markdown reads without it."
 }
 
-// defaultTimeline labels the choice that follows the verdict.
+// defaultTimeline labels the choice that follows the explained comparison.
 func (p *ReportPage) defaultTimeline() string {
-	if p.Report.Verdict.Deployment == "" {
+	if p.Focus == nil {
 		return "The first"
 	}
-	return "As in the verdict (" + p.Report.Short(string(p.Report.Verdict.Deployment)) + ")"
+	return "As above (" + p.Report.Short(p.Focus.Deployment) + ")"
+}
+
+// whyHref is this view, with another comparison explained.
+func (p *ReportPage) whyHref(c *report.Comparison) string {
+	view := p.View
+	view.Why, view.On = c.Deployment, c.Scenario
+	return p.path() + view.Query()
+}
+
+func (p *ReportPage) focusScenario() string {
+	if p.Focus == nil {
+		return ""
+	}
+	return p.Focus.Scenario
 }

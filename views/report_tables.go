@@ -166,14 +166,6 @@ func (p *ReportPage) stageGrowthTable() *table {
 	return t
 }
 
-func (p *ReportPage) traceTable() *table {
-	t := newTable("Traces", "Deployment", "Scenario", "File")
-	for _, trace := range p.Report.Traces {
-		t.add(p.shortDeployment(string(trace.Deployment)), text(trace.Scenario), prose(trace.Path))
-	}
-	return t
-}
-
 func (p *ReportPage) warningTable() *table {
 	t := newTable("Warnings", "Where", "What")
 	for _, w := range p.Report.Warnings {
@@ -197,6 +189,10 @@ func (p *ReportPage) fileTable() *table {
 			as = "PyTorch trace"
 		case f.Kind == sniff.NsysReport:
 			as = "Nsight Systems report"
+		case f.Kind == sniff.NsysExport:
+			as = "Nsight Systems export"
+		case f.Kind == sniff.Telemetry:
+			as = figure.Plural(f.Records, "sample")
 		case f.Kind == sniff.Empty:
 			as = "empty"
 		}

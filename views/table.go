@@ -1,6 +1,7 @@
 package views
 
 import (
+	"slices"
 	"strings"
 
 	"stallwatch/internal/figure"
@@ -29,7 +30,8 @@ type cell struct {
 	tone    string
 	swatch  string // a deployment's colour class
 	href    string
-	isProse bool // it wraps, where a name is cut off
+	full    string // the whole text, where text is short for it
+	isProse bool   // it wraps, where a name is cut off
 }
 
 // newTable takes column titles. A leading "#" marks a column of numbers.
@@ -48,6 +50,20 @@ func (t *table) add(cells ...cell) {
 	} else {
 		t.omitted++
 	}
+}
+
+// withoutEmptyColumns drops the columns in which nothing was measured.
+func (t *table) withoutEmptyColumns() *table {
+	for at := len(t.columns) - 1; at >= 0; at-- {
+		if slices.ContainsFunc(t.rows, func(row []cell) bool { return row[at].text != figure.Absent }) {
+			continue
+		}
+		t.columns = slices.Delete(t.columns, at, at+1)
+		for i, row := range t.rows {
+			t.rows[i] = slices.Delete(row, at, at+1)
+		}
+	}
+	return t
 }
 
 func text[T ~string](value T) cell { return cell{text: figure.Name(value)} }

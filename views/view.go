@@ -14,10 +14,12 @@ type View struct {
 	Sort string
 	// Timeline is the deployment whose requests are shown over time.
 	Timeline string
+	// Why and On are the deployment and scenario of the comparison that is explained.
+	Why, On string
 }
 
 func (v *View) parameters() map[string]*string {
-	return map[string]*string{"baseline": &v.Baseline, "scenario": &v.Scenario, "sort": &v.Sort, "timeline": &v.Timeline}
+	return map[string]*string{"baseline": &v.Baseline, "scenario": &v.Scenario, "sort": &v.Sort, "timeline": &v.Timeline, "why": &v.Why, "on": &v.On}
 }
 
 // ParseView reads a view from a query.

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -68,6 +69,19 @@ func ShortName(name string) string {
 		return name
 	}
 	return short
+}
+
+var operation = regexp.MustCompile(`\w*(?:Functor\w*|_kernel_cuda|_kernel_impl|Ops|CUDAKernelImpl)\b`)
+
+// Title is ShortName, with the operation that PyTorch's generic kernels name only in their template.
+func Title(name string) string {
+	title := strings.TrimPrefix(ShortName(name), "at::native::")
+	for _, found := range slices.Backward(operation.FindAllString(name, -1)) {
+		if found != "gpu_kernel_impl" && !strings.HasSuffix(found, "naryFunctor") {
+			return title + " (" + found + ")"
+		}
+	}
+	return title
 }
 
 type pattern struct {

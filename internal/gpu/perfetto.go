@@ -40,7 +40,7 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 
 	const hostProcess = 1
 	fmt.Fprintf(out, `{"traceEvents":[`+"\n"+processName, hostProcess, quote("CPU"))
-	threads := map[int64]int{}
+	threads := map[Thread]int{}
 	for _, o := range r.host {
 		if threads[o.thread] == 0 {
 			threads[o.thread] = len(threads) + 1

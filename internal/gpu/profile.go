@@ -97,7 +97,7 @@ func (r *Recording) analyse(id int, timeline bool) Device {
 	busy := upTo[Memory]
 	whole := Span{Start: busy[0].Start, End: busy[len(busy)-1].End}
 
-	d := Device{ID: id, Name: r.DeviceNames[id], Gaps: r.gaps(busy), Overruns: r.overruns(activities)}
+	d := Device{ID: id, Name: r.DeviceNames[id], Gaps: r.gaps(busy, r.devices[id].processes), Overruns: r.overruns(activities)}
 	d.Span, d.Compute = whole.End-whole.Start, upTo[Compute].Length()
 	d.Comm = cover(func(k Kind) bool { return k == Communication }).Length()
 	d.ExposedComm = upTo[Communication].Length() - d.Compute
@@ -146,7 +146,7 @@ func (t Totals) Sorted() []Total {
 	return slices.SortedFunc(maps.Values(t), func(a, b Total) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
 }
 
-func (r *Recording) gaps(busy stats.Cover[int64]) []Gap {
+func (r *Recording) gaps(busy stats.Cover[int64], processes map[int64]bool) []Gap {
 	var largest []Gap
 	for i := 1; i < len(busy); i++ {
 		gap := Gap{Start: busy[i-1].End, Length: busy[i].Start - busy[i-1].End}
@@ -159,16 +159,20 @@ func (r *Recording) gaps(busy stats.Cover[int64]) []Gap {
 		}
 	}
 	for i, gap := range largest {
-		largest[i] = Gap{gap.Start - busy[0].Start, gap.Length, r.hostOpDuring(Span{Start: gap.Start, End: gap.Start + gap.Length})}
+		largest[i] = Gap{gap.Start - busy[0].Start, gap.Length, r.hostOpDuring(Span{Start: gap.Start, End: gap.Start + gap.Length}, processes)}
 	}
 	return largest
 }
 
-// hostOpDuring names the innermost operation that ran for most of a gap, else the one that ran for longest in it.
-func (r *Recording) hostOpDuring(gap Span) (name string) {
+// hostOpDuring names the innermost operation that ran for most of a gap, else the one that ran
+// for longest in it, if that is a tenth.
+func (r *Recording) hostOpDuring(gap Span, processes map[int64]bool) (name string) {
 	most := (gap.End-gap.Start)/2 + 1
-	var bestOverlap, bestLength int64
+	bestOverlap, bestLength := (gap.End-gap.Start)/10, int64(0)
 	for _, o := range r.host {
+		if len(processes) > 0 && o.thread.Process != 0 && !processes[o.thread.Process] {
+			continue
+		}
 		overlap, length := min(most, min(o.End, gap.End)-max(o.Start, gap.Start)), o.End-o.Start
 		if overlap > bestOverlap || (overlap == bestOverlap && length < bestLength) {
 			name, bestOverlap, bestLength = o.name, overlap, length

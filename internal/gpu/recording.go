@@ -24,8 +24,10 @@ type Span = stats.Span[int64]
 type Activity struct {
 	Span
 	Device, Stream int
-	Name           []byte
-	IsCopy         bool
+	// Process is that of the Thread that launched it, where a file has several.
+	Process int64
+	Name    []byte
+	IsCopy  bool
 	// Collective and Bytes describe a communication kernel, where the trace does.
 	Collective []byte
 	Bytes      int64
@@ -43,14 +45,18 @@ type op struct {
 	kind             Kind
 }
 
+// Thread is a thread of the host.
+type Thread struct{ Process, ID int64 }
+
 type hostOp struct {
 	Span
-	thread int64
+	thread Thread
 	name   string
 }
 
 type device struct {
 	activities []activity
+	processes  map[int64]bool
 	bytes      map[int32]int64 // by op
 }
 
@@ -108,10 +114,13 @@ func (r *Recording) Add(a Activity, decode func([]byte) string) {
 	}
 	d := r.devices[a.Device]
 	if d == nil {
-		d = &device{bytes: map[int32]int64{}}
+		d = &device{bytes: map[int32]int64{}, processes: map[int64]bool{}}
 		r.devices[a.Device] = d
 	}
 	d.activities = append(d.activities, activity{a.Span, index, int32(a.Stream)})
+	if a.Process != 0 {
+		d.processes[a.Process] = true
+	}
 	if a.Bytes > 0 {
 		d.bytes[index] += a.Bytes
 	}
@@ -121,7 +130,7 @@ func (r *Recording) Add(a Activity, decode func([]byte) string) {
 var stepPrefixes = [][]byte{[]byte("ProfilerStep#"), []byte("execute_context_"), []byte("step[")}
 
 // AddHost records an operation on the CPU, which may also mark a step.
-func (r *Recording) AddHost(span Span, thread int64, name []byte, decode func([]byte) string) {
+func (r *Recording) AddHost(span Span, thread Thread, name []byte, decode func([]byte) string) {
 	if !possible(span) {
 		return
 	}

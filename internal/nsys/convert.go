@@ -34,5 +34,6 @@ func Convert(ctx context.Context, program, report, export string) error {
 	}
 	const maxMessage = 300
 	message := strings.Join(strings.Fields(strings.ReplaceAll(string(output), report, "the report")), " ")
+	message = strings.TrimSuffix(message, ".")
 	return fmt.Errorf("nsys export failed: %s", cmp.Or(strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""), err.Error()))
 }

@@ -144,15 +144,18 @@ func (x *export) readTable(ctx context.Context, t table) error {
 		return err
 	}
 
-	track := x.optional(t.name, "streamId")
+	// A global id has its process above bit 24, and its thread below.
+	const threadBits = 24
+	global := x.optional(t.name, "globalPid")
 	if t.isOnHost {
-		track = x.optional(t.name, "globalTid")
+		global = x.optional(t.name, "globalTid")
 	}
-	var start, end, device, lane, name sql.NullInt64
+	var start, end, device, stream, owner, name sql.NullInt64
 	var text sql.RawBytes
-	query := fmt.Sprintf(`SELECT start, "end", %s, %s, %s, %s FROM %s`, x.optional(t.name, "deviceId"), track, nameID, x.optional(t.name, "text"), t.name)
+	query := fmt.Sprintf(`SELECT start, "end", %s, %s, %s, %s, %s FROM %s`,
+		x.optional(t.name, "deviceId"), x.optional(t.name, "streamId"), global, nameID, x.optional(t.name, "text"), t.name)
 	decode := func(raw []byte) string { return strings.ToValidUTF8(string(raw), "\uFFFD") }
-	return x.each(ctx, query, []any{&start, &end, &device, &lane, &name, &text}, func() {
+	return x.each(ctx, query, []any{&start, &end, &device, &stream, &owner, &name, &text}, func() {
 		span, label := gpu.Span{Start: start.Int64, End: end.Int64}, []byte(text)
 		switch {
 		case t.fixed != "":
@@ -162,10 +165,10 @@ func (x *export) readTable(ctx context.Context, t table) error {
 		}
 		switch timed := start.Valid && end.Valid; {
 		case t.isOnHost && timed:
-			x.into.AddHost(span, lane.Int64, label, decode)
+			x.into.AddHost(span, gpu.Thread{Process: owner.Int64 >> threadBits, ID: owner.Int64}, label, decode)
 		case t.isOnHost: // a mark, which has no end
 		case timed && device.Valid:
-			x.into.Add(gpu.Activity{Span: span, Device: int(device.Int64), Stream: int(lane.Int64), Name: label, IsCopy: t.isCopy}, decode)
+			x.into.Add(gpu.Activity{Span: span, Device: int(device.Int64), Stream: int(stream.Int64), Process: owner.Int64 >> threadBits, Name: label, IsCopy: t.isCopy}, decode)
 		default:
 			x.into.Dropped++
 		}

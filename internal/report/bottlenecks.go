@@ -83,7 +83,7 @@ func (r *Report) evidence(c *Comparison, cause Cause) string {
 	})
 	if slowed >= 0 {
 		k := c.Kernels[slowed]
-		text += fmt.Sprintf(" A call of %s takes %s, up from %s.", clip(gpu.ShortName(k.Name)), figure.Seconds(k.MeanUS/1e6), figure.Seconds(k.BaselineUS/1e6))
+		text += fmt.Sprintf(" A call of %s takes %s, up from %s.", clip(gpu.Title(k.Name)), figure.Seconds(k.MeanUS/1e6), figure.Seconds(k.BaselineUS/1e6))
 	}
 	if slowed >= 0 && (cause.Cause != Communication || len(head.waits) == 0) {
 		return text

@@ -111,11 +111,15 @@ func (p *profile) dominantGap() string {
 }
 
 func (p *profile) graphs() string {
-	share := p.shareOf(families)[gpu.Family(gpu.GraphName, gpu.Compute)]
-	if share < hiddenByGraphs {
+	shares, all := p.shareOf(families), 0.0
+	for _, share := range shares {
+		all += share
+	}
+	share := shares[gpu.Family(gpu.GraphName, gpu.Compute)] / all
+	if all == 0 || share < hiddenByGraphs {
 		return ""
 	}
-	return fmt.Sprintf("CUDA graphs hide the kernels of %s of the traced time, and any communication in them counts as compute. Record with --cuda-graph-trace=node.", figure.Percent(share))
+	return fmt.Sprintf("CUDA graphs hide %s of the kernel time, and any communication in them counts as compute. Record with --cuda-graph-trace=node.", figure.Percent(share))
 }
 
 func (j judge) dominantGap(g *Group) string {

@@ -77,17 +77,3 @@ func (j judge) throttled() string {
 	}
 	return text + ". A power or thermal limit may explain the slowdown."
 }
-
-func (r *Report) telemetrySentence() string {
-	if len(r.Telemetry)+len(r.HostTelemetry) == 0 {
-		return ""
-	}
-	samples := 0
-	for _, t := range r.Telemetry {
-		samples += t.Samples
-	}
-	for _, t := range r.HostTelemetry {
-		samples += t.Samples
-	}
-	return fmt.Sprintf("There are no requests to compare, only %s of telemetry.", figure.Plural(samples, "sample"))
-}

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"path"
+
 	"stallwatch/internal/facts"
 	"stallwatch/internal/gpu"
 	"stallwatch/internal/owner"
@@ -141,4 +143,16 @@ func forGroup[T any](byOwner map[owner.Owner]*T, g *Group) *T {
 		return own
 	}
 	return byOwner[owner.Owner{Deployment: g.Deployment}]
+}
+
+// DeviceName tells a traced device from the others in a chart's row.
+func (r *Report) DeviceName(t *Trace, d Device) string {
+	name := r.Short(string(t.Deployment))
+	if name == "" {
+		return peer{t, d}.name() + " · " + path.Base(t.Path)
+	}
+	if t.Instance != "" {
+		name += " · instance " + string(t.Instance)
+	}
+	return name + " · " + peer{t, d}.name()
 }

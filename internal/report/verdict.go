@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"stallwatch/internal/figure"
 )
@@ -162,11 +163,27 @@ func (r *Report) failureTotal() string {
 	return fmt.Sprintf("In the whole bundle, %s of %s failed.", figure.Count(r.Failed), figure.Plural(r.RequestsRecorded, "request"))
 }
 
+func (r *Report) otherContents() string {
+	samples := 0
+	for _, t := range r.Telemetry {
+		samples += t.Samples
+	}
+	for _, t := range r.HostTelemetry {
+		samples += t.Samples
+	}
+	some := func(n int, noun, after string) string {
+		if n == 0 {
+			return ""
+		}
+		return figure.Plural(n, noun) + after
+	}
+	return strings.Join(nonEmpty(some(r.StageRecords, "stage timing", ""), some(samples, "sample", " of telemetry"), some(len(r.Traces), "trace", " in which no GPU time was found")), " and ")
+}
+
 func (r *Report) nothingCompared() string {
 	switch {
 	case len(r.Groups) == 0:
-		return cmp.Or(r.gpuTimeSentence(), r.telemetrySentence(),
-			fmt.Sprintf("There are no requests to compare, only %s and %s without GPU work that could be read.", figure.Plural(r.StageRecords, "stage timing"), figure.Plural(len(r.Traces), "trace")))
+		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:
 		return "No two deployments ran the same scenario, so nothing is compared."
 	}

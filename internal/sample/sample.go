@@ -63,6 +63,7 @@ func Bundle() ([]byte, error) {
 				clocks[j.instance] = g.request(phase.deployment, j, clocks[j.instance])
 			}
 		}
+		g.profile(phase.deployment, phase.jobs, start, clocks)
 		start = start.Add(time.Hour)
 	}
 	return pack(g.files)

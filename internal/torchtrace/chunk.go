@@ -142,7 +142,7 @@ func (c *chunk) record(into *gpu.Recording) {
 		into.Add(a, jsonscan.Text)
 	}
 	for _, h := range c.host {
-		into.AddHost(h.Span, h.thread, h.name, jsonscan.Text)
+		into.AddHost(h.Span, gpu.Thread{ID: h.thread}, h.name, jsonscan.Text)
 	}
 	into.Dropped += c.dropped
 

@@ -95,7 +95,8 @@ func newPlot(xName string, y opts.YAxis, height int) plot {
 func newRows(xName string, rows []string, rowHeight int) plot {
 	axis := opts.YAxis{
 		Type: "category", Data: rows, Inverse: opts.Bool(true),
-		AxisLabel: &opts.AxisLabel{Interval: "0", Overflow: "truncate"}, AxisLine: &opts.AxisLine{OnZero: opts.Bool(false)},
+		// ECharts measures the room for labels in their own font, not in the theme's.
+		AxisLabel: &opts.AxisLabel{Interval: "0", Overflow: "truncate", FontFamily: "system-ui, sans-serif"}, AxisLine: &opts.AxisLine{OnZero: opts.Bool(false)},
 	}
 	return newPlot(xName, axis, max(170, 75+rowHeight*len(rows)))
 }

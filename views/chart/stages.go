@@ -12,13 +12,13 @@ import (
 	"stallwatch/internal/report"
 )
 
-// Stages shows the stages of one scenario: the verdict's, if it has any.
+// Stages shows the stages of one scenario: the one given, if it has any.
 // The bars stand side by side and are never stacked, since stages nest.
-func Stages(r *report.Report, palette Palette) *Chart {
+func Stages(r *report.Report, palette Palette, preferred string) *Chart {
 	if len(r.Stages) == 0 {
 		return nil
 	}
-	scenario := r.Stages[max(0, slices.IndexFunc(r.Stages, func(s report.Stage) bool { return s.Scenario == r.Verdict.Scenario }))].Scenario
+	scenario := r.Stages[max(0, slices.IndexFunc(r.Stages, func(s report.Stage) bool { return string(s.Scenario) == preferred }))].Scenario
 	const maxStages = 12
 	var titles, deployments []string
 	means, largest := map[[2]string]float64{}, 0.0

@@ -1,0 +1,61 @@
+package handlers
+
+import (
+	"errors"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/klauspost/compress/gzip"
+
+	"stallwatch/internal/facts"
+	"stallwatch/internal/gpu"
+	"stallwatch/views"
+)
+
+// requestedTrace finds the opened trace that the route names by its place in the report.
+func (s *Server) requestedTrace(r *http.Request) (page *views.ReportPage, index int, err error) {
+	if page, err = s.requestedView(r); err != nil {
+		return nil, 0, err
+	}
+	index, err = strconv.Atoi(chi.URLParam(r, "trace"))
+	if traces := page.Report.Traces; err != nil || index < 0 || index >= len(traces) || !traces[index].Opened {
+		return nil, 0, refusal{http.StatusNotFound, "the report has no such trace"}
+	}
+	return page, index, nil
+}
+
+func (s *Server) tracePage(w http.ResponseWriter, r *http.Request) error {
+	parent, index, err := s.requestedTrace(r)
+	if err != nil {
+		return err
+	}
+	var profile gpu.Profile
+	if err := s.attachment(r, parent.Entry, facts.TraceName(index), &profile); err != nil {
+		return err
+	}
+	page := views.NewTracePage(parent, index, profile, r.URL.Query())
+	if isHTMX(r) {
+		return sendHTML(w, r, http.StatusOK, views.Kernels(page))
+	}
+	return sendHTML(w, r, http.StatusOK, views.Trace(page))
+}
+
+// traceDownload never serves the uploaded file, which may be damaged or hold the profiled process's environment.
+func (s *Server) traceDownload(w http.ResponseWriter, r *http.Request) error {
+	page, index, err := s.requestedTrace(r)
+	if err != nil {
+		return err
+	}
+	trace := page.Report.Traces[index].Path
+	recording, err := s.Queue.Reopen(r.Context(), page.Entry, trace)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/gzip")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(trace) + ".perfetto.json.gz"}))
+	packed := gzip.NewWriter(w)
+	return errors.Join(recording.WriteTrace(packed), packed.Close())
+}
