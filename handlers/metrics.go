@@ -19,7 +19,7 @@ func (s *Server) metrics() (http.Handler, func(http.Handler) http.Handler) {
 		Name: "stallwatch_http_request_duration_seconds", Help: "Time taken to answer requests.",
 	}, []string{"route", "method", "code"})
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(durations, reportCounts{s.DB}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(durations, reportCounts{s.DB}, liveRuns{s.Runs}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	route := promhttp.WithLabelFromCtx("route", func(ctx context.Context) string {
 		return cmp.Or(chi.RouteContext(ctx).RoutePattern(), "none")

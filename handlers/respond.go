@@ -12,9 +12,11 @@ import (
 
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/goodput"
 	"stallwatch/internal/ingest"
 	"stallwatch/internal/render"
 	"stallwatch/internal/report"
+	"stallwatch/internal/runs"
 	"stallwatch/views"
 )
 
@@ -48,6 +50,10 @@ func classify(err error) refusal {
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
 		return refusal{http.StatusNotFound, catalog.ErrNotFound.Error()}
+	case errors.Is(err, runs.ErrNotFound), errors.Is(err, goodput.ErrNoSteps):
+		return refusal{http.StatusNotFound, err.Error()}
+	case errors.Is(err, goodput.ErrTooLarge):
+		return refusal{http.StatusBadRequest, err.Error()}
 	case errors.Is(err, ingest.ErrEmpty):
 		return refusal{http.StatusUnprocessableEntity, ingest.ErrEmpty.Error()}
 	case errors.Is(err, syscall.ENOSPC):
@@ -72,6 +78,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		err = sendHTML(w, r, problem.status, views.Notice(problem.message))
 	default:
 		back := "/"
+		if strings.Contains(r.URL.Path, "/runs") {
+			back = "/runs"
+		}
 		if _, isOption := errors.AsType[*report.OptionError](err); isOption {
 			back = r.URL.EscapedPath()
 		}

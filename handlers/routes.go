@@ -11,6 +11,7 @@ import (
 
 	"stallwatch/db"
 	"stallwatch/internal/ingest"
+	"stallwatch/internal/runs"
 	"stallwatch/static"
 )
 
@@ -18,6 +19,7 @@ import (
 type Server struct {
 	DB    *db.DB
 	Queue *ingest.Queue
+	Runs  *runs.Keeper
 	Log   *slog.Logger
 	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
 	BaseURL *url.URL
@@ -42,6 +44,7 @@ func (s *Server) Routes() chi.Router {
 	r.Method(http.MethodGet, "/metrics", metrics)
 
 	s.reportRoutes(r)
+	s.runRoutes(r)
 	return r
 }
 

@@ -21,6 +21,7 @@ import (
 	"stallwatch/handlers"
 	"stallwatch/internal/blob"
 	"stallwatch/internal/ingest"
+	"stallwatch/internal/runs"
 )
 
 // shutdownGrace is how long requests in progress get after a signal.
@@ -93,12 +94,13 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 
 	log := slog.New(slog.NewTextHandler(to.err, nil))
-	queue := ingest.New(store, blobs, log)
-	app := handlers.Server{DB: store, Queue: queue, Log: log, BaseURL: base, MaxUpload: int64(c.MaxUpload)}
+	queue, keeper := ingest.New(store, blobs, log), runs.New(store, log)
+	app := handlers.Server{DB: store, Queue: queue, Runs: keeper, Log: log, BaseURL: base, MaxUpload: int64(c.MaxUpload)}
 	fmt.Fprintf(to.err, "Stallwatch is at http://%s, with its data in %s\n", listener.Addr(), c.Data)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return queue.Run(ctx, c.Workers) })
+	group.Go(func() error { keeper.Run(ctx); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, app.Routes()) })
 	return group.Wait()
 }

@@ -24,7 +24,7 @@ func (v *rankView) perStep(total float64) float64 { return total / float64(v.Ste
 // ownParts are the seconds a step in what no peer can hold up.
 func (v *rankView) ownParts() map[string]float64 {
 	parts := map[string]float64{DataLoading: v.perStep(v.Breakdown[DataLoading])}
-	for name, total := range v.inPhase {
+	for name, total := range v.PhaseS {
 		if !waiting.MatchString(name) {
 			parts[name] += v.perStep(total)
 		}
@@ -55,9 +55,9 @@ func straggler(all []rankView) *Finding {
 		return nil
 	}
 	// Phases say nothing if only some ranks time them.
-	if slices.ContainsFunc(ranks, func(v rankView) bool { return len(v.inPhase) == 0 }) {
+	if slices.ContainsFunc(ranks, func(v rankView) bool { return len(v.PhaseS) == 0 }) {
 		for i := range ranks {
-			ranks[i].inPhase = nil
+			ranks[i].PhaseS = nil
 		}
 	}
 	found := func(v *rankView, by float64, where string) *Finding {

@@ -64,6 +64,8 @@ type Rank struct {
 	Restarts  int       `json:"restarts"`
 	Breakdown Breakdown `json:"breakdown"`
 	ExitCode  *int      `json:"exit_code"` // of its last attempt
+	// PhaseS is each phase's seconds in steps, kept or lost.
+	PhaseS map[string]float64 `json:"phase_s"`
 
 	TokensPerS  *float64 `json:"tokens_per_s"`
 	MFU         *float64 `json:"mfu"`
@@ -121,7 +123,7 @@ func (r *Run) Summary() (*Summary, error) {
 	}
 	st, ranks := &r.state, r.state.timedRanks()
 	s := &Summary{Status: Running, Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{}, Records: st.Records, Approximate: st.Approximate}
-	s.Breakdown = newBreakdown()
+	s.Breakdown, s.PhaseS = newBreakdown(), map[string]float64{}
 	var views []rankView
 	for _, k := range ranks {
 		view := st.view(k)

@@ -1,22 +1,19 @@
 package goodput
 
-import (
-	"stallwatch/internal/stats"
-)
+import "stallwatch/internal/stats"
 
 // rankView is a rank's figures, with what only the findings need.
 type rankView struct {
 	Rank
 	of       *rank
 	attempts []Attempt
-	inPhase  map[string]float64 // seconds in steps
 	// activeS is the time from the first step to the last, summed over attempts.
 	activeS            float64
 	saved, unknownLoss bool
 }
 
 func (s *state) view(k *rank) rankView {
-	v := rankView{Rank: Rank{Number: k.Number, Setup: k.Setup, Breakdown: newBreakdown()}, of: k, inPhase: map[string]float64{}}
+	v := rankView{Rank: Rank{Number: k.Number, Setup: k.Setup, Breakdown: newBreakdown(), PhaseS: map[string]float64{}}, of: k}
 	begin, end, restart := k.First, int64(always), int64(0)
 	if len(k.Starts) > 0 {
 		begin, v.Restarts = k.Starts[0], len(k.Starts)-1
@@ -54,7 +51,7 @@ func (s *state) view(k *rank) rankView {
 	v.StepCount, v.LostSteps = k.Totals.KeptSteps, k.Totals.LostSteps
 	v.AvgStepS = share(v.StepTimeS, float64(v.StepCount))
 	for id, p := range k.Totals.Phases {
-		v.inPhase[s.Names.List[id]] = seconds(p.InStep)
+		v.PhaseS[s.Names.List[id]] = seconds(p.InStep)
 	}
 	v.rate(k)
 	return v

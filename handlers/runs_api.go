@@ -1,0 +1,192 @@
+package handlers
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/klauspost/compress/gzip"
+
+	"stallwatch/internal/goodput"
+	"stallwatch/internal/runs"
+	"stallwatch/internal/span"
+	"stallwatch/views"
+)
+
+// runHead is what the API says of a run beside its figures.
+type runHead struct {
+	Name    string    `json:"name"`
+	URL     string    `json:"url"`
+	Created time.Time `json:"created_at"`
+	Contact time.Time `json:"contact_at"`
+}
+
+type runBody struct {
+	runHead
+	*goodput.Summary
+}
+
+func (s *Server) runHead(r *http.Request, e runs.Entry) runHead {
+	return runHead{e.Name, s.origin(r).String() + views.RunPath(e.Name), e.Created, e.Contact}
+}
+
+// runName is the run that the route names. Where a path has an escaped slash, chi leaves all of it escaped.
+func runName(r *http.Request) string {
+	name := chi.URLParam(r, "run")
+	if unescaped, err := url.PathUnescape(name); err == nil && r.URL.RawPath != "" {
+		return unescaped
+	}
+	return name
+}
+
+func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
+	if err := span.CheckRunName(runName(r)); err != nil {
+		return refusal{http.StatusBadRequest, err.Error()}
+	}
+	body, err := readRecords(r)
+	if err != nil {
+		return err
+	}
+	reply, err := s.Runs.Post(r.Context(), runName(r), body)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, http.StatusOK, reply)
+}
+
+// readRecords knows gzip by its content, since proxies and scripts get the header wrong.
+func readRecords(r *http.Request) (body []byte, err error) {
+	sent := bufio.NewReader(io.LimitReader(r.Body, span.MaxPost+1))
+	var plain io.Reader = sent
+	if magic, _ := sent.Peek(2); string(magic) == "\x1f\x8b" { // an error comes again on reading
+		plain, err = gzip.NewReader(sent)
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 4<<20)+bytes.MinRead))
+	if err == nil {
+		_, err = buffer.ReadFrom(io.LimitReader(plain, span.MaxPost+1))
+	}
+	switch {
+	case buffer.Len() > span.MaxPost:
+		return nil, refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("a post holds at most %d MiB of records; send them in parts", span.MaxPost>>20)}
+	case err != nil:
+		return nil, refusal{http.StatusBadRequest, "the records could not be read, and none was stored: " + err.Error()}
+	}
+	return buffer.Bytes(), nil
+}
+
+func (s *Server) getRun(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.Runs.Read(r.Context(), runName(r), false)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, http.StatusOK, runBody{s.runHead(r, run.Entry), run.Summary})
+}
+
+func (s *Server) runEvents(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.Runs.Read(r.Context(), runName(r), true)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, http.StatusOK, map[string]any{"events": append([]goodput.Event{}, run.Detail.Events...), "count": run.Detail.EventCount})
+}
+
+// wholeNumber reads a parameter that may be left out.
+func wholeNumber(r *http.Request, name string, otherwise, least, most int64) (int64, error) {
+	given := r.URL.Query().Get(name)
+	if given == "" {
+		return otherwise, nil
+	}
+	n, err := strconv.ParseInt(given, 10, 64)
+	if err != nil || n < least || n > most {
+		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%s must be a whole number from %d to %d", name, least, most)}
+	}
+	return n, nil
+}
+
+// runList reads the page of runs that ?q= and ?page= ask for.
+func (s *Server) runList(r *http.Request) (page views.RunsPage, err error) {
+	number, err := wholeNumber(r, "page", 1, 1, maxPage)
+	if err != nil {
+		return page, err
+	}
+	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: int(number)}
+	page.Entries, page.More, err = s.Runs.List(r.Context(), runs.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
+	return page, err
+}
+
+func (s *Server) listRuns(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.runList(r)
+	if err != nil {
+		return err
+	}
+	type listed struct {
+		runHead
+		*runs.Headline
+	}
+	body := struct {
+		Runs     []listed `json:"runs"`
+		NextPage *int     `json:"next_page"`
+	}{Runs: []listed{}}
+	for _, entry := range page.Entries {
+		body.Runs = append(body.Runs, listed{s.runHead(r, entry), entry.Headline})
+	}
+	if page.More {
+		body.NextPage = new(page.Number + 1)
+	}
+	return sendJSON(w, http.StatusOK, body)
+}
+
+func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Runs.Delete(r.Context(), runName(r)); err != nil {
+		return err
+	}
+	if isHTMX(r) {
+		w.Header().Set("HX-Redirect", "/runs")
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// comparedRuns reads the runs that ?base= and ?head= name.
+func (s *Server) comparedRuns(r *http.Request) (*views.RunComparisonPage, error) {
+	page := &views.RunComparisonPage{Site: s.site(r)}
+	for _, side := range []struct {
+		parameter string
+		run       *runs.Run
+	}{{"base", &page.Base}, {"head", &page.Head}} {
+		name := r.URL.Query().Get(side.parameter)
+		if name == "" {
+			return nil, refusal{http.StatusBadRequest, "choose two runs, as base and head"}
+		}
+		var err error
+		if *side.run, err = s.Runs.Read(r.Context(), name, false); err != nil {
+			return nil, fmt.Errorf("%w: %s", err, name)
+		}
+	}
+	page.Comparison = goodput.Compare(page.Base.Summary, page.Head.Summary)
+	return page, nil
+}
+
+func (s *Server) site(r *http.Request) views.Site {
+	origin := s.origin(r)
+	return views.Site{Origin: origin.String(), IsLocal: IsLoopback(origin.Host)}
+}
+
+func (s *Server) getRunComparison(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.comparedRuns(r)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, http.StatusOK, struct {
+		URL string `json:"url"`
+		*goodput.Comparison
+		Base runBody `json:"base"`
+		Head runBody `json:"head"`
+	}{page.Link(), page.Comparison, runBody{s.runHead(r, page.Base.Entry), page.Base.Summary}, runBody{s.runHead(r, page.Head.Entry), page.Head.Summary}})
+}

@@ -1,0 +1,12 @@
+package handlers
+
+import "github.com/go-chi/chi/v5"
+
+func (s *Server) runRoutes(r chi.Router) {
+	r.Get("/api/v1/runs", s.handle(s.listRuns))
+	r.Get("/api/v1/runs/{run}", s.handle(s.getRun))
+	r.Delete("/api/v1/runs/{run}", s.handle(s.deleteRun))
+	r.Post("/api/v1/runs/{run}/spans", s.handle(s.postRecords))
+	r.Get("/api/v1/runs/{run}/events", s.handle(s.runEvents))
+	r.Get("/api/v1/compare/runs", s.handle(s.getRunComparison))
+}

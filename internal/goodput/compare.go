@@ -1,0 +1,152 @@
+package goodput
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"stallwatch/internal/figure"
+)
+
+const (
+	// sameWithin is the change below which two runs are called equally fast.
+	sameWithin = 0.02
+	fewSteps   = 20
+)
+
+// Comparison says whether one run got its work done faster than another, and why.
+type Comparison struct {
+	Text string `json:"text"`
+	// Unit is the work by which times are divided: a kept step, or a million tokens where steps differ in size.
+	Unit string `json:"unit"`
+	// The wall time for one unit, and head's over base's. All are null if a run has kept no step.
+	BaseS *float64 `json:"base_s"`
+	HeadS *float64 `json:"head_s"`
+	Ratio *float64 `json:"ratio"`
+	// Causes add up to HeadS less BaseS, and come largest first.
+	Causes  []Cause  `json:"causes"`
+	Caveats []string `json:"caveats"`
+}
+
+// Cause is the seconds for each unit of work in one category or, with Phase, one part of the step.
+type Cause struct {
+	Cause  string  `json:"cause"`
+	Phase  bool    `json:"is_phase"`
+	BaseS  float64 `json:"base_s"`
+	HeadS  float64 `json:"head_s"`
+	AddedS float64 `json:"added_s"`
+}
+
+// Words name the cause in a sentence or a table.
+func (c Cause) Words() string {
+	switch {
+	case !c.Phase:
+		return Words(c.Cause)
+	case c.Cause == Uncovered:
+		return "the step outside its phases"
+	}
+	return "the " + c.Cause + " phase"
+}
+
+// Compare sets head against base, on the lowest rank of each.
+func Compare(base, head *Summary) *Comparison {
+	c := &Comparison{Unit: "step", Causes: []Cause{}, Caveats: []string{}}
+	if base.StepCount == 0 || head.StepCount == 0 || base.WallTimeS == 0 {
+		c.Text = "The runs cannot be compared until each has kept a step."
+		return c
+	}
+	baseWork, headWork := float64(base.StepCount), float64(head.StepCount)
+	if b, h := base.tokens(), head.tokens(); b > 0 && h > 0 && math.Abs((h/headWork)/(b/baseWork)-1) > sameWithin/2 {
+		c.Unit, baseWork, headWork = "million tokens", b/1e6, h/1e6
+	}
+	c.BaseS, c.HeadS = new(base.WallTimeS/baseWork), new(head.WallTimeS/headWork)
+	c.Ratio = new(*c.HeadS / *c.BaseS)
+
+	byPhase := len(base.Phases) > 0 && len(head.Phases) > 0
+	before, after := base.parts(byPhase), head.parts(byPhase)
+	both := maps.Clone(before)
+	maps.Copy(both, after)
+	for cause := range both {
+		b, h := before[cause]/baseWork, after[cause]/headWork
+		if cause.BaseS, cause.HeadS, cause.AddedS = b, h, h-b; max(b, h) > 1e-9**c.BaseS {
+			c.Causes = append(c.Causes, cause)
+		}
+	}
+	slices.SortFunc(c.Causes, func(a, b Cause) int {
+		return cmp.Or(cmp.Compare(math.Abs(b.AddedS), math.Abs(a.AddedS)), cmp.Compare(a.Words(), b.Words()))
+	})
+	c.Text = c.verdict((head.StepTimeS / headWork) / (base.StepTimeS / baseWork))
+	c.doubt(base, head)
+	return c
+}
+
+func (s *Summary) tokens() float64 {
+	if s.TokensPerS == nil {
+		return 0
+	}
+	return *s.TokensPerS * s.StepTimeS
+}
+
+// parts splits the wall time. Kept steps are shared out as all steps' phases are.
+func (s *Summary) parts(byPhase bool) map[Cause]float64 {
+	parts := map[Cause]float64{}
+	for _, name := range s.Breakdown.Categories() {
+		parts[Cause{Cause: name}] = s.Breakdown[name]
+	}
+	if byPhase {
+		delete(parts, Cause{Cause: Step})
+		rest := s.StepTimeS
+		for _, p := range s.Phases {
+			kept := p.InStepS * share(s.StepTimeS, s.Breakdown.Stepping())
+			parts[Cause{Cause: p.Name, Phase: true}], rest = kept, rest-kept
+		}
+		parts[Cause{Cause: Uncovered, Phase: true}] += rest
+	}
+	return parts
+}
+
+func (c *Comparison) verdict(stepRatio float64) string {
+	change := *c.Ratio - 1
+	text := fmt.Sprintf("About as fast: %s of wall time per %s, against %s.", figure.Seconds(*c.HeadS), c.Unit, figure.Seconds(*c.BaseS))
+	if math.Abs(change) >= sameWithin {
+		word, amount := "Slower", "more"
+		if change < 0 {
+			word, amount = "Faster", "less"
+		}
+		text = fmt.Sprintf("%s: %s %s wall time per %s", word, figure.Percent(math.Abs(change)), amount, c.Unit)
+		if at := slices.IndexFunc(c.Causes, func(cause Cause) bool { return cause.AddedS*change > 0 }); at >= 0 {
+			degree := "led by"
+			if c.Causes[at].AddedS/(*c.HeadS-*c.BaseS) > 0.5 {
+				degree = "mostly in"
+			}
+			text += fmt.Sprintf(", %s %s", degree, c.Causes[at].Words())
+		}
+		text += "."
+	}
+	switch {
+	case stepRatio <= 1-sameWithin && change > -sameWithin:
+		text += fmt.Sprintf(" The steps themselves take %s less, but other time makes up for it.", figure.Percent(1-stepRatio))
+	case stepRatio >= 1+sameWithin && change < sameWithin:
+		text += fmt.Sprintf(" The steps themselves take %s more.", figure.Percent(stepRatio-1))
+	}
+	return text
+}
+
+func (c *Comparison) doubt(base, head *Summary) {
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			c.Caveats = append(c.Caveats, fmt.Sprintf(format, args...))
+		}
+	}
+	differ := func(a, b string) bool { return a != b && a != "" && b != "" }
+	least, most := min(base.StepCount, head.StepCount), max(base.StepCount, head.StepCount)
+	note(least < fewSteps, "One run has only %s.", figure.Plural(int(least), "step"))
+	note(most > 2*least, "One run has %s as many steps, so start-up and other one-off costs weigh less in it.", figure.Times(float64(most)/float64(least)))
+	note(len(base.Ranks) != len(head.Ranks), "The runs have %d and %d ranks, and these figures are for one rank's work.", len(base.Ranks), len(head.Ranks))
+	note(differ(base.Device, head.Device), "The devices differ: %s and %s.", base.Device, head.Device)
+	note(differ(base.Timing, head.Timing), "The timing differs: %s and %s. Sync timing slows the steps that it measures.", base.Timing, head.Timing)
+	note(base.Dropped+head.Dropped > 0, "Some records were dropped.")
+	note(base.Status == Running || head.Status == Running, "A run is still going, so these figures will change.")
+}
