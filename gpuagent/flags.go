@@ -68,7 +68,7 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 }
 
 type sampleFlags struct {
-	SampleEvery time.Duration `default:"1s" help:"The time between samples of the GPUs and the host."`
+	SampleEvery time.Duration `default:"${every}" help:"The time between samples of the GPUs and the host."`
 	GPUs        string        `name:"gpus" placeholder:"LIST" help:"The GPUs to sample: all, none, or indices or UUIDs with commas. The default is CUDA_VISIBLE_DEVICES, else all."`
 }
 

@@ -34,9 +34,9 @@ type jobFlags struct {
 	serverFlags
 	RunName string `name:"run" placeholder:"NAME" help:"The run to add to. Give every host and every restart of a job the same name. The default is a new run."`
 	spoolFlags
-	SpoolSize byteSize `default:"1GB" help:"The most that the spool's folder may hold."`
-	Timing    string   `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
-	sampleFlags
+	SpoolSize   byteSize `default:"1GB" help:"The most that the spool's folder may hold."`
+	Timing      string   `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
+	sampleFlags `embed:"" set:"every=5s"`
 }
 
 type runCommand struct {

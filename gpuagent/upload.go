@@ -21,7 +21,7 @@ type uploadCommand struct {
 	Path string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
 	serverFlags
 	Name     string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
-	Format   string        `enum:"url,json,markdown" default:"url" help:"What to print: url, json or markdown."`
+	Format   string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
 	Baseline string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
 	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
@@ -191,7 +191,7 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 	case "markdown":
 		result, err = retry(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
 	}
-	if c.Format != "url" {
+	if c.Format != "text" {
 		to.log.Print(link)
 	}
 	if err == nil {

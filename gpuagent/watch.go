@@ -10,9 +10,9 @@ import (
 )
 
 type watchCommand struct {
-	Out string `required:"" type:"path" placeholder:"FILE" help:"The file for the samples. Put it in the bundle, beside the results."`
-	sampleFlags
-	Command []string `arg:"" passthrough:"" help:"The command, after --."`
+	Out         string `required:"" type:"path" placeholder:"FILE" help:"The file for the samples. Put it in the bundle, beside the results."`
+	sampleFlags `embed:"" set:"every=1s"`
+	Command     []string `arg:"" passthrough:"" help:"The command, after --."`
 }
 
 func (c *watchCommand) Run(to streams) error {

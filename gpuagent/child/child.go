@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // The shell's statuses for a command that does not start.
@@ -25,16 +26,13 @@ var passedOn = []syscall.Signal{
 }
 
 // Run runs a command to its end, and returns its status as a shell would: 128+N after signal N.
-// An error says why it did not start. onSignal hears of each signal that is passed on, and must not block.
+// An error says why it did not start. onSignal hears of each signal at once.
 //
 // The signals stay caught afterwards, so that a late one cannot cut the agent's last work short.
 func Run(command *exec.Cmd, onSignal func()) (status int, err error) {
 	// Catching a signal that nohup had us ignore would undo that for the command.
 	wanted := slices.DeleteFunc(slices.Clone(passedOn), func(s syscall.Signal) bool { return signal.Ignored(s) })
-	signals := make(chan os.Signal, 32)
-	for _, s := range wanted {
-		signal.Notify(signals, s)
-	}
+	signals := catch(wanted, onSignal)
 	group := startWitness(wanted)
 	defer group.stop()
 
@@ -42,8 +40,8 @@ func Run(command *exec.Cmd, onSignal func()) (status int, err error) {
 		command.Err = nil // the user's own PATH names the current folder
 	}
 	select {
-	case s := <-signals:
-		return 128 + int(s.(syscall.Signal)), fmt.Errorf("%v before the command could start", s)
+	case a := <-signals:
+		return 128 + int(a.signal), fmt.Errorf("%v before the command could start", a.signal)
 	default:
 	}
 	if err := command.Start(); err != nil {
@@ -56,10 +54,9 @@ func Run(command *exec.Cmd, onSignal func()) (status int, err error) {
 	go func() { ended <- command.Wait() }()
 	for {
 		select {
-		case s := <-signals:
-			onSignal()
-			if !group.saw(s.(syscall.Signal)) || !inOurGroup(command.Process) {
-				_ = command.Process.Signal(s) // it may have just ended
+		case a := <-signals:
+			if !group.saw(a) || !inOurGroup(command.Process) {
+				_ = command.Process.Signal(a.signal) // it may have just ended
 			}
 		case err := <-ended:
 			if command.ProcessState == nil {
@@ -71,6 +68,26 @@ func Run(command *exec.Cmd, onSignal func()) (status int, err error) {
 			return command.ProcessState.ExitCode(), nil
 		}
 	}
+}
+
+type arrival struct {
+	signal syscall.Signal
+	at     time.Time
+}
+
+func catch(signals []syscall.Signal, onSignal func()) <-chan arrival {
+	const queue = 64
+	caught, arrivals := make(chan os.Signal, queue), make(chan arrival, queue)
+	for _, s := range signals {
+		signal.Notify(caught, s)
+	}
+	go func() {
+		for s := range caught {
+			arrivals <- arrival{s.(syscall.Signal), time.Now()}
+			onSignal()
+		}
+	}()
+	return arrivals
 }
 
 func inOurGroup(p *os.Process) bool {

@@ -16,7 +16,7 @@ const (
 	// A scheduler signals a job's processes one after another, within about this time.
 	sweep = 25 * time.Millisecond
 	// A witness that takes longer than this is given up.
-	patience = time.Second
+	patience = 3 * time.Second
 )
 
 // witness tells a signal that was sent to the agent alone from one that was sent to the whole job,
@@ -31,6 +31,8 @@ type witness struct {
 	answers *os.File
 	lines   *bufio.Scanner
 	seen    map[syscall.Signal]bool
+	// matched is when each signal was last taken from seen. The shell lists a quick repeat only once.
+	matched map[syscall.Signal]time.Time
 }
 
 // witnessLoop answers each line with a dot. A trap ends `read` as the end of input does, so it leaves a mark.
@@ -41,7 +43,8 @@ func startWitness(signals []syscall.Signal) *witness {
 	for _, s := range signals {
 		fmt.Fprintf(&script, "trap 'hit=1; echo %[1]d' %[1]d; ", int(s))
 	}
-	w := &witness{shell: exec.Command("/bin/sh", "-c", script.String()+witnessLoop), seen: map[syscall.Signal]bool{}}
+	w := &witness{seen: map[syscall.Signal]bool{}, matched: map[syscall.Signal]time.Time{}}
+	w.shell = exec.Command("/bin/sh", "-c", script.String()+witnessLoop)
 	w.shell.Env, w.shell.Dir = []string{}, "/"
 	answers, theirs, err := os.Pipe()
 	if err != nil {
@@ -75,12 +78,13 @@ func (w *witness) listen() {
 	w.stop()
 }
 
-// saw reports whether the witness too has got a signal, since it was last asked about it.
-func (w *witness) saw(s syscall.Signal) bool {
-	time.Sleep(sweep)
-	w.listen()
-	defer delete(w.seen, s)
-	return w.seen[s]
+// saw reports whether a signal that the agent got has reached the witness too.
+func (w *witness) saw(a arrival) bool {
+	time.Sleep(time.Until(a.at.Add(sweep)))
+	if w.listen(); w.seen[a.signal] {
+		w.seen[a.signal], w.matched[a.signal] = false, time.Now()
+	}
+	return a.at.Before(w.matched[a.signal])
 }
 
 func (w *witness) stop() {

@@ -32,7 +32,10 @@ func start(t *testing.T, folder string, serve http.HandlerFunc) *Outbox {
 	http.DefaultTransport = transport(func(r *http.Request) (*http.Response, error) {
 		reply := httptest.NewRecorder()
 		serve(reply, r)
-		return reply.Result(), r.Context().Err()
+		if err := r.Context().Err(); err != nil {
+			return nil, err
+		}
+		return reply.Result(), nil
 	})
 	server, err := client.New("http://127.0.0.1:1", "")
 	require.NoError(t, err)

@@ -15,7 +15,7 @@ import (
 const (
 	reportEnding = ".nsys-rep"
 	exportEnding = ".sqlite"
-	// An export holds the time at which it was made, so it is kept this long for a repeat to send the same bytes.
+	// Two exports of one report need not be equal, so each is kept this long for a repeat to send the same bytes.
 	keepExports = 7 * 24 * time.Hour
 )
 

@@ -62,7 +62,7 @@ func TestFileThatChangesWhilePacking(t *testing.T) {
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, []File{{"cut", path, 9}}, io.Discard), "server.log shrank")
 }
 
-// Like the real one, this nsys never writes the same export twice.
+// This nsys never writes the same export twice.
 const nsys = `#!/bin/sh
 while [ "$1" != -o ]; do shift; done
 grep -q newer "$3" && { echo "made by a newer version" >&2; exit 1; }

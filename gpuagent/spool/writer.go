@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -89,9 +90,12 @@ func (w *Writer) Append(class Class, lines []byte) (rest []byte, err error) {
 	for len(lines) > 0 {
 		end := min(len(lines), maxMember, int(w.limit/2)+1)
 		end += bytes.IndexByte(lines[end-1:], '\n')
-		if member := w.pack(lines[:end]); !w.makeRoom(class, int64(len(member))) {
-			w.drop(w.run, bytes.Count(lines[:end], newline))
-		} else if err := w.write(stream{w.run, class == Detail}, lines[:end], member); err != nil {
+		member := w.pack(lines[:end])
+		if !w.makeRoom(class, int64(len(member))) {
+			w.drop(w.run, bytes.Count(lines, newline))
+			break
+		}
+		if err := w.write(stream{w.run, class == Detail}, lines[:end], member, end == len(lines)); err != nil {
 			return lines, err
 		}
 		lines = lines[end:]
@@ -116,7 +120,7 @@ func (w *Writer) CountDrops(isLast bool) error {
 	}
 	for run, count := range w.uncounted {
 		line := w.countLine(count)
-		if err := w.write(stream{run: run}, line, w.pack(line)); err != nil {
+		if err := w.write(stream{run: run}, line, w.pack(line), true); err != nil {
 			return err
 		}
 		delete(w.uncounted, run)
@@ -160,7 +164,8 @@ func (w *Writer) makeRoom(class Class, size int64) bool {
 }
 
 // write appends a member to the stream's open segment, or to a new one if that is full or has been taken.
-func (w *Writer) write(to stream, lines, member []byte) (err error) {
+// A burst is synced only at its end and at the end of each segment.
+func (w *Writer) write(to stream, lines, member []byte, endsBurst bool) (err error) {
 	const tries = 8
 	for range tries {
 		g, flags := w.open[to], os.O_WRONLY|os.O_APPEND
@@ -168,16 +173,16 @@ func (w *Writer) write(to stream, lines, member []byte) (err error) {
 		if g == nil {
 			g = &openSegment{Segment: Segment{Run: to.run, Created: time.Now(), Writer: w.name, Detail: to.detail, folder: w.spool.folderOf(to.run)}}
 			flags |= os.O_CREATE | os.O_EXCL
-			err = os.MkdirAll(g.folder, 0o777)
-		} else {
-			err = nil
+			if err = os.MkdirAll(g.folder, 0o777); IsGone(err) || errors.Is(err, fs.ErrExist) {
+				continue // another agent is tidying
+			} else if err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = g.append(flags, member, bytes.Count(lines, newline))
-		}
-		if err == nil {
+		g.size += len(lines)
+		if err = g.append(flags, member, bytes.Count(lines, newline), endsBurst || g.size >= maxSegment); err == nil {
 			w.used, w.unmeasured = w.used+int64(len(member)), w.unmeasured+int64(len(member))
-			if g.size += len(lines); g.size < maxSegment {
+			if g.size < maxSegment {
 				w.open[to] = g
 			}
 		}
@@ -188,14 +193,16 @@ func (w *Writer) write(to stream, lines, member []byte) (err error) {
 	return err
 }
 
-func (g *Segment) append(flags int, member []byte, count int) error {
+func (g *Segment) append(flags int, member []byte, count int, sync bool) error {
 	path := g.Path()
 	file, err := os.OpenFile(path, flags, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(member)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if _, err = file.Write(member); err == nil && sync {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
 		if g.Count == 0 {
 			_ = os.Remove(path) // a full disk would otherwise gain an empty file each second
 		}
