@@ -115,7 +115,7 @@ func (s *Server) runList(r *http.Request) (page views.RunsPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: int(number)}
+	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Head: r.URL.Query().Get("head"), Number: int(number)}
 	page.Entries, page.More, err = s.Runs.List(r.Context(), runs.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
 	return page, err
 }

@@ -9,7 +9,7 @@ import (
 	"stallwatch/internal/runs"
 )
 
-// RunPath is where a run's page is. Brackets are escaped too, for Markdown links.
+// RunPath is where a run's page is.
 func RunPath(name string) string { return "/runs/" + url.PathEscape(name) }
 
 // Site is where the server is, for the links that are passed on.
@@ -18,6 +18,8 @@ type Site struct {
 	IsLocal bool
 }
 
+func (s Site) copyWarning() string { return (&ReportPage{IsLocal: s.IsLocal}).copyWarning() }
+
 // RunsPage is one page of the list of runs.
 type RunsPage struct {
 	Origin  string
@@ -25,7 +27,25 @@ type RunsPage struct {
 	Number  int
 	Entries []runs.Entry
 	More    bool
+	// Head is the run to offer for comparison, which may be on another page.
+	Head string
 }
+
+// names are those that can be compared: Head, and the runs on this page.
+func (p RunsPage) names() (names []string) {
+	if p.Head != "" {
+		names = append(names, p.Head)
+	}
+	for _, e := range p.Entries {
+		if e.Name != p.Head {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+// pair offers the newest run against the one before it.
+func (p RunsPage) pair() (base, head string) { return p.names()[1], p.names()[0] }
 
 func (p RunsPage) isFirstVisit() bool { return len(p.Entries) == 0 && p.Search == "" && p.Number == 1 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// sameWithin is the change below which two runs are called equally fast.
-	sameWithin = 0.02
+	// SameWithin is the change below which two runs are called equally fast.
+	SameWithin = 0.02
 	fewSteps   = 20
 )
 
@@ -53,12 +53,12 @@ func (c Cause) Words() string {
 // Compare sets head against base, on the lowest rank of each.
 func Compare(base, head *Summary) *Comparison {
 	c := &Comparison{Unit: "step", Causes: []Cause{}, Caveats: []string{}}
-	if base.StepCount == 0 || head.StepCount == 0 || base.WallTimeS == 0 {
+	if base.StepCount == 0 || head.StepCount == 0 || base.StepTimeS == 0 {
 		c.Text = "The runs cannot be compared until each has kept a step."
 		return c
 	}
 	baseWork, headWork := float64(base.StepCount), float64(head.StepCount)
-	if b, h := base.tokens(), head.tokens(); b > 0 && h > 0 && math.Abs((h/headWork)/(b/baseWork)-1) > sameWithin/2 {
+	if b, h := base.tokens(), head.tokens(); b >= 1 && h >= 1 && math.Abs((h/headWork)/(b/baseWork)-1) > SameWithin/2 {
 		c.Unit, baseWork, headWork = "million tokens", b/1e6, h/1e6
 	}
 	c.BaseS, c.HeadS = new(base.WallTimeS/baseWork), new(head.WallTimeS/headWork)
@@ -110,7 +110,7 @@ func (s *Summary) parts(byPhase bool) map[Cause]float64 {
 func (c *Comparison) verdict(stepRatio float64) string {
 	change := *c.Ratio - 1
 	text := fmt.Sprintf("About as fast: %s of wall time per %s, against %s.", figure.Seconds(*c.HeadS), c.Unit, figure.Seconds(*c.BaseS))
-	if math.Abs(change) >= sameWithin {
+	if math.Abs(change) >= SameWithin {
 		word, amount := "Slower", "more"
 		if change < 0 {
 			word, amount = "Faster", "less"
@@ -126,9 +126,9 @@ func (c *Comparison) verdict(stepRatio float64) string {
 		text += "."
 	}
 	switch {
-	case stepRatio <= 1-sameWithin && change > -sameWithin:
+	case stepRatio <= 1-SameWithin && change > -SameWithin:
 		text += fmt.Sprintf(" The steps themselves take %s less, but other time makes up for it.", figure.Percent(1-stepRatio))
-	case stepRatio >= 1+sameWithin && change < sameWithin:
+	case stepRatio >= 1+SameWithin && change < SameWithin:
 		text += fmt.Sprintf(" The steps themselves take %s more.", figure.Percent(stepRatio-1))
 	}
 	return text

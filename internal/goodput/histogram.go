@@ -9,7 +9,9 @@ import (
 
 // histogram counts durations in buckets 1/128 of their value wide. Unlike the
 // sketches of the libraries it can take a value out again, as a late record needs.
-type histogram map[uint16]int64
+type histogram map[uint16]tally
+
+type tally struct{ Count, Sum int64 }
 
 const mantissaBits = 7
 
@@ -18,29 +20,25 @@ func bucketOf(ns int64) uint16 {
 	return uint16(shift<<mantissaBits + int(ns>>shift))
 }
 
-func middleOf(bucket uint16) float64 {
-	shift := max(0, int(bucket>>mantissaBits)-1)
-	return math.Ldexp(float64(int(bucket)-shift<<mantissaBits)+0.5, shift) - 0.5
-}
-
 func (h histogram) add(ns, count int64) {
 	bucket := bucketOf(ns)
-	if h[bucket] += count; h[bucket] == 0 {
+	t := tally{h[bucket].Count + count, h[bucket].Sum + count*ns}
+	if h[bucket] = t; t.Count == 0 {
 		delete(h, bucket)
 	}
 }
 
-// quantile is in seconds, within 0.4%, and interpolates as stats.Quantile does.
+// quantile is in seconds, within 0.8%, and interpolates as stats.Quantile does.
 func (h histogram) quantile(q float64) float64 {
 	var total int64
-	for _, count := range h {
-		total += count
+	for _, t := range h {
+		total += t.Count
 	}
 	buckets := slices.Sorted(maps.Keys(h))
 	at := func(rank int64) float64 {
 		for _, bucket := range buckets {
-			if rank -= h[bucket]; rank < 0 {
-				return middleOf(bucket)
+			if rank -= h[bucket].Count; rank < 0 {
+				return float64(h[bucket].Sum) / float64(h[bucket].Count)
 			}
 		}
 		return 0

@@ -36,7 +36,7 @@ func newRank(number int) *rank {
 	return &rank{
 		Number: number, First: never, Counters: map[int64]*counters{},
 		Windows: []*window{{From: 0, To: never, Marks: noMarks, Carried: never}},
-		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossing]crossed{}},
+		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossing]tally{}},
 	}
 }
 

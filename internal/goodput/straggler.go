@@ -16,24 +16,33 @@ const (
 	stragglerSteps = 3
 )
 
-// waiting matches the phases in which a rank waits for its peers, and which are therefore shortest on a straggler.
-var waiting = regexp.MustCompile(`(?i)backward|bwd|optim|reduce|gather|scatter|broadcast|to_?all|barrier|sync|nccl|comm|wait`)
+// A rank waits for its peers in the phases that are named for it, or if there are none, inside its
+// backward pass and optimizer. Those are therefore shortest on a straggler.
+var (
+	collective = regexp.MustCompile(`(?i)reduce|gather|scatter|broadcast|to_?all|barrier|sync|nccl|comm|wait`)
+	afterwards = regexp.MustCompile(`(?i)backward|bwd|optim`)
+)
+
+// mayWait tells the phases in which a rank may be waiting. With split, its backward pass is taken as its own work.
+func mayWait(phase string, split bool) bool {
+	return collective.MatchString(phase) || (!split && afterwards.MatchString(phase))
+}
 
 func (v *rankView) perStep(total float64) float64 { return total / float64(v.StepCount+v.LostSteps) }
 
 // ownParts are the seconds a step in what no peer can hold up.
-func (v *rankView) ownParts() map[string]float64 {
+func (v *rankView) ownParts(split bool) map[string]float64 {
 	parts := map[string]float64{DataLoading: v.perStep(v.Breakdown[DataLoading])}
 	for name, total := range v.PhaseS {
-		if !waiting.MatchString(name) {
+		if !mayWait(name, split) {
 			parts[name] += v.perStep(total)
 		}
 	}
 	return parts
 }
 
-func (v *rankView) ownWork() (sum float64) {
-	parts := v.ownParts()
+func (v *rankView) ownWork(split bool) (sum float64) {
+	parts := v.ownParts(split)
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
 		sum += parts[name]
 	}
@@ -63,14 +72,19 @@ func straggler(all []rankView) *Finding {
 	found := func(v *rankView, by float64, where string) *Finding {
 		return &Finding{"straggler", fmt.Sprintf("The other ranks wait for rank %d: it takes %s longer than they do %s.", v.Number, figure.Seconds(by), where), &v.Number}
 	}
-	if v, peer, by := outlier(ranks, (*rankView).ownWork); v != nil {
-		mine, theirs, most := v.ownParts(), peer.ownParts(), DataLoading
+	timesWaits := slices.ContainsFunc(slices.Collect(maps.Keys(ranks[0].PhaseS)), collective.MatchString)
+	for _, split := range slices.Compact([]bool{false, timesWaits}) {
+		v, peer, by := outlier(ranks, func(v *rankView) float64 { return v.ownWork(split) })
+		if v == nil {
+			continue
+		}
+		mine, theirs, most := v.ownParts(split), peer.ownParts(split), DataLoading
 		for _, name := range slices.Sorted(maps.Keys(mine)) {
 			if mine[name]-theirs[name] > mine[most]-theirs[most] {
 				most = name
 			}
 		}
-		return found(v, by, "for each step, mostly in "+most)
+		return found(v, by, "for each step, mostly in "+Words(most))
 	}
 	// Of two ranks at one pace, the one with longer steps may be the slow one or the one that waits.
 	if v, peer, by := outlier(ranks, (*rankView).busy); v != nil && (len(ranks) > 2 || v.pace()-peer.pace() > by/2) {

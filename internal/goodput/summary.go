@@ -166,7 +166,7 @@ func (s *state) phases(k *rank) ([]Phase, *float64) {
 	}
 	for key, c := range k.Totals.Crossing {
 		if c.Count > 0 { // of twins, the inner one has all the time
-			durations[key.Name].add(c.Self, 1)
+			durations[key.Name].add(c.Sum, 1)
 			durations[key.Name].add(0, c.Count-1)
 		}
 	}

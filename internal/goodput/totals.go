@@ -7,7 +7,7 @@ type totals struct {
 	KeptSteps, LostSteps int64
 	Phases               map[nameID]*phaseTotals
 	// Crossing holds the phases that lie in several windows. They join the histograms on reading.
-	Crossing map[crossing]crossed
+	Crossing map[crossing]tally
 	// Bare is the time in steps, kept or lost, when no timed phase was open.
 	Bare int64
 	Work work
@@ -27,8 +27,6 @@ type crossing struct {
 	Name       nameID
 	Start, End int64
 }
-
-type crossed struct{ Count, Self int64 }
 
 func (t *totals) phase(name nameID) *phaseTotals {
 	p := t.Phases[name]
@@ -126,10 +124,10 @@ func (t *totals) addPhase(w *window, it *item, self, inStep, sign int64) {
 	case it.end > w.From:
 		key := crossing{it.name, it.start, it.end}
 		c := t.Crossing[key]
-		if c.Self += sign * self; own {
+		if c.Sum += sign * self; own {
 			c.Count += sign
 		}
-		if t.Crossing[key] = c; c == (crossed{}) {
+		if t.Crossing[key] = c; c == (tally{}) {
 			delete(t.Crossing, key)
 		}
 	}

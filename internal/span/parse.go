@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	maxTime    = 1 << 62 // the year 2116; it leaves room to add two times
-	maxInteger = 1 << 53 // what every JSON reader holds exactly
-	maxWork    = 1e30
+	maxTime = 1 << 62 // the year 2116; it leaves room to add two times
+	maxWork = 1e30
 )
 
 // Lines yields the lines of body that are not blank, trimmed, with their numbers from 1.
@@ -99,7 +98,7 @@ func (p *Parser) Parse(line []byte) (Record, error) {
 		r.Rank = int(p.integer("rank", m.rank, 0, MaxRank))
 	}
 	if r.HasStep = m.step != nil; r.HasStep {
-		r.Step = p.integer("step", m.step, -maxInteger, maxInteger)
+		r.Step = p.integer("step", m.step, -MaxStep, MaxStep)
 	}
 	r.End = r.Start
 	switch r.Kind {

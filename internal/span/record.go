@@ -28,6 +28,7 @@ const (
 	MaxPost = 64 << 20  // bytes in a post, once it is decompressed
 	MaxName = 200       // bytes in the name of a run, a source or a record
 	MaxRank = 1<<20 - 1
+	MaxStep = 1 << 53 // either way from 0; every JSON reader holds it exactly
 )
 
 // Record is one thing that happened in a run. Times are nanoseconds since 1970.

@@ -20,7 +20,7 @@
     };
   }
 
-  function draw(node) {
+  function draw(node, keep) {
     const option = JSON.parse(node.dataset.option, withColours);
     // HTML tooltips need inline styles, which the Content-Security-Policy forbids.
     option.tooltip = {
@@ -36,9 +36,71 @@
       else axis.nameTextStyle = { align: "left" };
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
-    if (node.dataset.height) node.style.height = `${node.dataset.height}px`;
-    echarts.getInstanceByDom(node)?.dispose();
-    echarts.init(node, theme()).setOption(option);
+    if (option.zoom) asCurves(option);
+    if (node.dataset.height) node.style.height = `${Number(node.dataset.height) + (option.zoom ? sliderRoom : 0)}px`;
+    let chart = echarts.getInstanceByDom(node);
+    if (option.legend) option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
+    if (!keep) chart?.dispose();
+    if (!keep || !chart) {
+      chart = echarts.init(node, theme());
+      if (option.zoom) shareZoom(chart, option.zoom);
+    } else if (chart.getHeight() !== node.clientHeight) {
+      chart.resize();
+    }
+    chart.setOption(option, { notMerge: true });
+  }
+
+  // Charts over steps zoom together, as do those over time. The range is in the URL, as ?steps=100,200,
+  // in the axis's own units, so it holds still while a run grows. An end that is left out follows the data.
+  const sliderRoom = 30;
+  const zooms = new URLSearchParams(location.search);
+  const zoomed = new Map();
+  let writing;
+
+  function rangeOf(group) {
+    const [from, to] = (zooms.get(group) ?? "").split(",").map(parseFloat);
+    return { ...(isFinite(from) ? { startValue: from } : { start: 0 }), ...(isFinite(to) ? { endValue: to } : { end: 100 }) };
+  }
+
+  function asCurves(option) {
+    const compact = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+    const place = (x) => (option.zoom === "time" ? `${new Date(x).toISOString().slice(0, 19).replace("T", " ")} UTC` : `step ${x}`);
+    option.useUTC = true;
+    option.tooltip.trigger = "axis";
+    option.tooltip.formatter = (points) =>
+      [place(points[0].value[0]), ...points.filter((p) => p.value[1] !== null).map((p) => `${p.seriesName}  ${compact.format(p.value[1])}`)].join("\n");
+    const grid = [option.grid].flat()[0];
+    const bottom = Number(grid.bottom);
+    grid.bottom = bottom + sliderRoom;
+    option.dataZoom = {
+      type: "slider", bottom: bottom - 22, height: 16, left: 12, right: 22, showDataShadow: false, showDetail: false, brushSelect: false,
+      borderColor: token("--line"), fillerColor: token("--line"), handleStyle: { color: token("--surface"), borderColor: token("--muted") },
+      ...rangeOf(option.zoom),
+    };
+  }
+
+  function shareZoom(chart, group) {
+    zoomed.set(chart, group);
+    chart.on("datazoom", () => {
+      const { start, end, startValue, endValue } = chart.getOption().dataZoom[0];
+      const range = `${start > 0 ? Math.round(startValue) : ""},${end < 100 ? Math.round(endValue) : ""}`;
+      if (range === ",") zooms.delete(group);
+      else zooms.set(group, range);
+      for (const [other, its] of zoomed) {
+        if (other.isDisposed()) zoomed.delete(other);
+        else if (other !== chart && its === group) other.dispatchAction({ type: "dataZoom", ...rangeOf(group) }, { silent: true });
+      }
+      clearTimeout(writing);
+      writing = setTimeout(() => history.replaceState(history.state, "", `${location.pathname}${zooms.size ? "?" : ""}${zooms}${location.hash}`), 200);
+    });
+  }
+
+  // A live chart outlasts a swap, through hx-preserve, and takes the new option from its parent.
+  function refresh(parent) {
+    const node = parent.firstElementChild;
+    const changed = node.dataset.option !== parent.dataset.nextOption;
+    Object.assign(node.dataset, { option: parent.dataset.nextOption, height: parent.dataset.nextHeight });
+    if (changed && echarts.getInstanceByDom(node)) draw(node, true);
   }
 
   // A chart is drawn when it first has a width, and again when that changes.
@@ -51,11 +113,14 @@
     }
   });
 
-  document.addEventListener("htmx:load", (event) => chartsIn(event.target).forEach((node) => sizes.observe(node)));
+  document.addEventListener("htmx:load", ({ target }) => {
+    target.querySelectorAll("[data-next-option]").forEach(refresh);
+    chartsIn(target).forEach((node) => sizes.observe(node));
+  });
   document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
     if (!target.dataset?.option) return;
     sizes.unobserve(target);
     echarts.getInstanceByDom(target)?.dispose();
   });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chartsIn(document.body).forEach(draw));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chartsIn(document.body).forEach((node) => draw(node)));
 })();

@@ -1,0 +1,54 @@
+package handlers_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
+	s := newIdleSite(t)
+	s.post("r", nil)
+	b := newTab(t, s.URL+"/runs/r")
+	b.shows("#verdict", "Nothing has been timed")
+	b.run("window.samePage = true")
+	s.train("r", 0, 100, 0.4)
+	b.shows("#findings", "wait for rank 1")
+	b.chartsDrawn("breakdown", "attempts", "steps", "phases-over-steps", "ranks", "metrics", "gpu-power-w")
+
+	const helpers = `window.chart = (id) => echarts.getInstanceByDom(document.querySelector("#" + id + " .chart"));
+		window.range = (id) => ((z) => Math.round(z.startValue) + "-" + Math.round(z.endValue))(chart(id).getOption().dataZoom[0]);`
+	b.run(helpers + `chart("steps").dispatchAction({type: "dataZoom", startValue: 20, endValue: 40});
+		chart("phases-over-steps").dispatchAction({type: "legendUnSelect", name: "forward"});
+		document.querySelector("#breakdown details").open = true; scrollTo(0, 700)`)
+	b.until(`range("phases-over-steps") == "20-40" && new URLSearchParams(location.search).get("steps") == "20,40"`)
+
+	s.train("r", 100, 100, 0.4)
+	b.until(`chart("steps").getOption().series[0].data.length == 200 && chart("phases-over-steps").getOption().series[0].data.length == 200`)
+	require.Equal(t, "20-40 20-40 false true 700 true", b.text(`[range("steps"), range("phases-over-steps"), chart("phases-over-steps").getOption().legend[0].selected.forward,
+		document.querySelector("#breakdown details").open, scrollY, window.samePage].join(" ")`))
+	require.Contains(t, b.text(`document.querySelector("#copy-markdown").dataset.copy`), "200 steps")
+
+	b.run("location.reload()")
+	b.until("!window.samePage")
+	b.chartsDrawn("steps")
+	b.run(helpers)
+	require.Equal(t, "20-40", b.text(`range("steps")`))
+}
+
+func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
+	s := newIdleSite(t)
+	s.train("before", 0, 30, 0.02)
+	s.train("after", 0, 30, 0.02)
+	s.train("after", 60, 30, 0.02)
+	b := newTab(t, s.URL+"/runs")
+	b.click("#compare button")
+	b.shows("#verdict", "Slower: 50% more wall time per step, mostly in idle time.")
+	b.chartsDrawn("causes")
+	b.click("#swap")
+	b.shows("#verdict", "Faster: 33% less")
+	b.click("h1 a")
+	b.until(`location.pathname == "/runs/before"`)
+	b.run(`window.confirm = () => true; document.querySelector("#delete-run").click()`)
+	b.until(`location.pathname == "/runs" && document.querySelectorAll("#entries tbody tr").length == 1`)
+}

@@ -1,0 +1,173 @@
+package chart
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+
+	"stallwatch/internal/goodput"
+)
+
+// newCurves starts a chart of lines. static/js/charts.js zooms those over steps together, and likewise those over time.
+func newCurves(overTime bool, yName string) plot {
+	p := newXY("step", yName)
+	x := &p.XAxisList[0]
+	x.Min, x.Max, x.MinInterval, x.SplitLine = "dataMin", "dataMax", 1, &opts.SplitLine{Show: opts.Bool(false)}
+	if overTime {
+		x.Type, x.Name, x.MinInterval = "time", "time (UTC)", 1000
+	}
+	p.height = 280
+	return p
+}
+
+func (p plot) line(name, colour string, c goodput.Curve, y func(goodput.Point) float64) *charts.SingleSeries {
+	var data [][2]any
+	gap := usualGap(c.Points) * 5
+	for i, point := range c.Points {
+		x := point.X
+		if c.OverTime {
+			if x /= 1e6; i > 0 && point.X-c.Points[i-1].X > gap { // nothing was measured there
+				data = append(data, [2]any{x - 1, nil})
+			}
+		}
+		data = append(data, [2]any{x, y(point)})
+	}
+	p.add(charts.SingleSeries{Name: name, Type: "line", Color: colour, ShowSymbol: opts.Bool(len(data) < 3), LineStyle: &opts.LineStyle{Width: 1.5}, Data: data})
+	return &p.MultiSeries[len(p.MultiSeries)-1]
+}
+
+// usualGap is the median distance between points.
+func usualGap(points []goodput.Point) int64 {
+	gaps := []int64{0}
+	for i := 1; i < len(points); i++ {
+		gaps = append(gaps, points[i].X-points[i-1].X)
+	}
+	slices.Sort(gaps)
+	return gaps[len(gaps)/2]
+}
+
+func (p plot) doneCurves(notes ...string) *Chart {
+	p.Legend.Icon = "roundRect"
+	c := p.done(notes...)
+	c.Option["zoom"] = map[bool]string{false: "steps", true: "time"}[p.XAxisList[0].Type == "time"]
+	return c
+}
+
+func binned(c goodput.Curve) string {
+	if c.Width == 1 || c.OverTime {
+		return ""
+	}
+	return fmt.Sprintf("A point is the mean of %d steps.", c.Width)
+}
+
+// StepTimes shows the length of steps, with the longest of each point's where it stands for several.
+func StepTimes(c goodput.Curve) *Chart {
+	if len(c.Points) == 0 {
+		return nil
+	}
+	unit := unitFor(c.Whole.Max)
+	p := newCurves(false, unit.axis("step time")).withLegend()
+	if slices.ContainsFunc(c.Points, func(at goodput.Point) bool { return at.Count > 1 }) {
+		p.line("longest", "--d0", c, func(at goodput.Point) float64 { return unit.of(at.Max) }).LineStyle = &opts.LineStyle{Width: 1, Type: "dashed"}
+	}
+	p.line("mean", categoryColour(goodput.Step), c, func(at goodput.Point) float64 { return unit.of(at.Mean) })
+	return p.doneCurves(binned(c), "Lost steps are included.")
+}
+
+// Phases shows the time a step in each phase.
+func Phases(s *goodput.Summary, curves []goodput.Curve) *Chart {
+	if len(curves) == 0 {
+		return nil
+	}
+	order, unit := phaseOrder(s), unitFor(s.AvgStepS)
+	p := newCurves(false, unit.axis("time a step")).withLegend()
+	draw := func(name string, i int, c goodput.Curve) {
+		p.line(name, seriesColour(i), c, func(at goodput.Point) float64 { return unit.of(at.Mean) })
+	}
+	others := goodput.Curve{Points: make([]goodput.Point, len(curves[0].Points))}
+	for i, name := range order {
+		if at := slices.IndexFunc(curves, func(c goodput.Curve) bool { return c.Name == name }); at >= 0 {
+			draw(name, i, curves[at])
+		}
+	}
+	if len(curves) > len(p.MultiSeries) {
+		for _, c := range curves {
+			for i, point := range c.Points {
+				if others.Points[i].X = point.X; !slices.Contains(order, c.Name) {
+					others.Points[i].Mean += point.Mean
+				}
+			}
+		}
+		draw("other phases", maxPhases, others)
+	}
+	return p.doneCurves(binned(curves[0]), "A phase's time leaves out the phases inside it.")
+}
+
+// digits is trim for values of any size.
+func digits(x float64) float64 {
+	if size := math.Abs(x); size < 1e-6 || size > 1e15 {
+		return x
+	}
+	return trim(x)
+}
+
+// Metric shows one of the trainer's own figures.
+func Metric(c goodput.Curve) *Chart {
+	p := newCurves(c.OverTime, c.Name)
+	p.YAxisList[0].Scale = opts.Bool(true)
+	p.line(c.Name, seriesColour(0), c, func(at goodput.Point) float64 { return digits(at.Mean) })
+	return p.doneCurves(binned(c))
+}
+
+// Samples shows a line for each GPU or host, or if there are many, their mean and range.
+func Samples(samples []goodput.Sample, axis string, scale float64) *Chart {
+	if len(samples) == 0 {
+		return nil
+	}
+	p := newCurves(true, axis).withLegend()
+	mean := func(at goodput.Point) float64 { return digits(at.Mean * scale) }
+	if len(samples) <= paletteSize {
+		for i, sample := range samples {
+			p.line(SampleName(sample, samples[0].Host != samples[len(samples)-1].Host), seriesColour(i), sample.Curve, mean)
+		}
+		return p.doneCurves()
+	}
+	at := map[int64]goodput.Point{}
+	for _, sample := range samples {
+		for _, point := range sample.Points {
+			all, seen := at[point.X]
+			if !seen {
+				all = goodput.Point{X: point.X, Min: point.Mean, Max: point.Mean}
+			}
+			all.Count++
+			all.Mean += point.Mean/float64(all.Count) - all.Mean/float64(all.Count)
+			all.Min, all.Max = min(all.Min, point.Mean), max(all.Max, point.Mean)
+			at[point.X] = all
+		}
+	}
+	across := goodput.Curve{OverTime: true}
+	for _, x := range slices.Sorted(maps.Keys(at)) {
+		across.Points = append(across.Points, at[x])
+	}
+	p.line("highest", seriesColour(2), across, func(at goodput.Point) float64 { return digits(at.Max * scale) })
+	p.line("mean", seriesColour(0), across, mean)
+	p.line("lowest", seriesColour(1), across, func(at goodput.Point) float64 { return digits(at.Min * scale) })
+	return p.doneCurves(fmt.Sprintf("Across all %d.", len(samples)))
+}
+
+// SampleName is a GPU's or a host's.
+func SampleName(s goodput.Sample, withHost bool) string {
+	switch {
+	case s.GPU < 0 && s.Host == "":
+		return "host"
+	case s.GPU < 0:
+		return s.Host
+	case withHost && s.Host != "":
+		return fmt.Sprintf("%s GPU %d", s.Host, s.GPU)
+	}
+	return fmt.Sprintf("GPU %d", s.GPU)
+}
