@@ -193,6 +193,10 @@ func (p *ReportPage) fileTable() *table {
 			as = "Nsight Systems export"
 		case f.Kind == sniff.Telemetry:
 			as = figure.Plural(f.Records, "sample")
+		case f.Kind == sniff.Manifest:
+			as = figure.Plural(f.Records, "manifest row")
+		case f.Kind == sniff.Calibration:
+			as = "measured batch sizes"
 		case f.Kind == sniff.Empty:
 			as = "empty"
 		}

@@ -16,10 +16,15 @@ type View struct {
 	Timeline string
 	// Why and On are the deployment and scenario of the comparison that is explained.
 	Why, On string
+	// Manifest is the path of the manifest that is shown.
+	Manifest string
 }
 
 func (v *View) parameters() map[string]*string {
-	return map[string]*string{"baseline": &v.Baseline, "scenario": &v.Scenario, "sort": &v.Sort, "timeline": &v.Timeline, "why": &v.Why, "on": &v.On}
+	return map[string]*string{
+		"baseline": &v.Baseline, "scenario": &v.Scenario, "sort": &v.Sort, "timeline": &v.Timeline, "why": &v.Why, "on": &v.On,
+		"manifest": &v.Manifest, "buckets": &v.Edges, "gpu_mem_gb": &v.GPUMemGB, "budget_s": &v.BudgetS, "bucket_count": &v.Suggested,
+	}
 }
 
 // ParseView reads a view from a query.

@@ -22,19 +22,29 @@ type analyzeCommand struct {
 	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
 	readingFlags `embed:""`
 	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
+
+	Buckets     string `group:"Manifests" placeholder:"0,4,8,16,32" help:"The edges of the duration buckets, in seconds."`
+	GPUMemGB    string `group:"Manifests" name:"gpu-mem-gb" placeholder:"80" help:"The GPU memory that the batch size formula assumes."`
+	BudgetS     string `group:"Manifests" name:"budget-s" placeholder:"320" help:"The padded seconds that a batch may hold."`
+	BucketCount string `group:"Manifests" placeholder:"N" help:"Find the best edges for so many buckets."`
 }
 
 var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, facts.Options{Attachments: c.Out != "", Nsys: c.Nsys})
+	reading := facts.Options{Attachments: c.Out != ""}
+	c.apply(&reading)
+	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, reading)
 	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
 		return fmt.Errorf("%s: %w", c.Path, unusable)
 	}
 	if err != nil {
 		return err
 	}
-	r, err := report.New(&analysis.Facts, report.Options{Baseline: c.Baseline, Scenario: c.Scenario})
+	r, err := report.New(&analysis.Facts, report.Options{
+		Baseline: c.Baseline, Scenario: c.Scenario,
+		Bucketing: report.Bucketing{Edges: c.Buckets, GPUMemGB: c.GPUMemGB, BudgetS: c.BudgetS, Suggested: c.BucketCount},
+	})
 	if err != nil {
 		return err
 	}

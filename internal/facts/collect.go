@@ -34,6 +34,8 @@ type Options struct {
 	Attachments bool
 	// Nsys is the program that converts a .nsys-rep. By default it is looked for on the PATH.
 	Nsys string
+	// DurationColumn names the durations of manifests, if they do not have a usual name.
+	DurationColumn string
 	// TempDir takes the files that cannot be streamed, each up to MaxSpill bytes. Both have defaults.
 	TempDir  string
 	MaxSpill int64
@@ -41,7 +43,7 @@ type Options struct {
 
 // Collect reads a bundle. A fault of the bundle's own is an *UnusableError.
 func Collect(ctx context.Context, source archive.Source, options Options) (*Analysis, error) {
-	c := &collector{Options: options}
+	c := &collector{Options: options, manifests: map[string]*manifestSet{}}
 	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
 	if broken, ok := errors.AsType[*archive.BrokenError](err); ok {
 		return nil, &UnusableError{broken.Reason}
@@ -59,12 +61,14 @@ func Collect(ctx context.Context, source archive.Source, options Options) (*Anal
 // entry is what was read from one file.
 type entry struct {
 	File
-	warnings []warning.Warning
-	series   []*results.Series
-	log      stagelog.Log
-	extract  []byte
-	trace    *traceFile
-	samples  []*telemetry.Series
+	warnings    []warning.Warning
+	series      []*results.Series
+	log         stagelog.Log
+	extract     []byte
+	trace       *traceFile
+	calibration *Calibration
+	columns     []string // of a table that is no manifest
+	samples     []*telemetry.Series
 }
 
 func (e *entry) warn(format string, args ...any) {
@@ -75,6 +79,8 @@ type collector struct {
 	Options
 	mutex   sync.Mutex
 	entries []*entry
+	// manifests are merged as they are read, since there may be thousands of shards.
+	manifests map[string]*manifestSet
 }
 
 func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
@@ -102,7 +108,7 @@ func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
 }
 
 func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) error {
-	file, err := sniff.Open(from)
+	file, err := sniff.Open(from, c.DurationColumn)
 	if err != nil {
 		return err
 	}
@@ -111,7 +117,7 @@ func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) erro
 	case sniff.Results:
 		return readRows(e, file)
 	case sniff.Text:
-		if file.HasRows {
+		if e.columns = file.Columns; file.HasRows {
 			e.warn("was read as a log, so the request rows in it do not count")
 		}
 		return readLog(e, file, c.Attachments)
@@ -119,6 +125,10 @@ func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) erro
 		return c.readTrace(ctx, e, file)
 	case sniff.Telemetry:
 		return readTelemetry(e, file)
+	case sniff.Manifest, sniff.Parquet:
+		return c.readManifest(ctx, e, file)
+	case sniff.Calibration:
+		return readCalibration(e, file)
 	case sniff.Archive:
 		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
 	case sniff.StrayRows:
@@ -143,6 +153,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 	}
 	a.addStages(c.entries, owners, c.Attachments)
 	a.addTraces(c.entries, owners)
+	a.addManifests(c.manifests, c.entries)
 	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
 		return nil, err
 	}
@@ -150,8 +161,8 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 		warnings = append(warnings, e.warnings...)
 	}
 	a.Files, a.Warnings = listFiles(c.entries), boundWarnings(warnings)
-	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry) == 0 {
-		return nil, &UnusableError{a.whyEmpty()}
+	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry)+len(a.Manifests) == 0 {
+		return nil, &UnusableError{c.whyEmpty(&a.Facts)}
 	}
 	return a, nil
 }
@@ -190,13 +201,15 @@ func boundWarnings(warnings []warning.Warning) []warning.Warning {
 	return append(warnings[:maxWarnings], rest)
 }
 
-func (f *Facts) whyEmpty() string {
-	reason := "it holds no request rows, stage timings, traces or GPU samples; rows are JSON objects with a latency_s, one on each line"
+func (c *collector) whyEmpty(f *Facts) string {
+	reason := "it holds no request rows, stage timings, traces, GPU samples or manifests; rows are JSON objects with a latency_s, one on each line"
 	if f.Warmup > 0 {
 		reason = "it holds only warm-up requests"
 	}
 	if len(f.Warnings) > 0 {
 		reason += fmt.Sprintf(" (%s: %s)", f.Warnings[0].Place(), f.Warnings[0].Message)
+	} else if at := slices.IndexFunc(c.entries, func(e *entry) bool { return e.columns != nil }); at >= 0 {
+		reason += fmt.Sprintf(" (%s %s)", c.entries[at].Path, c.noColumn(c.entries[at].columns))
 	}
 	return reason
 }

@@ -15,17 +15,19 @@ const Version = 1
 // Facts are all that is kept of a bundle for its report. Their size follows
 // its labels and files, never its rows.
 type Facts struct {
-	Version     int               `json:"version"`
-	Deployments []Deployment      `json:"deployments"` // by name
-	Groups      []Group           `json:"groups"`      // by deployment, then scenario
-	Stages      []Stage           `json:"stages"`
-	Traces      []Trace           `json:"traces"` // by path
-	Kernels     []Kernels         `json:"kernels"`
-	Telemetry   []Telemetry       `json:"telemetry"`
-	Loads       []Load            `json:"loads"`
-	Files       []File            `json:"files"` // by path; see maxFiles
-	FileCount   int               `json:"file_count"`
-	Warnings    []warning.Warning `json:"warnings"`
+	Version      int               `json:"version"`
+	Deployments  []Deployment      `json:"deployments"` // by name
+	Groups       []Group           `json:"groups"`      // by deployment, then scenario
+	Stages       []Stage           `json:"stages"`
+	Traces       []Trace           `json:"traces"` // by path
+	Kernels      []Kernels         `json:"kernels"`
+	Telemetry    []Telemetry       `json:"telemetry"`
+	Loads        []Load            `json:"loads"`
+	Manifests    []Manifest        `json:"manifests"`
+	Calibrations []Calibration     `json:"calibrations"`
+	Files        []File            `json:"files"` // by path; see maxFiles
+	FileCount    int               `json:"file_count"`
+	Warnings     []warning.Warning `json:"warnings"`
 	// Warmup also counts the rows of groups that have no others.
 	Warmup int `json:"warmup"`
 	// StageRecords counts the lines of the stage extract.
@@ -102,7 +104,7 @@ type File struct {
 	Path    string     `json:"path"`
 	Size    int64      `json:"size"`
 	Kind    sniff.Kind `json:"kind"`
-	Records int        `json:"records"` // request rows, stage lines or samples
+	Records int        `json:"records"` // request rows, stage lines, samples or a manifest's rows
 }
 
 // Analysis is the facts, with the bulky parts that are stored apart from them.

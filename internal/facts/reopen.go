@@ -33,7 +33,7 @@ func Reopen(ctx context.Context, source archive.Source, options Options, trace s
 }
 
 func reopen(ctx context.Context, options Options, from archive.Entry, into *gpu.Recording) error {
-	file, err := sniff.Open(from)
+	file, err := sniff.Open(from, "")
 	if err != nil {
 		return err
 	}

@@ -25,14 +25,18 @@ type File struct {
 const jsonType = "application/json"
 
 // Files lists the files that a report has.
-func Files(*report.Report) []File {
-	return []File{
+func Files(r *report.Report) []File {
+	files := []File{
 		{"summary.csv", "text/csv; charset=utf-8", "latency and throughput of each group", summaryCSV},
 		{"summary.json", jsonType, "the same, with the request counts", summaryJSON},
 		{"bottleneck_comparisons.json", jsonType, "each ratio and its class", comparisonsJSON},
 		{facts.ExtractName, "application/x-ndjson", "every stage line that was read", stageExtract},
 		{"profile_inventory.json", jsonType, "the traces in the bundle", inventoryJSON},
 	}
+	if len(r.Manifests) > 0 {
+		files = append(files, File{"bucket_batchsize_table.json", jsonType, "the buckets of the first manifest", bucketsJSON})
+	}
+	return files
 }
 
 // JSON writes a value indented, for people as well as scripts.

@@ -30,6 +30,7 @@ func Markdown(r *report.Report, link Link) string {
 	markdownGrid(&b, r)
 	markdownCauses(&b, r)
 	markdownCaveats(&b, r)
+	markdownBuckets(&b, r)
 	if len(r.Warnings) > 0 {
 		fmt.Fprintf(&b, "\nReading the bundle gave %s.\n", figure.Plural(len(r.Warnings), "warning"))
 	}

@@ -16,9 +16,14 @@ func Text(r *report.Report) string {
 	for _, line := range append([]string{r.Verdict.Text}, r.Verdict.Details...) {
 		b.WriteString(printable(line) + "\n")
 	}
-	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r), warningTable(r)} {
+	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r)} {
 		t.write(&b)
 	}
+	for i := range r.Manifests {
+		bucketText(&b, &r.Manifests[i])
+	}
+	warnings := warningTable(r)
+	warnings.write(&b)
 	return b.String()
 }
 

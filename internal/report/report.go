@@ -18,16 +18,21 @@ type Options struct {
 	Baseline string
 	// Scenario leaves only that scenario's groups, comparisons and stages.
 	Scenario string
+	Bucketing
 }
 
-// OptionError says that an option names something that the bundle lacks.
+// OptionError says that an option names something that the bundle lacks, or else has a Message.
 type OptionError struct {
 	Kind, Name string
 	Known      []string
+	Message    string
 }
 
 func (e *OptionError) Error() string {
 	const shown = 20
+	if e.Message != "" {
+		return e.Message
+	}
 	if len(e.Known) == 0 {
 		return fmt.Sprintf("there is no %s %q: the bundle has no request rows", e.Kind, e.Name)
 	}
@@ -57,7 +62,7 @@ type Report struct {
 	Bottlenecks      []Bottleneck      `json:"bottlenecks"`
 	Telemetry        []Telemetry       `json:"telemetry"`
 	HostTelemetry    []HostTelemetry   `json:"host_telemetry"`
-	Manifests        []struct{}        `json:"manifests"`
+	Manifests        []Manifest        `json:"manifests"`
 	Files            []facts.File      `json:"files"`
 	FileCount        int               `json:"file_count"`
 	Warnings         []warning.Warning `json:"warnings"`
@@ -67,14 +72,17 @@ type Report struct {
 	short   map[string]string
 }
 
-// New computes a report. Its only error is an *OptionError.
+// New computes a report. An option that does not fit gives an *OptionError.
 func New(f *facts.Facts, options Options) (*Report, error) {
 	r := &Report{
 		Warmup: f.Warmup, StageRecords: f.StageRecords, Files: list(f.Files), FileCount: f.FileCount, Warnings: list(f.Warnings),
-		Manifests: []struct{}{}, short: shortNames(f.Deployments),
+		short: shortNames(f.Deployments),
 	}
 	r.addGroups(f)
 	if err := r.choose(options); err != nil {
+		return nil, err
+	}
+	if err := r.addManifests(f); err != nil {
 		return nil, err
 	}
 	r.addStages(f.Stages)
@@ -94,7 +102,7 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 func (r *Report) choose(options Options) error {
 	r.Options = options
 	if options.Scenario != "" && !slices.Contains(r.Scenarios, options.Scenario) {
-		return &OptionError{"scenario", options.Scenario, r.Scenarios}
+		return &OptionError{Kind: "scenario", Name: options.Scenario, Known: r.Scenarios}
 	}
 	if _, exact := r.short[options.Baseline]; exact || options.Baseline == "" {
 		return nil
@@ -107,7 +115,7 @@ func (r *Report) choose(options Options) error {
 		}
 		names = append(names, d.Deployment)
 	}
-	return &OptionError{"deployment", options.Baseline, names}
+	return &OptionError{Kind: "deployment", Name: options.Baseline, Known: names}
 }
 
 // Short is a deployment's name in a sentence: its P-number, if no other has the same.

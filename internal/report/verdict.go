@@ -182,6 +182,8 @@ func (r *Report) otherContents() string {
 
 func (r *Report) nothingCompared() string {
 	switch {
+	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
+		return r.Manifests[0].Sentence()
 	case len(r.Groups) == 0:
 		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:

@@ -59,7 +59,7 @@ func (p *parser) parse(whole bool) int {
 			at = end
 			continue
 		}
-		next, found := resume(p.data, at)
+		next, found := jsonscan.Resume(p.data, at)
 		if !whole && (end == jsonscan.Short || !found) {
 			return at
 		}
@@ -84,27 +84,6 @@ func separator(b []byte) int {
 		}
 	}
 	return 0
-}
-
-// resume returns where reading goes on after a fault at data[at]: the next line,
-// or, after a pretty-printed object, the next that opens one at the same depth.
-func resume(data []byte, at int) (next int, found bool) {
-	first, _, found := bytes.Cut(data[at:], newline)
-	if !found {
-		return len(data), false
-	}
-	next = at + len(first) + 1
-	if string(bytes.TrimSpace(first)) != "{" {
-		return next, true
-	}
-	indent := at - bytes.LastIndexByte(data[:at], '\n') - 1
-	for line := range bytes.Lines(data[next:]) {
-		if text := jsonscan.Space(line, 0); text <= indent && text < len(line) && line[text] == '{' {
-			return next, true
-		}
-		next += len(line)
-	}
-	return len(data), false
 }
 
 func (p *parser) fault(at int, message string) {
@@ -178,7 +157,7 @@ func Count(head []byte) (census Census) {
 		case jsonscan.Short:
 			return census
 		case jsonscan.Bad:
-			end, _ = resume(head, at)
+			end, _ = jsonscan.Resume(head, at)
 		}
 		at = end
 	}

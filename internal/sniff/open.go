@@ -11,6 +11,7 @@ import (
 
 	"stallwatch/internal/archive"
 	"stallwatch/internal/jsonscan"
+	"stallwatch/internal/manifest"
 	"stallwatch/internal/results"
 )
 
@@ -22,17 +23,21 @@ const (
 // File is a file's content from its start: decompressed, and in UTF-8 if it is text.
 type File struct {
 	Kind Kind
-	// HasRows says that a Text has request rows among its other lines.
-	HasRows bool
-	// Local is a file on disk with the same content, if there is one and it is binary.
-	Local string
 	io.Reader
 	io.Closer
+	// Local is a file on disk with the same content, if there is one and it is binary.
+	Local string
+	// Layout reads a Manifest.
+	Layout manifest.Layout
+	// HasRows says that a Text has request rows among its other lines. Columns is its header, if it is a table.
+	HasRows bool
+	Columns []string
 }
 
 // Open recognises a file. Of a binary file it reads only the first kilobyte.
 // A failure further in is returned by the File's Read, after the content before it.
-func Open(entry archive.Entry) (File, error) {
+// durationColumn names a manifest's durations, if they do not have a usual name.
+func Open(entry archive.Entry, durationColumn string) (File, error) {
 	name, raw := entry.Path, &peeker{from: entry}
 	if archive.IsCompressed(raw.peek(magicSize)) {
 		entry.Local = ""
@@ -52,7 +57,7 @@ func Open(entry archive.Entry) (File, error) {
 	}
 	content.head = bytes.TrimPrefix(head, []byte("\uFEFF"))
 	if kind, isBinary := binaryKind(name, content.head); isBinary {
-		return File{kind, false, entry.Local, content, plain}, nil
+		return File{Kind: kind, Reader: content, Closer: plain, Local: entry.Local}, nil
 	}
 
 	kind := textKind(name, content.peek(headSize))
@@ -60,7 +65,16 @@ func Open(entry archive.Entry) (File, error) {
 	for size := 8 * headSize; kind == Text && size <= results.MaxLine && content.err == nil && inFirstObject(content.head); size *= 8 {
 		kind = textKind(name, content.peek(size))
 	}
-	return File{kind, kind == Text && results.Count(content.head).Clear > 0, "", content, plain}, nil
+	file := File{Kind: kind, Reader: content, Closer: plain}
+	if kind != Text {
+		return file, nil
+	}
+	if file.Layout = manifest.Recognise(name, content.head, durationColumn); file.Layout != nil {
+		file.Kind = Manifest
+	} else {
+		file.HasRows, file.Columns = results.Count(content.head).Clear > 0, manifest.Columns(name, content.head)
+	}
+	return file, nil
 }
 
 // utf16Order applies JSON's own rule: a byte order mark, or ASCII with every other byte zero.

@@ -28,7 +28,11 @@ const (
 	SQLite     Kind = "sqlite"
 	NsysExport Kind = "nsys_export"
 	Telemetry  Kind = "telemetry"
-	Archive    Kind = "archive"
+	// Parquet may turn out to be a Manifest.
+	Parquet     Kind = "parquet"
+	Manifest    Kind = "manifest"
+	Calibration Kind = "calibration"
+	Archive     Kind = "archive"
 	// StrayRows has latencies in a shape that is not read.
 	StrayRows Kind = "stray_rows"
 	// Output is what an earlier analysis wrote.
@@ -41,6 +45,8 @@ func binaryKind(name string, head []byte) (Kind, bool) {
 	switch {
 	case bytes.HasPrefix(head, []byte("SQLite format 3\x00")):
 		return SQLite, true
+	case bytes.HasPrefix(head, []byte("PAR1")):
+		return Parquet, true
 	case bytes.HasPrefix(head, []byte("NVIDIA Tegra Profiler Report")), strings.HasSuffix(name, ".nsys-rep"):
 		return NsysReport, true
 	case archive.IsCompressed(head), archive.IsArchive(head) && packedName.MatchString(name):
@@ -90,6 +96,8 @@ func textKind(name string, head []byte) Kind {
 		return Empty
 	case isJSON && (hasTraceKey(text) || traceArray.Match(text)), strings.HasSuffix(base, ".pt.trace.json"):
 		return TorchTrace
+	case isJSON && bytes.Contains(text[:min(len(text), 100)], []byte(`"stallwatch_calibration"`)):
+		return Calibration
 	case telemetry.Recognise(head):
 		return Telemetry
 	case isResults(base, head):

@@ -1,0 +1,29 @@
+package handlers_test
+
+import (
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"stallwatch/internal/fixture"
+)
+
+func TestBrowserChangesBucketsInPlace(t *testing.T) {
+	s := newSite(t)
+	b := newTab(t, s.URL+"/r/"+s.upload(fixture.Files{"m.csv": "id,duration\na,1\nb,4\nc,10\nd,10\n"}, ""))
+	b.chartsDrawn("buckets")
+	b.shows("#loader", "bucket_duration_bins: [3.999999, 8, 16, 32]")
+
+	b.run("window.samePage = true")
+	b.do(chromedp.SendKeys(chromedp.CSS("#set-buckets"), "0,5,20\r"))
+	b.shows("#buckets table", "5-20s")
+	b.shows("#loader", "duration_bins=[5]")
+	b.until(`window.samePage && location.search == "?buckets=0%%2C5%%2C20"`)
+	b.click("#use-edges")
+	b.shows("#buckets table", "4.02-10.02s")
+	b.chartsDrawn("buckets")
+
+	b.choose("#set-gpu_mem_gb", "lots")
+	b.shows("#flash", "number of gigabytes")
+	b.expectError("400")
+}

@@ -1,0 +1,182 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stallwatch/internal/durations"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
+)
+
+// The rule of thumb: 70% of the memory, filled with 16-bit audio at 16 kHz, within a clamp.
+const (
+	usableMemory, bytesPerSecond = 0.7, 16000 * 2
+	smallestBatch, largestBatch  = 2, 64
+)
+
+// Manifest is a training set, divided into buckets by duration.
+type Manifest struct {
+	Path      string   `json:"path"`
+	Shards    int      `json:"shards"`
+	Column    string   `json:"column"`
+	TotalRows int      `json:"total_rows"`
+	Outside   int      `json:"outside"`
+	Reasons   Reasons  `json:"outside_by_reason"`
+	Buckets   []Bucket `json:"buckets"`
+	// PaddingPct is over all buckets, and BestPaddingPct what it would be with BestEdges.
+	PaddingPct     *float64  `json:"padding_pct"`
+	BestEdges      []float64 `json:"best_edges"`
+	BestPaddingPct *float64  `json:"best_padding_pct"`
+	BudgetS        float64   `json:"budget_s"`
+	// Calibration is the file that the measured batch sizes come from.
+	Calibration Label    `json:"calibration"`
+	Notes       []string `json:"notes"`
+
+	Edges        []float64               `json:"-"`
+	Distribution *durations.Distribution `json:"-"`
+}
+
+// Reasons say why rows are in no bucket.
+type Reasons struct {
+	TooShort   int `json:"too_short"`
+	TooLong    int `json:"too_long"`
+	Empty      int `json:"empty"`
+	Unreadable int `json:"unreadable"`
+}
+
+// BucketRow is a line of bucket_batchsize_table.json.
+type BucketRow struct {
+	Bucket       string  `json:"bucket"`
+	Count        int     `json:"count"`
+	Percentage   float64 `json:"percentage"`
+	TotalHours   float64 `json:"total_hours"`
+	MaxDurationS float64 `json:"max_duration_s"`
+	FormulaSize  int     `json:"suggested_micro_batch_size"`
+}
+
+// Bucket holds the rows from one edge up to, but not including, the next.
+type Bucket struct {
+	BucketRow
+	IsClamp      bool     `json:"suggestion_is_clamp"`
+	PaddingPct   *float64 `json:"padding_pct"`
+	BudgetSize   int      `json:"budget_batch_size"`
+	MeasuredSize *int     `json:"measured_batch_size"`
+}
+
+func (r *Report) addManifests(f *facts.Facts) error {
+	settings, err := r.Options.Bucketing.parse()
+	if err != nil {
+		return err
+	}
+	r.Manifests = []Manifest{}
+	for _, stored := range f.Manifests {
+		d, err := stored.Durations.Unpack()
+		if err != nil {
+			return err
+		}
+		m := Manifest{Path: stored.Path, Shards: stored.Shards, Column: stored.Column, BudgetS: settings.budget, Edges: settings.edges, Distribution: d}
+		m.divide(settings)
+		m.measure(f.Calibrations)
+		r.Manifests = append(r.Manifests, m)
+	}
+	return nil
+}
+
+func (m *Manifest) divide(settings bucketing) {
+	d, edges := m.Distribution, settings.edges
+	from, to := edges[0], edges[len(edges)-1]
+	m.Reasons = Reasons{d.Negative + d.Between(0, from).Count, d.TooLong + d.Between(to, durations.Longest).Count, d.Empty, d.Unreadable}
+	m.Outside = m.Reasons.TooShort + m.Reasons.TooLong + m.Reasons.Empty + m.Reasons.Unreadable
+	m.TotalRows = m.Outside + d.Between(from, to).Count
+	m.PaddingPct, m.BestEdges = stats.Finite(100*d.Padding(edges)), list(d.BestEdges(from, to, settings.suggested))
+	m.BestPaddingPct = stats.Finite(100 * d.Padding(m.BestEdges))
+	// Only round edges are tried, so the user's own may be better.
+	if m.PaddingPct != nil && settings.suggested == len(edges)-1 && *m.PaddingPct <= *m.BestPaddingPct {
+		m.BestEdges, m.BestPaddingPct = edges, m.PaddingPct
+	}
+
+	clamped := 0
+	for i, end := range edges[1:] {
+		rows, fits := d.Between(edges[i], end), math.Floor(settings.memoryGB*usableMemory/(end*bytesPerSecond/1e9))
+		b := Bucket{
+			BucketRow: BucketRow{
+				Edge(edges[i]) + "-" + Edge(end) + "s", rows.Count, round2(float64(rows.Count) / float64(m.TotalRows) * 100), round2(rows.Seconds / 3600),
+				end, int(max(smallestBatch, min(largestBatch, fits))),
+			},
+			IsClamp: fits > largestBatch || fits < smallestBatch, PaddingPct: stats.Finite(100 * d.Padding(edges[i:i+2])), BudgetSize: int(settings.budget/end + 1e-9),
+		}
+		if m.Buckets = append(m.Buckets, b); b.IsClamp {
+			clamped++
+		}
+	}
+	m.Notes = nonEmpty(m.outsideNote())
+	if clamped > 0 {
+		m.Notes = append(m.Notes, fmt.Sprintf("In %d of %s the formula's batch size is only its clamp (%d to %d). It counts raw audio, not the model or its activations, so measure with stallwatch.calibrate.",
+			clamped, figure.Plural(len(m.Buckets), "bucket"), smallestBatch, largestBatch))
+	}
+}
+
+func round2(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'f', 2, 64), 64) // it parses what it wrote
+	return rounded
+}
+
+func (m *Manifest) outsideNote() string {
+	var reasons []string
+	for _, reason := range []struct {
+		count int
+		words string
+	}{
+		{m.Reasons.TooShort, "under " + Edge(m.Edges[0]) + " s"}, {m.Reasons.TooLong, "of " + Edge(m.Edges[len(m.Edges)-1]) + " s or more"},
+		{m.Reasons.Empty, "empty"}, {m.Reasons.Unreadable, "unreadable"},
+	} {
+		if reason.count > 0 {
+			reasons = append(reasons, figure.Count(reason.count)+" "+reason.words)
+		}
+	}
+	if reasons == nil {
+		return ""
+	}
+	return "In no bucket: " + strings.Join(reasons, ", ") + "."
+}
+
+// measure takes each bucket's size from the shortest calibrated duration that is at least its end.
+// The calibration beside the manifest goes before any other.
+func (m *Manifest) measure(calibrations []facts.Calibration) {
+	if len(calibrations) == 0 {
+		return
+	}
+	c := calibrations[max(0, slices.IndexFunc(calibrations, func(c facts.Calibration) bool { return path.Dir(c.Path) == path.Dir(m.Path) }))]
+	m.Calibration = Label(c.Path)
+	for i, bucket := range m.Buckets {
+		shortest := math.Inf(1)
+		for _, tried := range c.Buckets {
+			if tried.MaxDuration >= bucket.MaxDurationS && tried.MaxDuration < shortest {
+				shortest, m.Buckets[i].MeasuredSize = tried.MaxDuration, &tried.BatchSize
+			}
+		}
+	}
+	on := ""
+	if c.Device != "" {
+		on = " on " + c.Device
+	}
+	m.Notes = append(m.Notes, fmt.Sprintf("Measured sizes are the largest that fit%s, up to %s, from %s.", on, figure.Count(c.MaxBatch), c.Path))
+}
+
+// Sentence sums a manifest up.
+func (m *Manifest) Sentence() string {
+	if m.PaddingPct == nil {
+		return fmt.Sprintf("None of the %s of %s falls in a bucket.", figure.Plural(m.TotalRows, "row"), m.Path)
+	}
+	text := fmt.Sprintf("With these edges, padding is %s of the batches of %s", figure.Percent(*m.PaddingPct/100), m.Path)
+	if slices.Equal(m.BestEdges, m.Edges) {
+		return text + ", and no others for as many buckets were found to waste less."
+	}
+	return text + fmt.Sprintf("; the best edges for %s make it %s.", figure.Plural(len(m.BestEdges)-1, "bucket"), figure.Percent(*m.BestPaddingPct/100))
+}
