@@ -1,0 +1,88 @@
+package benchtool
+
+import (
+	"math"
+
+	"stallwatch/internal/stats"
+)
+
+// nvidiaSummary is the summary of AIPerf, and that of GenAI-Perf from which it
+// descends: an object of metrics, each with its statistics and their unit.
+var nvidiaSummary = Format{
+	Tool: genaiPerfRows.Tool, split: true,
+	matches: func(first outline) bool {
+		return first.any("records.request_latency", "records.error_request_count") ||
+			first.all("request_latency.avg", "request_latency.unit") || first.all("error_request_count.avg", "error_request_count.unit")
+	},
+	read: readNVIDIASummary,
+}
+
+// metric is a set of numbers, with the length of their unit in seconds if they are times.
+type metric struct {
+	figures
+	unit float64
+}
+
+var timeUnits = figures{"ns": 1e-9, "us": 1e-6, "ms": millisecond, "s": 1, "sec": 1, "seconds": 1}
+
+func readMetric(d *decoder) metric {
+	m := metric{figures{}, math.NaN()}
+	d.object(func(key string) {
+		if key == "unit" {
+			m.unit = timeUnits.of(d.text())
+		} else {
+			m.read(d, key)
+		}
+	})
+	return m
+}
+
+func (m metric) seconds(key string) float64 { return m.of(key) * m.unit }
+
+func (m metric) describe(n int) stats.Partial {
+	if own := count(m.of("count")); own > 0 {
+		n = own
+	}
+	return described{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, m.unit)
+}
+
+func readNVIDIASummary(d *decoder, into *File) {
+	metrics, isAIPerf := map[string]metric{}, false
+	var member func(key string)
+	member = func(key string) {
+		switch key {
+		case "records":
+			isAIPerf = true
+			d.object(member)
+		case "was_cancelled", "error_summary", "aiperf_version":
+			isAIPerf = true
+		case "ttft":
+			metrics["time_to_first_token"] = readMetric(d)
+		case "request_latency", "time_to_first_token", "inter_token_latency", "request_count", "error_request_count",
+			"output_token_throughput", "request_throughput", "benchmark_duration":
+			metrics[key] = readMetric(d)
+		}
+	}
+	if d.object(member); d.bad {
+		return
+	}
+	if len(metrics) == 0 {
+		into.Faults.Add(into.line, faultForeign)
+		return
+	}
+	completed := count(metrics["request_count"].of("avg"))
+	s := &Summary{
+		Counts:  Counts{completed, count(metrics["error_request_count"].of("avg"))},
+		Latency: metrics["request_latency"].describe(completed),
+		TTFT:    metrics["time_to_first_token"].describe(completed), TPOT: metrics["inter_token_latency"].describe(completed),
+		Duration: known(metrics["benchmark_duration"].seconds("avg")), TokensPerS: known(metrics["output_token_throughput"].of("avg")),
+	}
+	if s.Duration == nil {
+		s.Duration = known(float64(completed) / metrics["request_throughput"].of("avg"))
+	}
+	s.Uncounted = completed == 0 && s.Latency.Mean != nil
+	run := into.newRun()
+	if run.Summary = s; isAIPerf {
+		run.Tool = aiperfRows.Tool
+	}
+}
