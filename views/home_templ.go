@@ -54,7 +54,7 @@ func Home(page HomePage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section class=\"card\" id=\"reports\"><div class=\"row spread\"><h2>Recent reports</h2><form action=\"/\" role=\"search\" hx-get=\"/\" hx-trigger=\"input delay:250ms, submit\" hx-target=\"#entries\" hx-swap=\"outerHTML\" hx-sync=\"this:replace\" hx-replace-url=\"true\"><input type=\"search\" name=\"q\" value=\"")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section class=\"card\" id=\"reports\"><div class=\"row spread\"><h2>Recent reports</h2><form action=\"/\" role=\"search\" hx-get=\"/\" hx-trigger=\"input delay:250ms, submit\" hx-target=\"#entries\" hx-swap=\"outerHTML\" hx-sync=\"this:queue last\" hx-replace-url=\"true\"><input type=\"search\" name=\"q\" value=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -514,7 +514,7 @@ func device(p *TracePage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "\" hx-trigger=\"input delay:200ms, submit\" hx-target=\"#kernel-table\" hx-swap=\"innerHTML\" hx-sync=\"this:replace\" hx-replace-url=\"true\"><input type=\"hidden\" name=\"gpu\" value=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "\" hx-trigger=\"input delay:200ms, submit\" hx-target=\"#kernel-table\" hx-swap=\"innerHTML\" hx-sync=\"this:queue last\" hx-replace-url=\"true\"><input type=\"hidden\" name=\"gpu\" value=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -28,7 +28,7 @@ func TestBuckets(t *testing.T) {
 	require.Len(t, report.Manifests, 3)
 	m := report.Manifests[0]
 	require.Subset(t, m, map[string]any{
-		"path": "train-*.csv", "shards": 2.0, "total_rows": 1005.0, "outside": 3.0, "best_edges": []any{0.0, 0.11, 3.91, 4.01},
+		"path": "train-*-of-*.csv", "shards": 2.0, "total_rows": 1005.0, "outside": 3.0, "best_edges": []any{0.0, 0.11, 3.91, 4.01},
 		"outside_by_reason": map[string]any{"too_short": 1.0, "too_long": 1.0, "empty": 1.0, "unreadable": 0.0},
 	})
 	buckets := m["buckets"].([]any)

@@ -46,5 +46,8 @@
     else prompt("The browser refused to copy. Copy this by hand:", text);
   });
 
+  // Enter in a field of the view has already sent its change through htmx.
+  document.addEventListener("submit", (event) => event.target.id === "view" && event.preventDefault());
+
   document.addEventListener("htmx:sendError", () => notify("The server cannot be reached.", true));
 })();
