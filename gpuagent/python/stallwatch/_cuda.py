@@ -144,8 +144,12 @@ class Gpu:
         self._readings.append((copied, copy, then))
         return True
 
+    def crowded(self) -> bool:
+        """Whether so many events are unread that they should not wait for the step's end."""
+        return any(timeline.pending > MAX_PENDING // 2 for timeline in self._timelines.values())
+
     def collect(self) -> None:
-        """Read whatever the GPU has finished. Call it between steps."""
+        """Read whatever the GPU has finished. It is best done between steps."""
         try:
             if not (self._timelines or self._readings) or not self._usable():
                 return

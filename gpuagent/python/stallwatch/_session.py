@@ -101,7 +101,9 @@ class Session:
         self.step: Step | None = None
         self.last_step: Step | None = None
         self.step_field = ""
-        self.open_spans = 0
+        # Automatic timing stays out of this many open spans, and leaves these phases to the trainer.
+        self.claimed = 0
+        self.own_phases: set[str] = set()
         self.announced = False
         self._started = started
         self._stepped = False
@@ -227,10 +229,11 @@ class Session:
         self.put(kind, name, time_of(start), max(time_of(start), time_of(end)), fields, limit)
 
     def collect(self) -> None:
-        """Send what the GPU has finished, unless a step is open."""
-        if self.step is None and self.active and self.stepping():
+        """Send what the GPU has finished, unless a step is open and can wait."""
+        if self.active and self.stepping() and (self.step is None or self.gpu.crowded()):
             self.gpu.collect()
 
+    @harmless
     def take_over_steps(self) -> None:
         """The trainer marks its own steps."""
         self.explicit = True
@@ -247,6 +250,7 @@ class Session:
         finally:
             self.active, self.explicit, self.last_step, self._steps_done, self._counted = before
 
+    @harmless
     def settle(self) -> None:
         if self.automatic is not None and self.stepping():
             self.automatic.settle()
@@ -275,6 +279,7 @@ class Session:
         self.step, self.step_field = None, ""
         self.collect()
 
+    @harmless
     def skip_step(self) -> None:
         """Mark the step under way as lost progress."""
         if self.automatic is not None and self.stepping():
@@ -314,6 +319,7 @@ class Session:
         if self.active:
             self.put("event", name, monotonic_ns(), None, _wire.attrs_field(attrs) + self.latest_step_field())
 
+    @harmless
     def close(self) -> None:
         if self.automatic is not None and self.active:
             self.automatic.finish()

@@ -17,6 +17,9 @@ from ._session import Step, compiling, harmless, session
 
 _Batch = TypeVar("_Batch")
 
+_CLAIMING = ("data_loading", "eval", "checkpoint")
+_AUTOMATIC_PHASES = ("forward", "backward", "optimizer_step")
+
 
 def _raised(error_type: type[BaseException] | None) -> bool:
     # GeneratorExit only means that the consumer of a generator has had enough.
@@ -50,7 +53,7 @@ class StepTimer:
         if self._number is None:
             return None
         try:
-            if 0 <= (number := int(self._number)) < 2**63:
+            if 0 <= (number := int(self._number)) < 2**53:
                 return number
         except Exception:
             pass
@@ -67,6 +70,8 @@ class _PhaseTimer:
         self.start = session.detail_boundary()
 
     def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        if not session.explicit and self.name in _AUTOMATIC_PHASES:
+            session.own_phases.add(self.name)
         if session.step is not None and get_ident() == session.thread:
             session.interval("phase", self.name, self.start, session.detail_boundary(), session.step_field)
             return
@@ -83,17 +88,18 @@ class SpanTimer:
     def __init__(self, name: str) -> None:
         self._name = name
         self._start: Stamp = 0
-        self._foreground = True
+        self._foreground = self._claims = False
 
     def __enter__(self) -> None:
         session.settle()
         session.announce()
         self._foreground = session.stepping()
-        session.open_spans += self._foreground
+        self._claims = self._foreground and self._name in _CLAIMING
+        session.claimed += self._claims
         self._start = session.boundary()
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        session.open_spans -= self._foreground
+        session.claimed -= self._claims
         failed = _raised(error_type) and error_type is not StopIteration
         fields = session.step_field + _wire.BACKGROUND * (not self._foreground) + _wire.FAILED * failed
         session.interval("span", self._name, self._start, session.boundary(), fields)

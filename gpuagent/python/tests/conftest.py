@@ -17,6 +17,14 @@ def agent(tmp_path):
     shutil.rmtree(folder)
 
 
+@pytest.fixture
+def torchrun(monkeypatch):
+    """Two ranks that meet through files, since a TCP store would listen on every interface."""
+    monkeypatch.setenv("TORCH_DISABLE_SHARE_RDZV_TCP_STORE", "1")
+    meeting = ("--rdzv-backend=c10d", "--rdzv-conf=store_type=file", "--local-addr=127.0.0.1")
+    return ("-m", "torch.distributed.run", "--nproc-per-node=2", *meeting)
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*modules): skip without these modules; under CI, fail")
 
