@@ -17,9 +17,6 @@ func (s *Server) runsPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		return sendHTML(w, r, http.StatusOK, views.RunEntries(page))
-	}
 	return sendHTML(w, r, http.StatusOK, views.Runs(page))
 }
 

@@ -50,7 +50,11 @@ func (p RunsPage) pair() (base, head string) { return p.names()[1], p.names()[0]
 func (p RunsPage) isFirstVisit() bool { return len(p.Entries) == 0 && p.Search == "" && p.Number == 1 }
 
 func (p RunsPage) href(number int) string {
-	return "/runs?" + url.Values{"q": {p.Search}, "page": {strconv.Itoa(number)}}.Encode()
+	query := url.Values{"q": {p.Search}, "page": {strconv.Itoa(number)}}
+	if p.Head != "" {
+		query.Set("head", p.Head)
+	}
+	return "/runs?" + query.Encode()
 }
 
 func statusTone(status goodput.Status) string {

@@ -128,7 +128,9 @@ func (c *Comparison) verdict(stepRatio float64) string {
 	switch {
 	case stepRatio <= 1-SameWithin && change > -SameWithin:
 		text += fmt.Sprintf(" The steps themselves take %s less, but other time makes up for it.", figure.Percent(1-stepRatio))
-	case stepRatio >= 1+SameWithin && change < SameWithin:
+	case stepRatio <= 1-SameWithin:
+		text += fmt.Sprintf(" The steps themselves take %s less.", figure.Percent(1-stepRatio))
+	case stepRatio >= 1+SameWithin:
 		text += fmt.Sprintf(" The steps themselves take %s more.", figure.Percent(stepRatio-1))
 	}
 	return text
@@ -147,6 +149,8 @@ func (c *Comparison) doubt(base, head *Summary) {
 	note(len(base.Ranks) != len(head.Ranks), "The runs have %d and %d ranks, and these figures are for one rank's work.", len(base.Ranks), len(head.Ranks))
 	note(differ(base.Device, head.Device), "The devices differ: %s and %s.", base.Device, head.Device)
 	note(differ(base.Timing, head.Timing), "The timing differs: %s and %s. Sync timing slows the steps that it measures.", base.Timing, head.Timing)
+	note(base.Restarts != head.Restarts, "Base had %s and head %d, which may be luck.", figure.Plural(base.Restarts, "restart"), head.Restarts)
 	note(base.Dropped+head.Dropped > 0, "Some records were dropped.")
-	note(base.Status == Running || head.Status == Running, "A run is still going, so these figures will change.")
+	ended := []Status{Finished, Failed}
+	note(!slices.Contains(ended, base.Status) || !slices.Contains(ended, head.Status), "A run has not ended, so these figures may change.")
 }

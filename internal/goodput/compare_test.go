@@ -25,11 +25,11 @@ func steady(t *testing.T, wait, forward, tokens float64) *Summary {
 
 func TestComparisonsNameTheReason(t *testing.T) {
 	base := steady(t, 0.2, 0.3, 1000)
-	for want, head := range map[string]*Summary{
-		"Faster: 15% less wall time per step, mostly in data loading.":                                                                     steady(t, 0.05, 0.3, 1000),
-		"Slower: 30% more wall time per step, mostly in the forward phase.":                                                                steady(t, 0.2, 0.6, 1000),
-		"About as fast: 1.00 s of wall time per step, against 1.00 s. The steps themselves take 25% less, but other time makes up for it.": steady(t, 0.4, 0.1, 1000),
-		"Faster: 35% less wall time per million tokens, mostly in the step outside its phases.":                                            steady(t, 0.2, 0.6, 2000),
+	for head, want := range map[*Summary]string{
+		steady(t, 0.05, 0.3, 1000): "Faster: 15% less wall time per step, mostly in data loading.",
+		steady(t, 0.2, 0.6, 1000):  "Slower: 30% more wall time per step, mostly in the forward phase. The steps themselves take 38% more.",
+		steady(t, 0.4, 0.1, 1000):  "About as fast: 1.00 s of wall time per step, against 1.00 s. The steps themselves take 25% less, but other time makes up for it.",
+		steady(t, 0.2, 0.6, 2000):  "Faster: 35% less wall time per million tokens, mostly in the step outside its phases. The steps themselves take 31% less.",
 	} {
 		c := Compare(base, head)
 		require.Equal(t, want, c.Text)
@@ -44,7 +44,7 @@ func TestComparisonsNameTheReason(t *testing.T) {
 
 func TestComparisonsAdmitDoubt(t *testing.T) {
 	c := Compare(steady(t, 0.2, 0.3, 1000), summarise(t, crashAndResume()))
-	require.Equal(t, "Slower: 100% more wall time per step, mostly in restarts.", c.Text)
-	require.Len(t, c.Caveats, 3, "few steps, unequal lengths, still going")
+	require.Equal(t, "Slower: 100% more wall time per step, mostly in restarts. The steps themselves take 25% more.", c.Text)
+	require.Len(t, c.Caveats, 4, "few steps, unequal lengths, a restart, not ended")
 	require.Nil(t, Compare(summarise(t), steady(t, 0.2, 0.3, 1000)).Ratio)
 }

@@ -45,7 +45,7 @@ func (r *Run) settle(k *rank) error {
 	if len(k.pending) == 0 {
 		return nil
 	}
-	k.Totals.charted = k.Number == r.state.Lowest
+	k.Totals.detailed = k.Number == r.state.Lowest
 	arrived := map[*window][]item{}
 	for _, it := range k.pending {
 		at := sort.Search(len(k.Windows), func(i int) bool { return k.Windows[i].To > it.start })

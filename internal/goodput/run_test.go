@@ -216,3 +216,18 @@ func BenchmarkAdd(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.N*len(s.Records))/b.Elapsed().Seconds(), "records/s")
 }
+
+// BenchmarkLiveSummary is a refresh of a run in which each of 64 ranks has made another step.
+func BenchmarkLiveSummary(b *testing.B) {
+	run, senders := New(), make([]*fixture.Sender, 64)
+	for rank := range senders {
+		senders[rank] = &fixture.Sender{Source: strconv.Itoa(rank), Rank: rank}
+	}
+	for step := 0; b.Loop(); step++ {
+		for _, s := range senders {
+			s.Records = s.Records[:0]
+			s.Train(step, 1, float64(step), 0.02)
+		}
+		feed(b, run, senders...)
+	}
+}

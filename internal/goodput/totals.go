@@ -12,7 +12,9 @@ type totals struct {
 	Bare int64
 	Work work
 
-	charted bool
+	// detailed is set for the lowest rank, the only one whose percentiles and curves are shown.
+	// A rank that is the lowest has been so since its first phase, so it has missed none.
+	detailed bool
 }
 
 type phaseTotals struct {
@@ -110,32 +112,33 @@ func (t *totals) sweep(w *window, items []item, sign int64) (self, inStep []int6
 
 func (t *totals) addPhase(w *window, it *item, self, inStep, sign int64) {
 	p, own := t.phase(it.name), it.start >= w.From
-	switch {
-	case it.is(apart) && !own:
-		return
-	case it.is(apart):
+	if it.is(apart) {
+		if !own {
+			return
+		}
 		if self = it.end - it.start; it.is(numbered) {
 			inStep = self
 			p.Recorded += sign * self
 		}
-		fallthrough
-	case own && it.end <= w.To:
-		p.Durations.add(self, sign)
-	case it.end > w.From:
-		key := crossing{it.name, it.start, it.end}
-		c := t.Crossing[key]
-		if c.Sum += sign * self; own {
-			c.Count += sign
-		}
-		if t.Crossing[key] = c; c == (tally{}) {
-			delete(t.Crossing, key)
-		}
 	}
+	var count int64
 	if own {
-		p.Count += sign
+		count = sign
 	}
-	p.Self, p.InStep = p.Self+sign*self, p.InStep+sign*inStep
-	if t.charted && it.is(numbered) {
+	p.Count, p.Self, p.InStep = p.Count+count, p.Self+sign*self, p.InStep+sign*inStep
+	if !t.detailed {
+		return
+	}
+	if it.is(numbered) {
 		p.ByStep.add(it.step, float64(inStep)/1e9, sign)
+	}
+	if it.is(apart) || (own && it.end <= w.To) {
+		p.Durations.add(self, sign)
+		return
+	}
+	key := crossing{it.name, it.start, it.end}
+	whole := tally{t.Crossing[key].Count + count, t.Crossing[key].Sum + sign*self}
+	if t.Crossing[key] = whole; whole == (tally{}) {
+		delete(t.Crossing, key)
 	}
 }

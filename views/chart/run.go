@@ -151,7 +151,7 @@ func Ranks(s *goodput.Summary) *Chart {
 		}
 		return max(0, left)
 	})
-	return p.done("Ranks that step together have bars of one height. The slow one has more data loading or forward time, and the others wait in their backward pass.", note)
+	return p.done("Ranks that step together have bars of one height. A slow one has more data loading or forward time, and the others wait in their backward pass.", note)
 }
 
 // RunCauses shows how much time each cause adds to the head run or takes from it.
