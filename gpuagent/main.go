@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -49,6 +50,12 @@ func main() {
 	}
 	// A closed standard error, as after `| head`, must not end the agent before its command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Job templates leave variables empty where they mean unset.
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "STALLWATCH_") {
+			os.Unsetenv(name)
+		}
+	}
 	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
 }
 

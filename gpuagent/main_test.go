@@ -129,6 +129,7 @@ func (p *process) exits(status int) *process {
 		p.start()
 	}
 	_ = p.Wait()
+	require.NotContains(p.h, p.err.String(), "DATA RACE") // it changes no status but 0
 	require.Equal(p.h, status, p.ProcessState.ExitCode(), "standard error:\n%s", &p.err)
 	return p
 }

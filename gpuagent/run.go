@@ -41,7 +41,7 @@ type jobFlags struct {
 
 type runCommand struct {
 	jobFlags
-	Auto    bool     `default:"true" negatable:"" help:"Time a PyTorch script that makes no calls of its own."`
+	NoAuto  bool     `help:"Do not time a PyTorch script that makes no calls of its own."`
 	Command []string `arg:"" passthrough:"" help:"The command, after --."`
 }
 
@@ -50,10 +50,8 @@ func (c *runCommand) Run(to streams) error {
 	if err != nil {
 		return err
 	}
-	if command.Env = os.Environ(); !c.Auto {
+	if command.Env = os.Environ(); c.NoAuto {
 		command.Env = append(command.Env, "STALLWATCH_AUTO=0")
-	} else if os.Getenv("STALLWATCH_AUTO") != "" { // --auto outranks the environment
-		command.Env = append(command.Env, "STALLWATCH_AUTO=1")
 	}
 	c.RunName = cmp.Or(c.RunName, newRunName(scriptOf(command.Args)))
 	return c.supervise(command, to.err, to.log)

@@ -91,8 +91,9 @@ func TestRunLeavesStreamsAndArgumentsAlone(t *testing.T) {
 func TestRunSetsTheEnvironment(t *testing.T) {
 	h := newHost(t)
 	show := []string{"--", "sh", "-c", `echo "${STALLWATCH_TIMING-unset} ${STALLWATCH_AUTO-unset} $PYTHONPATH"`}
-	assert.Regexp(t, `^unset unset (\S+)/boot:[^:]+\n$`, h.agent(append([]string{"run"}, show...)...).exits(0).out.String())
-	p := h.agent(append([]string{"run", "--timing", "events", "--no-auto"}, show...)...).with("PYTHONPATH=/mine")
+	p := h.agent(append([]string{"run"}, show...)...).with("STALLWATCH_SPOOL_SIZE=", "STALLWATCH_NO_AUTO=")
+	assert.Regexp(t, `^unset unset (\S+)/boot:[^:]+\n$`, p.exits(0).out.String())
+	p = h.agent(append([]string{"run", "--timing", "events", "--no-auto"}, show...)...).with("PYTHONPATH=/mine")
 	assert.Regexp(t, `^events 0 \S+/boot:[^:]+:/mine\n$`, p.exits(0).out.String())
 }
 

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -83,13 +84,17 @@ func (s *sender) deliver(ctx context.Context, isLast bool) error {
 	if err := s.sendStranded(ctx); err != nil {
 		return err
 	}
-	own, _ := s.writer.Segments() // a spool that cannot be listed cannot be written, which is reported
-	if err := s.courier.carry(ctx, own); err != nil {
-		return err
+	for again := true; again; again = isLast && s.courier.missed { // another agent may seal a segment, and then fail
+		own, _ := s.writer.Segments() // a spool that cannot be listed cannot be written, which is reported
+		s.courier.missed = false
+		if err := cmp.Or(ctx.Err(), s.courier.carry(ctx, own)); err != nil {
+			return err
+		}
+		if len(own) > 0 {
+			s.contacted = time.Now()
+		}
 	}
-	if len(own) > 0 {
-		s.contacted = time.Now()
-	} else if time.Since(s.contacted) > contactEvery {
+	if time.Since(s.contacted) > contactEvery {
 		if err := s.courier.send(ctx, s.Run, nil); err != nil {
 			return err
 		}
