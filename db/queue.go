@@ -7,7 +7,6 @@ import (
 
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/report"
 )
 
 // returning runs a write that returns an entry. The transaction makes a failed commit an error of its own.
@@ -22,10 +21,10 @@ func (db *DB) returning(ctx context.Context, query string, args ...any) (entry c
 // Enqueue implements ingest.Store.
 func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
 	return db.returning(ctx, `
-		INSERT INTO reports (id, hash, name, search_text, file_name, size, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?)
+		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (hash) DO UPDATE SET
 			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
-		e.ID, e.Hash, e.Name, fold(e.Name), e.FileName, e.Size, e.Created.UnixMilli())
+		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli())
 }
 
 // Claim implements ingest.Store.
@@ -48,23 +47,26 @@ func (db *DB) Fail(ctx context.Context, id, reason string) error {
 }
 
 // Finish implements ingest.Store.
-func (db *DB) Finish(ctx context.Context, id string, analysis *facts.Analysis, verdict report.Verdict) error {
-	packed, err := facts.Pack(analysis.Facts)
+func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) error {
+	packed, err := facts.Pack(result.Facts)
 	if err != nil {
 		return err
 	}
-	summary, err := json.Marshal(verdict)
+	summary, err := json.Marshal(result.Verdict)
 	if err != nil {
 		return err
 	}
 	return db.transaction(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, analysis.Version, packed); err != nil {
+		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, result.Version, packed); err != nil {
 			return err
 		}
-		for name, content := range analysis.Attachments {
+		for name, content := range result.Attachments {
 			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)`, id, name, content); err != nil {
 				return err
 			}
+		}
+		if err := saveValues(ctx, tx, id, result.Values); err != nil {
+			return err
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE reports SET status = 'ready', attempts = 0, verdict = ? WHERE id = ?`, string(summary), id)
 		return err

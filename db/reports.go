@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/text/cases"
@@ -14,18 +15,20 @@ import (
 	"stallwatch/internal/facts"
 )
 
-const entryColumns = `id, name, file_name, hash, size, created_ms, status, error, attempts, verdict`
+const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, status, error, attempts, verdict`
 
 func scanEntry(row interface{ Scan(...any) error }) (catalog.Entry, error) {
 	var (
 		e       catalog.Entry
 		created int64
+		tags    string
 		verdict []byte
 	)
-	err := row.Scan(&e.ID, &e.Name, &e.FileName, &e.Hash, &e.Size, &created, &e.Status, &e.Error, &e.Attempts, &verdict)
+	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.Status, &e.Error, &e.Attempts, &verdict)
 	if err == nil && verdict != nil {
 		err = json.Unmarshal(verdict, &e.Verdict)
 	}
+	e.Tags = strings.FieldsFunc(tags, func(r rune) bool { return r == '\n' })
 	e.Created = time.UnixMilli(created).UTC()
 	return e, found(err)
 }
@@ -39,6 +42,43 @@ func found(err error) error {
 
 func fold(text string) string { return cases.Fold().String(text) }
 
+func joinTags(tags ...string) string { return "\n" + strings.Join(tags, "\n") + "\n" }
+
+func searchText(a catalog.About) string { return fold(a.Name + joinTags(a.Tags...)) }
+
+// matching is a query as a condition on reports.
+func matching(query catalog.Query) (where string, args []any) {
+	args = []any{fold(query.Text)}
+	for _, tag := range query.Tags {
+		args = append(args, joinTags(tag))
+	}
+	return "instr(search_text, ?)" + strings.Repeat(" AND instr(tags, ?)", len(query.Tags)), args
+}
+
+// Describe changes what is said of a report.
+func (db *DB) Describe(ctx context.Context, id string, change func(catalog.Entry) catalog.About) (entry catalog.Entry, err error) {
+	err = db.transaction(ctx, func(tx *sql.Tx) error {
+		entry, err = describe(ctx, tx, id, change)
+		return err
+	})
+	return entry, err
+}
+
+func describe(ctx context.Context, tx *sql.Tx, id string, change func(catalog.Entry) catalog.About) (catalog.Entry, error) {
+	entry, err := scanEntry(tx.QueryRowContext(ctx, `SELECT `+entryColumns+` FROM reports WHERE id = ?`, id))
+	if err != nil {
+		return entry, err
+	}
+	about, err := change(entry).Tidy()
+	if err != nil {
+		return entry, err
+	}
+	entry.Named, entry.About = entry.Named || about.Name != entry.Name, about
+	_, err = tx.ExecContext(ctx, `UPDATE reports SET name = ?, named = ?, tags = ?, note = ?, search_text = ? WHERE id = ?`,
+		about.Name, entry.Named, joinTags(about.Tags...), about.Note, searchText(about), id)
+	return entry, err
+}
+
 // Entry returns one report's entry.
 func (db *DB) Entry(ctx context.Context, id string) (catalog.Entry, error) {
 	return scanEntry(db.read.QueryRowContext(ctx, `SELECT `+entryColumns+` FROM reports WHERE id = ?`, id))
@@ -46,8 +86,9 @@ func (db *DB) Entry(ctx context.Context, id string) (catalog.Entry, error) {
 
 // Entries returns a page of entries, and whether more follow.
 func (db *DB) Entries(ctx context.Context, query catalog.Query) (entries []catalog.Entry, more bool, err error) {
-	rows, err := db.read.QueryContext(ctx, `SELECT `+entryColumns+` FROM reports WHERE instr(search_text, ?) ORDER BY seq DESC LIMIT ? OFFSET ?`,
-		fold(query.Text), query.Limit+1, query.Offset)
+	where, args := matching(query)
+	rows, err := db.read.QueryContext(ctx, `SELECT `+entryColumns+` FROM reports WHERE `+where+` ORDER BY seq DESC LIMIT ? OFFSET ?`,
+		append(args, query.Limit+1, query.Offset)...)
 	if err != nil {
 		return nil, false, err
 	}

@@ -21,6 +21,8 @@ const (
 type reportBody struct {
 	ID       string          `json:"id"`
 	Name     string          `json:"name"`
+	Tags     []string        `json:"tags"`
+	Note     report.Label    `json:"note"`
 	URL      string          `json:"url"`
 	Status   catalog.Status  `json:"status"`
 	Error    report.Label    `json:"error"`
@@ -33,7 +35,7 @@ type reportBody struct {
 
 func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
 	body := reportBody{
-		ID: e.ID, Name: e.Name, URL: s.origin(r).String() + views.ReportPath(e.ID), Status: e.Status,
+		ID: e.ID, Name: e.Name, Tags: e.Tags, Note: report.Label(e.Note), URL: s.origin(r).String() + views.ReportPath(e.ID), Status: e.Status,
 		Error: report.Label(e.Error), Created: e.Created, Size: e.Size, Verdict: e.Verdict,
 	}
 	if e.Status.Pending() {
@@ -54,6 +56,10 @@ func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (body reportBody, 
 
 // compute gives a ready report in the request's view.
 func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, error) {
+	return s.computeWith(r, e, views.ParseView(r.URL.Query()).Options)
+}
+
+func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Options) (*report.Report, error) {
 	if e.Status == catalog.Failed {
 		return nil, refusal{http.StatusUnprocessableEntity, "the bundle cannot be used: " + e.Error}
 	}
@@ -64,7 +70,7 @@ func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	return report.New(f, views.ParseView(r.URL.Query()).Options)
+	return report.New(f, options)
 }
 
 func (s *Server) entry(r *http.Request) (catalog.Entry, error) {
@@ -83,15 +89,15 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, http.StatusOK, body)
 }
 
-// list reads the page of entries that ?q= and ?page= ask for.
+// list reads the page of entries that ?q=, ?tag= and ?page= ask for.
 func (s *Server) list(r *http.Request) (page views.HomePage, err error) {
-	page = views.HomePage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: 1}
+	page = views.HomePage{Origin: s.origin(r).String(), Filter: views.ParseFilter(r.URL.Query()), Number: 1}
 	if given := r.URL.Query().Get("page"); given != "" {
 		if page.Number, err = strconv.Atoi(given); err != nil || page.Number < 1 || page.Number > maxPage {
 			return page, refusal{http.StatusBadRequest, "page must be a whole number from 1 up"}
 		}
 	}
-	page.Entries, page.More, err = s.DB.Entries(r.Context(), catalog.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
+	page.Entries, page.More, err = s.DB.Entries(r.Context(), catalog.Query{Text: page.Search, Tags: page.Tags, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
 	return page, err
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/catalog"
-	"stallwatch/internal/facts"
+	"stallwatch/internal/preview"
 	"stallwatch/internal/render"
 	"stallwatch/views"
 )
@@ -44,12 +44,8 @@ func (s *Server) requestedView(r *http.Request) (*views.ReportPage, error) {
 	return s.view(r, entry)
 }
 
-func (s *Server) attachment(r *http.Request, entry catalog.Entry, name string, into any) error {
-	packed, err := s.DB.Attachment(r.Context(), entry.ID, name)
-	if err != nil {
-		return err
-	}
-	return facts.Unpack(packed, into)
+func (s *Server) attachments(r *http.Request, entry catalog.Entry) render.Attachments {
+	return func(name string) ([]byte, error) { return s.DB.Attachment(r.Context(), entry.ID, name) }
 }
 
 func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
@@ -64,15 +60,8 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if deployment := page.TimelineOf(); deployment != "" {
-		if err := s.attachment(r, entry, facts.TimelineName(deployment), &page.Timeline); err != nil {
-			return err
-		}
-	}
-	if len(page.Report.Telemetry) > 0 {
-		if err := s.attachment(r, entry, facts.TelemetryName, &page.Curves); err != nil {
-			return err
-		}
+	if err := page.Load(s.attachments(r, entry)); err != nil {
+		return err
 	}
 	if isHTMX(r) {
 		w.Header().Set("HX-Push-Url", page.Href())
@@ -100,6 +89,34 @@ func (s *Server) reportMarkdown(w http.ResponseWriter, r *http.Request) error {
 	return send(w, http.StatusOK, "text/markdown; charset=utf-8", []byte(page.Markdown()))
 }
 
+func (s *Server) reportPreview(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.requestedView(r)
+	if err != nil {
+		return err
+	}
+	image, err := preview.PNG(page.Entry.Name, page.Report)
+	if err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, "image/png", image)
+}
+
+func (s *Server) reportExport(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.requestedView(r)
+	if err != nil {
+		return err
+	}
+	if err := page.Load(s.attachments(r, page.Entry)); err != nil {
+		return err
+	}
+	saveAs(w, page.Entry.Name+".html")
+	return sendHTML(w, r, http.StatusOK, views.Export(page))
+}
+
+func saveAs(w http.ResponseWriter, fileName string) {
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fileName}))
+}
+
 func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
 	page, err := s.requestedView(r)
 	if err != nil {
@@ -111,6 +128,6 @@ func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
 		return refusal{http.StatusNotFound, "the report has no such file"}
 	}
 	w.Header().Set("Content-Type", files[at].ContentType)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": files[at].Name}))
-	return files[at].Write(w, page.Report, func(name string) ([]byte, error) { return s.DB.Attachment(r.Context(), page.Entry.ID, name) })
+	saveAs(w, files[at].Name)
+	return files[at].Write(w, page.Report, s.attachments(r, page.Entry))
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"errors"
-	"mime"
 	"net/http"
 	"path"
 	"strconv"
@@ -33,7 +32,7 @@ func (s *Server) tracePage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var profile gpu.Profile
-	if err := s.attachment(r, parent.Entry, facts.TraceName(index), &profile); err != nil {
+	if err := s.attachments(r, parent.Entry).Unpack(facts.TraceName(index), &profile); err != nil {
 		return err
 	}
 	page := views.NewTracePage(parent, index, profile, r.URL.Query())
@@ -55,7 +54,7 @@ func (s *Server) traceDownload(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/gzip")
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(trace) + ".perfetto.json.gz"}))
+	saveAs(w, path.Base(trace)+".perfetto.json.gz")
 	packed := gzip.NewWriter(w)
 	return errors.Join(recording.WriteTrace(packed), packed.Close())
 }

@@ -68,17 +68,18 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 		return entry, false, &http.MaxBytesError{Limit: s.MaxUpload}
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
-	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Body: r.Body}
+	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], Body: r.Body}
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
 		if err := findFile(r, &upload); err != nil {
 			return entry, false, brokenBody(err)
 		}
 	}
 	upload.Body = senderReader{upload.Body}
-	return s.Queue.Submit(r.Context(), upload)
+	entry, isNew, err = s.Queue.Submit(r.Context(), upload)
+	return entry, isNew, invalid(err)
 }
 
-// findFile points an upload at the form's file, and takes a name from before it.
+// findFile points an upload at the form's file, and takes a name and tags from before it.
 func findFile(r *http.Request, upload *ingest.Upload) error {
 	parts, err := r.MultipartReader()
 	if err != nil {
@@ -96,12 +97,16 @@ func findFile(r *http.Request, upload *ingest.Upload) error {
 		case "file":
 			upload.Body, upload.FileName = io.MultiReader(part, noSecondFile{parts}), cmp.Or(upload.FileName, part.FileName())
 			return nil
-		case "name":
-			name, err := io.ReadAll(io.LimitReader(part, 1<<10))
-			if err != nil {
+		case "name", "tag":
+			value, err := io.ReadAll(io.LimitReader(part, 1<<10))
+			switch {
+			case err != nil:
 				return err
+			case part.FormName() == "name":
+				upload.Name = cmp.Or(upload.Name, string(value))
+			default:
+				upload.Tags = append(upload.Tags, string(value))
 			}
-			upload.Name = cmp.Or(upload.Name, string(name))
 		}
 	}
 }

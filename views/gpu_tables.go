@@ -38,10 +38,9 @@ func causeTable(c *report.Comparison) *table {
 	return t
 }
 
-func (p *ReportPage) kernelDeltaTable(c *report.Comparison) *table {
-	base, head := p.Report.Short(c.Baseline), p.Report.Short(c.Deployment)
+func kernelDeltaTable(kernels []report.KernelDelta, base, head string) *table {
 	t := newTable("Kernel differences", "Kernel", "#Added per call", "#Change", "#On "+base, "#On "+head, "#Calls on "+base, "#Calls on "+head)
-	for _, k := range c.Kernels {
+	for _, k := range kernels {
 		t.add(kernel(k.Name), text(figure.Added(k.AddedUS/1e6)), text(figure.Or(stats.Finite(k.MeanUS/k.BaselineUS), figure.Change)),
 			microseconds(k.BaselineUS), microseconds(k.MeanUS), count(k.BaselineCalls), count(k.Calls))
 	}

@@ -75,7 +75,7 @@ func why(p *ReportPage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = showTable(p.kernelDeltaTable(c)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = showTable(kernelDeltaTable(c.Kernels, p.Report.Short(c.Baseline), p.Report.Short(c.Deployment))).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

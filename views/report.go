@@ -21,7 +21,7 @@ type ReportPage struct {
 	// Origin is the server's address in links to pass on. IsLocal says that only this machine can open it.
 	Origin  string
 	IsLocal bool
-	// Timeline is that of TimelineOf().
+	// Timeline is that of TimelineOf(). Load sets it and Curves.
 	Timeline facts.Timeline
 	Curves   []facts.Curve
 	// Focus is the comparison that is explained: the chosen one, else the verdict's. It may be nil.
@@ -30,7 +30,7 @@ type ReportPage struct {
 	palette chart.Palette
 }
 
-// NewReportPage starts a page. The caller adds the origin, the timeline and the curves.
+// NewReportPage starts a page. The caller adds the origin.
 func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage {
 	view.Options = r.Options
 	p := &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
@@ -45,6 +45,19 @@ func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage
 	return p
 }
 
+// Load fetches what only the whole page needs.
+func (p *ReportPage) Load(attachments render.Attachments) error {
+	if deployment := p.TimelineOf(); deployment != "" {
+		if err := attachments.Unpack(facts.TimelineName(deployment), &p.Timeline); err != nil {
+			return err
+		}
+	}
+	if len(p.Report.Telemetry) > 0 {
+		return attachments.Unpack(facts.TelemetryName, &p.Curves)
+	}
+	return nil
+}
+
 func (p *ReportPage) path() string { return ReportPath(p.Entry.ID) }
 
 // Href is the address of this view on this server.
@@ -55,6 +68,9 @@ func (p *ReportPage) Link() string { return p.Origin + p.Href() }
 
 // Markdown is this view as a review comment.
 func (p *ReportPage) Markdown() string {
+	if p.Origin == "" {
+		return render.Markdown(p.Report, render.Link{})
+	}
 	return render.Markdown(p.Report, render.Link{Name: p.Entry.Name, URL: p.Link()})
 }
 
@@ -93,8 +109,10 @@ func (p *ReportPage) deployments() []string {
 // optionsQuery is the part of the view that changes figures.
 func (p *ReportPage) optionsQuery() string { return View{Options: p.View.Options}.Query() }
 
-func (p *ReportPage) copyWarning() string {
-	if !p.IsLocal {
+func (p *ReportPage) copyWarning() string { return localWarning(p.IsLocal) }
+
+func localWarning(isLocal bool) string {
+	if !isLocal {
 		return ""
 	}
 	return "The link opens only on this machine. Others need a server address that they can reach; the Markdown reads without it."

@@ -4,13 +4,16 @@ CREATE TABLE reports (
     id          TEXT NOT NULL UNIQUE,
     hash        TEXT NOT NULL UNIQUE,
     name        TEXT NOT NULL,
-    search_text TEXT NOT NULL, -- case-folded, since SQLite folds only ASCII
+    named       INTEGER NOT NULL, -- whether someone chose the name
+    tags        TEXT NOT NULL, -- each between newlines
+    search_text TEXT NOT NULL, -- name and tags, case-folded, since SQLite folds only ASCII
     file_name   TEXT NOT NULL,
     size        INTEGER NOT NULL,
     created_ms  INTEGER NOT NULL,
     status      TEXT NOT NULL DEFAULT 'queued' CHECK (status IN ('queued', 'processing', 'ready', 'failed')),
     attempts    INTEGER NOT NULL DEFAULT 0,
     error       TEXT NOT NULL DEFAULT '',
+    note        TEXT NOT NULL DEFAULT '',
     verdict     TEXT -- JSON
 ) STRICT;
 
@@ -29,3 +32,13 @@ CREATE TABLE attachments (
     content   BLOB NOT NULL,
     PRIMARY KEY (report_id, name)
 ) STRICT;
+
+-- A few figures of each group, so that a history reads no facts.
+CREATE TABLE figures (
+    report_id  TEXT NOT NULL REFERENCES reports (id) ON DELETE CASCADE,
+    figure     TEXT NOT NULL,
+    deployment TEXT NOT NULL,
+    scenario   TEXT NOT NULL,
+    value      REAL NOT NULL,
+    PRIMARY KEY (report_id, figure, deployment, scenario)
+) STRICT, WITHOUT ROWID;

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"stallwatch/internal/facts"
+	"stallwatch/internal/history"
 	"stallwatch/internal/report"
 )
 
@@ -28,8 +30,9 @@ func (s Status) Pending() bool { return s == Queued || s == Processing }
 
 // Entry is an uploaded bundle.
 type Entry struct {
-	ID       string
-	Name     string
+	ID string
+	About
+	Named    bool   // someone chose the name, so the bundle's own does not replace it
 	FileName string // what the sender called the file; it labels the rows of a single file
 	Hash     string // of the uploaded bytes, and their key in the blob store
 	Size     int64
@@ -44,6 +47,14 @@ type Entry struct {
 
 // Query selects a page of entries, newest first.
 type Query struct {
-	Text          string // matched literally in names, in any case
+	Text          string   // matched literally in names and tags, in any case
+	Tags          []string // an entry must have them all
 	Offset, Limit int
+}
+
+// Result is what an analysis adds to an entry.
+type Result struct {
+	*facts.Analysis
+	Verdict report.Verdict
+	Values  []history.Value
 }

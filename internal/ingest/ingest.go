@@ -9,17 +9,14 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"path"
 	"regexp"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"stallwatch/internal/blob"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/report"
 )
 
 // ErrEmpty refuses an upload of no bytes.
@@ -33,7 +30,7 @@ type Store interface {
 	Claim(ctx context.Context) (catalog.Entry, error)
 	// Requeue puts all processing entries back. An orderly stop does not count as an attempt.
 	Requeue(ctx context.Context, orderly bool) error
-	Finish(ctx context.Context, id string, analysis *facts.Analysis, verdict report.Verdict) error
+	Finish(ctx context.Context, id string, result catalog.Result) error
 	Fail(ctx context.Context, id, reason string) error
 	Entry(ctx context.Context, id string) (catalog.Entry, error)
 	Delete(ctx context.Context, id string) error
@@ -66,9 +63,10 @@ func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
 	}
 }
 
-// Upload is a bundle on its way in. Both names may be empty.
+// Upload is a bundle on its way in. All but Body may be empty.
 type Upload struct {
 	Name, FileName string
+	Tags           []string
 	Body           io.Reader
 }
 
@@ -83,12 +81,15 @@ func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry,
 	if staged.Size == 0 {
 		return entry, false, ErrEmpty
 	}
-	fileName := tidy(path.Base("/" + strings.ReplaceAll(upload.FileName, `\`, "/")))
-	fileName = strings.TrimPrefix(fileName, "/")
+	fileName := catalog.TidyName(upload.FileName[strings.LastIndexAny(upload.FileName, `/\`)+1:])
+	name := catalog.TidyName(upload.Name)
+	about, err := catalog.About{Name: cmp.Or(name, catalog.TidyName(archiveEnding.ReplaceAllString(fileName, "")), "Untitled bundle"), Tags: upload.Tags}.Tidy()
+	if err != nil {
+		return entry, false, err
+	}
 	fresh := catalog.Entry{
 		ID: strings.ToLower(rand.Text()[:20]), Hash: staged.Hash, Size: staged.Size, Created: time.Now(),
-		Name:     cmp.Or(tidy(upload.Name), archiveEnding.ReplaceAllString(fileName, ""), "Untitled bundle"),
-		FileName: cmp.Or(fileName, "results.jsonl"),
+		About: about, Named: name != "", FileName: cmp.Or(fileName, "results.jsonl"),
 	}
 
 	q.archives.Lock()
@@ -103,13 +104,6 @@ func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry,
 }
 
 var archiveEnding = regexp.MustCompile(`(?i)(\.tar)?(\.(gz|tgz|zst|xz|bz2|zip))?$`)
-
-// tidy makes a name one line of a bounded length.
-func tidy(name string) string {
-	const maxRunes = 200
-	runes := []rune(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	return string(runes[:min(len(runes), maxRunes)])
-}
 
 // Wait returns an entry once it is no longer pending.
 func (q *Queue) Wait(ctx context.Context, id string) (catalog.Entry, error) {

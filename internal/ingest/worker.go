@@ -11,6 +11,7 @@ import (
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/gpu"
+	"stallwatch/internal/history"
 	"stallwatch/internal/report"
 )
 
@@ -115,7 +116,7 @@ func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (err e
 	if err != nil {
 		return err
 	}
-	return q.store.Finish(ctx, entry.ID, analysis, r.Verdict)
+	return q.store.Finish(ctx, entry.ID, catalog.Result{Analysis: analysis, Verdict: r.Verdict, Values: history.Values(r)})
 }
 
 func (q *Queue) source(entry catalog.Entry) archive.Source {

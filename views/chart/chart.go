@@ -36,16 +36,25 @@ type Chart struct {
 // Palette gives each deployment of a report its colour.
 type Palette map[string]int
 
-// NewPalette gives P1 to P8 the same colours in every report, and the other deployments those left over.
+// NewPalette is that of a report's deployments.
 func NewPalette(r *report.Report) Palette {
+	var names []string
+	for _, d := range r.Deployments {
+		names = append(names, d.Deployment)
+	}
+	return PaletteOf(names)
+}
+
+// PaletteOf gives P1 to P8 the same colours everywhere, and the other deployments those left over.
+func PaletteOf(deployments []string) Palette {
 	palette, taken := Palette{}, map[int]bool{}
 	var others []string
-	for _, d := range r.Deployments {
-		n, err := strconv.Atoi(strings.TrimPrefix(label.PNumber(d.Deployment), "P"))
+	for _, name := range deployments {
+		n, err := strconv.Atoi(strings.TrimPrefix(label.PNumber(name), "P"))
 		if err == nil && n >= 1 && n <= paletteSize && !taken[n-1] {
-			palette[d.Deployment], taken[n-1] = n-1, true
+			palette[name], taken[n-1] = n-1, true
 		} else {
-			others = append(others, d.Deployment)
+			others = append(others, name)
 		}
 	}
 	slices.SortFunc(others, label.Natural)

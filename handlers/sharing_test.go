@@ -1,0 +1,124 @@
+package handlers_test
+
+import (
+	"fmt"
+	"image/png"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/catalog"
+	"stallwatch/internal/fixture"
+)
+
+func nightly(p3 float64) fixture.Files {
+	files := contention(12)
+	files["P3/results.jsonl"] = fixture.Rows("P3_four", "t2v", 0, nil, fixture.Around(p3, 12)...)
+	return files
+}
+
+func TestNamesTagsAndNotes(t *testing.T) {
+	s := newSite(t)
+	id, files := s.upload(nightly(13), "&tag=branch=main&tag=a,+b"), nightly(14)
+	files["stallwatch.json"] = `{"name": "from the bundle", "tags": {"branch": "dev", "commit": "abc"}}`
+	other := s.upload(files, "&tag=branch:fix")
+	require.Subset(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports/"+other, nil), map[string]any{"name": "from the bundle", "tags": []any{"branch:fix", "commit:abc"}})
+
+	for query, want := range map[string]int{"tag=branch:main&tag=a": 1, "tag=branch": 0, "q=BRANCH": 2, "q=commit:ab": 1} {
+		require.Len(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports?"+query, nil)["reports"], want, query)
+	}
+	require.Subset(t, s.json(http.StatusOK, http.MethodPatch, "/api/v1/reports/"+id, []byte(`{"name": " new\nname ", "note": "<b>why</b>"}`)),
+		map[string]any{"name": "new name", "note": "<b>why</b>", "tags": []any{"a", "b", "branch:main"}})
+	require.Contains(t, s.get("/r/"+id), "&lt;b&gt;why")
+	require.Contains(t, s.get("/?q=NEW"), id)
+	for _, bad := range []string{`{"name": " "}`, `{"title": "x"}`, `{"note": "` + strings.Repeat("x", 4001) + `"}`} {
+		s.json(http.StatusBadRequest, http.MethodPatch, "/api/v1/reports/"+id, []byte(bad))
+	}
+}
+
+func TestPreview(t *testing.T) {
+	s := newSite(t)
+	page := "/r/" + s.upload(nightly(13), "")
+	require.Contains(t, s.get(page+"?baseline=P3"), `<meta property="og:image" content="`+s.URL+page+`.png?baseline=P3_four">`)
+	image, err := png.Decode(strings.NewReader(s.get(page + ".png")))
+	require.NoError(t, err)
+	r, g, b, _ := image.At(5, 300).RGBA()
+	require.Equal(t, []uint32{1200, 0xb4, 0x23, 0x1c}, []uint32{uint32(image.Bounds().Dx()), r >> 8, g >> 8, b >> 8})
+	require.NotContains(t, s.get(page+".md"), ".png")
+}
+
+func TestBrowserComparesTwoReports(t *testing.T) {
+	s := newSite(t)
+	base, head := s.upload(nightly(13), "&name=before"), s.upload(nightly(11), "&name=after")
+	b := newTab(t, s.URL)
+	b.click("#pick-" + base)
+	b.click("#pick-" + head)
+	b.click("#picked button")
+	b.shows("#verdict", "P3 on t2v got 15% faster")
+	b.shows("#contention", "primary → secondary")
+	b.chartsDrawn("groups")
+	require.Contains(t, s.get("/compare.md?base="+base+"&head="+head), "| P3 on t2v | 13.0 s | 11.0 s | −15.4% faster | −15.9% to −14.9% | +30.0% → +10.0% |")
+	b.click("#swap")
+	b.shows("#verdict", "18% slower")
+	s.json(http.StatusBadRequest, http.MethodGet, "/api/v1/compare?base="+base, nil)
+}
+
+func TestBrowserFollowsHistoryAndEditsAReport(t *testing.T) {
+	s := newSite(t)
+	first := s.upload(nightly(13), "&name=monday&tag=nightly")
+	s.upload(nightly(12), "&name=untagged")
+	s.upload(nightly(11), "&name=tuesday&tag=nightly")
+	b := newTab(t, s.URL)
+	b.click(".entries a.tag")
+	b.until(`document.querySelectorAll(".entries li").length == 2`)
+	b.click(`#picked a[href^="/history"]`)
+	b.chartsDrawn("history")
+	b.choose("#choose-figure", "contention")
+	b.shows("#history table", "1.30×")
+	b.until(`location.search.includes("figure=contention") && document.querySelectorAll("#history tbody tr").length == 2`)
+	b.chartsDrawn("history")
+
+	var x, y float64
+	_, err := fmt.Sscan(b.text(`{
+		const node = document.querySelector("#history [data-option]"), box = node.getBoundingClientRect();
+		const [x, y] = echarts.getInstanceByDom(node).convertToPixel({seriesIndex: 0}, JSON.parse(node.dataset.option).series[0].data[0].value);
+		(box.x + x) + " " + (box.y + y) }`), &x, &y)
+	require.NoError(t, err)
+	b.do(chromedp.MouseClickXY(x, y))
+	b.until("location.pathname == %q && document.querySelector('#edit')", "/r/"+first)
+
+	b.click("#edit summary")
+	b.do(chromedp.SendKeys(chromedp.CSS("#edit textarea"), "after the driver update"))
+	b.click("#edit .main-action")
+	b.shows("#note", "after the driver update")
+}
+
+func TestBrowserOpensAnExportOffline(t *testing.T) {
+	s := newSite(t)
+	file := fixture.Save(t, "report.html", []byte(s.get("/r/"+s.upload(nightly(13), "")+".html?baseline=P3")))
+	s.Close()
+	b := newTab(t, "file://"+file)
+	b.shows("#verdict", "P1 is 23% faster than P3")
+	b.chartsDrawn("why", "ratios", "instances", "stages")
+	b.until(`![...document.querySelectorAll("select, input, a[href^='/']")].some((node) => node.checkVisibility())`)
+}
+
+func BenchmarkListOfTenThousand(b *testing.B) {
+	s := newIdleSite(b)
+	for i := range 10_000 {
+		id := fmt.Sprint(i)
+		_, err := s.app.DB.Enqueue(b.Context(), catalog.Entry{ID: id, Hash: id, Created: time.Now(), About: catalog.About{Name: "night " + id, Tags: []string{"commit:" + id, "nightly"}}})
+		require.NoError(b, err)
+	}
+	for name, path := range map[string]string{"first page": "/", "last page": "/?page=200", "search": "/?q=NIGHT+17&tag=nightly"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s.get(path)
+			}
+		})
+	}
+}

@@ -1,0 +1,187 @@
+// Package compare sets two reports side by side, to answer whether a change helped.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/report"
+)
+
+// smallChange is a difference in latency that no one would act on, however sure it is.
+const smallChange = 0.01
+
+// Result is the JSON object that users' scripts read.
+type Result struct {
+	Verdict  string   `json:"verdict"`
+	Details  []string `json:"details"`
+	Groups   []Group  `json:"groups"`
+	Ratios   []Ratio  `json:"ratios"`
+	OnlyBase []Key    `json:"only_base"`
+	OnlyHead []Key    `json:"only_head"`
+
+	Base *report.Report `json:"-"`
+	Head *report.Report `json:"-"`
+}
+
+// Key names a group.
+type Key struct {
+	Deployment string `json:"deployment"`
+	Scenario   string `json:"scenario"`
+}
+
+// Outcome is how a group changed.
+type Outcome string
+
+// The outcomes. Unclear is a change without an interval, or with one that includes none.
+const (
+	Faster    Outcome = "faster"
+	Slower    Outcome = "slower"
+	Unchanged Outcome = "unchanged"
+	Unclear   Outcome = "unclear"
+	Failing   Outcome = "failing"
+)
+
+// Group is a group that both reports have. Ratios are the head's over the base's.
+type Group struct {
+	Key
+	Outcome         Outcome              `json:"outcome"`
+	BaseMeanS       *float64             `json:"base_latency_mean_s"`
+	HeadMeanS       *float64             `json:"head_latency_mean_s"`
+	LatencyRatio    *float64             `json:"latency_ratio"`
+	RatioLow        *float64             `json:"ratio_low"`
+	RatioHigh       *float64             `json:"ratio_high"`
+	ThroughputRatio *float64             `json:"throughput_ratio"`
+	Caveats         []report.Caveat      `json:"caveats"`
+	Causes          []report.Cause       `json:"causes"`
+	Stages          []report.StageDelta  `json:"stages"`
+	Kernels         []report.KernelDelta `json:"kernels"`
+
+	Comparison report.Comparison `json:"-"`
+}
+
+// Ratio is how a contention ratio moved, against the same baseline.
+type Ratio struct {
+	Key
+	Baseline  string       `json:"baseline"`
+	BaseRatio *float64     `json:"base_ratio"`
+	HeadRatio *float64     `json:"head_ratio"`
+	BaseClass report.Class `json:"base_classification"`
+	HeadClass report.Class `json:"head_classification"`
+}
+
+// New compares two reports.
+func New(base, head *report.Report) *Result {
+	r := &Result{Groups: []Group{}, Ratios: []Ratio{}, OnlyBase: []Key{}, OnlyHead: []Key{}, Base: base, Head: head}
+	earlier := map[Key]*report.Group{}
+	for i, g := range base.Groups {
+		earlier[Key{g.Deployment, g.Scenario}] = &base.Groups[i]
+	}
+	for i, g := range head.Groups {
+		key := Key{g.Deployment, g.Scenario}
+		if earlier[key] == nil {
+			r.OnlyHead = append(r.OnlyHead, key)
+			continue
+		}
+		r.Groups = append(r.Groups, newGroup(key, report.Between(base, earlier[key], head, &head.Groups[i])))
+		delete(earlier, key)
+	}
+	for _, g := range base.Groups {
+		if key := (Key{g.Deployment, g.Scenario}); earlier[key] != nil {
+			r.OnlyBase = append(r.OnlyBase, key)
+		}
+	}
+
+	ratios := map[Key]report.Comparison{}
+	for _, c := range base.Comparisons {
+		ratios[Key{c.Deployment, c.Scenario}] = c
+	}
+	for _, c := range head.Comparisons {
+		key := Key{c.Deployment, c.Scenario}
+		if was, both := ratios[key]; both && was.Baseline == c.Baseline {
+			r.Ratios = append(r.Ratios, Ratio{key, c.Baseline, was.LatencyRatio, c.LatencyRatio, was.Classification, c.Classification})
+		}
+	}
+	r.judge()
+	return r
+}
+
+func newGroup(key Key, c report.Comparison) Group {
+	g := Group{key, Unclear, c.Base.LatencyMeanS, c.Head.LatencyMeanS, c.LatencyRatio, c.RatioLow, c.RatioHigh, c.ThroughputRatio, c.Caveats, c.Causes, c.Stages, c.Kernels, c}
+	const moreFailures = 0.05
+	switch {
+	case c.Head.FailureRate >= c.Base.FailureRate+moreFailures:
+		g.Outcome = Failing
+	case c.LatencyRatio == nil:
+	case math.Abs(*c.LatencyRatio-1) < smallChange && (c.RatioLow == nil || *c.RatioHigh / *c.RatioLow < 1+10*smallChange):
+		g.Outcome = Unchanged
+	case c.RatioLow != nil && *c.RatioLow > 1:
+		g.Outcome = Slower
+	case c.RatioLow != nil && *c.RatioHigh < 1:
+		g.Outcome = Faster
+	}
+	return g
+}
+
+// Ranked returns the groups in the order in which a reviewer needs them: what got worse first.
+func (r *Result) Ranked() []*Group {
+	ranked := make([]*Group, len(r.Groups))
+	for i := range ranked {
+		ranked[i] = &r.Groups[i]
+	}
+	order := []Outcome{Failing, Slower, Faster, Unclear, Unchanged}
+	size := func(g *Group) float64 { return math.Abs(*cmp.Or(g.LatencyRatio, new(1.0)) - 1) }
+	slices.SortStableFunc(ranked, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome)), cmp.Compare(size(b), size(a)))
+	})
+	return ranked
+}
+
+// Name is a group in a sentence.
+func (r *Result) Name(key Key) string { return r.Head.Short(key.Deployment) + " on " + key.Scenario }
+
+func (r *Result) judge() {
+	r.Details = []string{}
+	ranked := r.Ranked()
+	if len(ranked) == 0 {
+		r.Verdict = "The two reports have no group in common."
+		return
+	}
+	r.Verdict = r.sentence(ranked[0])
+	if at := slices.IndexFunc(ranked, func(g *Group) bool { return g.Outcome == Faster }); at > 0 {
+		r.Details = append(r.Details, r.sentence(ranked[at]))
+	}
+	counts := map[Outcome]int{}
+	for _, g := range ranked {
+		counts[g.Outcome]++
+	}
+	if len(ranked) > 1 {
+		r.Details = append(r.Details, fmt.Sprintf("Of %d groups, %d got faster, %d slower, and %d fail more often.", len(ranked), counts[Faster], counts[Slower], counts[Failing]))
+	}
+	if alone := len(r.OnlyBase) + len(r.OnlyHead); alone > 0 {
+		r.Details = append(r.Details, fmt.Sprintf("Only one side has %s.", figure.Plural(alone, "other group")))
+	}
+}
+
+func (r *Result) sentence(g *Group) string {
+	c := &g.Comparison
+	if g.Outcome == Failing {
+		return fmt.Sprintf("%s now fails %s of its requests, up from %s.", r.Name(g.Key), figure.Percent(c.Head.FailureRate), figure.Percent(c.Base.FailureRate))
+	}
+	if g.LatencyRatio == nil {
+		return fmt.Sprintf("%s has no latency on one side to compare.", r.Name(g.Key))
+	}
+	move := fmt.Sprintf("from %s to %s", figure.Or(g.BaseMeanS, figure.Seconds), figure.Or(g.HeadMeanS, figure.Seconds))
+	interval := cmp.Or(c.Interval(), "no interval")
+	switch g.Outcome {
+	case Faster, Slower:
+		return fmt.Sprintf("%s got %s %s, %s (%s).", r.Name(g.Key), figure.Percent(math.Abs(*g.LatencyRatio-1)), g.Outcome, move, interval)
+	case Unchanged:
+		return "No group's latency changed by as much as 1%."
+	default:
+		return fmt.Sprintf("No change is certain. The largest is %s, %s: %s (%s).", r.Name(g.Key), move, figure.Change(*g.LatencyRatio), interval)
+	}
+}

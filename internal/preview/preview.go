@@ -1,0 +1,163 @@
+// Package preview draws the image that chats and code hosts show for a report's link.
+package preview
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"strings"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/gofont/gobold"
+	"golang.org/x/image/font/gofont/goregular"
+	"golang.org/x/image/font/opentype"
+	"golang.org/x/image/math/fixed"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/report"
+)
+
+// The size that Open Graph recommends, and the layout within it.
+const (
+	Width, Height       = 1200, 630
+	margin, labelWidth  = 56, 170
+	maxRows, maxColumns = 3, 6
+)
+
+func rgb(hex uint32) color.Color {
+	return color.RGBA{uint8(hex >> 16), uint8(hex >> 8), uint8(hex), 0xff}
+}
+
+// The page's light theme.
+var (
+	ink, muted = rgb(0x171c26), rgb(0x586174)
+	plain      = tone{ink, rgb(0xf0f2f5)}
+	tones      = map[report.Class]tone{
+		report.Primary: {rgb(0xb4231c), rgb(0xfdeeec)}, report.AllFailed: {rgb(0xb4231c), rgb(0xfdeeec)},
+		report.Secondary: {rgb(0x875200), rgb(0xfff5df)}, report.NotSignificant: {rgb(0x176c45), rgb(0xe9f6ef)},
+	}
+)
+
+type tone struct{ text, fill color.Color }
+
+func toneOf(class report.Class, caveats []report.Caveat) tone {
+	if t, known := tones[class]; known && (class != report.NotSignificant || len(caveats) == 0) {
+		return t
+	}
+	return plain
+}
+
+type canvas struct {
+	*image.RGBA
+	headline, large, small font.Face
+}
+
+// PNG draws the verdict with its caveats, and the grid's worst rows.
+func PNG(name string, r *report.Report) ([]byte, error) {
+	c := &canvas{RGBA: image.NewRGBA(image.Rect(0, 0, Width, Height))}
+	for _, f := range []struct {
+		face *font.Face
+		file []byte
+		size float64
+	}{{&c.headline, gobold.TTF, 40}, {&c.large, gobold.TTF, 30}, {&c.small, goregular.TTF, 22}} {
+		parsed, err := opentype.Parse(f.file)
+		if err != nil {
+			return nil, err
+		}
+		if *f.face, err = opentype.NewFace(parsed, &opentype.FaceOptions{Size: f.size, DPI: 72}); err != nil {
+			return nil, err
+		}
+	}
+	const room = Width - 2*margin
+	c.fill(c.Bounds(), color.White)
+	c.fill(image.Rect(0, 0, 14, Height), toneOf(r.Verdict.Classification, r.Verdict.Caveats).text)
+	c.write(c.small, muted, margin, 62, room, "Stallwatch · "+name)
+	y := 70
+	for _, line := range wrap(c.headline, r.Verdict.Text, room, 3) {
+		y += 50
+		c.write(c.headline, ink, margin, y, room, line)
+	}
+	if len(r.Verdict.Caveats) > 0 {
+		var kinds []string
+		for _, caveat := range r.Verdict.Caveats {
+			kinds = append(kinds, caveat.Word())
+		}
+		y += 38
+		c.write(c.small, tones[report.Secondary].text, margin, y, room, "Caveats: "+strings.Join(kinds, ", "))
+	}
+	c.grid(r, y+56)
+
+	var encoded bytes.Buffer
+	err := png.Encode(&encoded, c.RGBA)
+	return encoded.Bytes(), err
+}
+
+func (c *canvas) grid(r *report.Report, top int) {
+	grid, _ := r.WorstGrid(maxRows, maxColumns)
+	columns, rows := len(grid.Deployments), grid.Rows
+	if columns == 0 {
+		return
+	}
+	width, height := min(260, (Width-2*margin-labelWidth)/columns), min(112, (Height-40-top)/len(rows))
+	for column, deployment := range grid.Deployments {
+		x := margin + labelWidth + column*width
+		c.write(c.small, muted, x+14, top, width-20, r.Short(deployment))
+		for i, row := range rows {
+			y := top + 14 + i*height
+			middle := y + height/2 - 4
+			if column == 0 {
+				c.write(c.small, ink, margin, middle+8, labelWidth-12, row.Scenario)
+			}
+			if row.Cells[column].Group == nil {
+				continue
+			}
+			value, word, t := describe(row.Cells[column])
+			c.fill(image.Rect(x, y, x+width-8, y+height-8), t.fill)
+			c.write(c.large, t.text, x+14, middle, width-30, value)
+			c.write(c.small, muted, x+14, middle+28, width-24, word)
+		}
+	}
+}
+
+func describe(cell report.Cell) (value, word string, t tone) {
+	switch c := cell.Comparison; {
+	case cell.Group.Completed == 0:
+		return "failed", "", tones[report.AllFailed]
+	case c == nil:
+		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds), "baseline", plain
+	case len(c.Caveats) > 0:
+		return figure.Or(c.LatencyRatio, figure.Change), figure.Plural(len(c.Caveats), "caveat"), toneOf(c.Classification, c.Caveats)
+	default:
+		return figure.Or(c.LatencyRatio, figure.Change), c.Classification.Word(), toneOf(c.Classification, nil)
+	}
+}
+
+func (c *canvas) fill(area image.Rectangle, with color.Color) {
+	draw.Draw(c.RGBA, area, image.NewUniform(with), image.Point{}, draw.Src)
+}
+
+// write draws one line on the baseline y, cut off with an ellipsis if it is wider than room.
+func (c *canvas) write(face font.Face, colour color.Color, x, y, room int, text string) {
+	runes := []rune(text)
+	for runes = runes[:min(len(runes), 200)]; font.MeasureString(face, text).Ceil() > room && len(runes) > 0; {
+		runes = runes[:len(runes)-1]
+		text = string(runes) + "…"
+	}
+	(&font.Drawer{Dst: c.RGBA, Src: image.NewUniform(colour), Face: face, Dot: fixed.P(x, y)}).DrawString(text)
+}
+
+// wrap breaks text into at most so many lines. The last takes what is left.
+func wrap(face font.Face, text string, room, most int) []string {
+	lines := []string{""}
+	for word := range strings.FieldsSeq(text) {
+		last := len(lines) - 1
+		if longer := strings.TrimSpace(lines[last] + " " + word); lines[last] == "" || len(lines) == most || font.MeasureString(face, longer).Ceil() <= room {
+			lines[last] = longer
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}

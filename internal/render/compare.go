@@ -1,0 +1,44 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"stallwatch/internal/compare"
+	"stallwatch/internal/figure"
+)
+
+// CompareMarkdown is two reports side by side as a review comment.
+func CompareMarkdown(c *compare.Result, link Link) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "**%s**\n\n%s\n", escape(c.Verdict), escape(strings.Join(c.Details, " ")))
+	ranked := c.Ranked()
+	if len(ranked) > 0 {
+		b.WriteString("\n| Group | Base | Head | Change | 95% interval | Contention |\n|---|--:|--:|--:|---|---|\n")
+	}
+	var caveats []string
+	for _, g := range ranked[:min(len(ranked), maxGridRows)] {
+		contention := figure.Absent
+		for _, ratio := range c.Ratios {
+			if ratio.Key == g.Key {
+				contention = figure.Or(ratio.BaseRatio, figure.Change) + " → " + figure.Or(ratio.HeadRatio, figure.Change)
+			}
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s | %s %s | %s | %s |\n", escape(c.Name(g.Key)), seconds(g.BaseMeanS), seconds(g.HeadMeanS),
+			figure.Or(g.LatencyRatio, figure.Change), g.Outcome, figure.Name(g.Comparison.Interval()), contention)
+		for _, caveat := range g.Caveats {
+			caveats = append(caveats, fmt.Sprintf("- ⚠ **%s, %s.** %s\n", escape(c.Name(g.Key)), caveat.Word(), escape(caveat.Text)))
+		}
+	}
+	if more := len(ranked) - maxGridRows; more > 0 {
+		fmt.Fprintf(&b, "\nAnd %s.\n", figure.Plural(more, "more group"))
+	}
+	if len(caveats) > 0 {
+		b.WriteString("\n" + strings.Join(caveats[:min(len(caveats), maxCaveats)], ""))
+	}
+	if more := len(caveats) - maxCaveats; more > 0 {
+		fmt.Fprintf(&b, "- And %s.\n", figure.Plural(more, "more caveat"))
+	}
+	fmt.Fprintf(&b, "\n[%s](%s)\n", escape(link.Name), link.URL)
+	return b.String()
+}
