@@ -77,6 +77,7 @@ func TestServeRefusesBadSettings(t *testing.T) {
 	for setting, want := range map[string]string{
 		"--addr=:0": "not a loopback address", "--base-url=http://perf.example": "not a loopback address",
 		"--base-url=localhost": "not of the form", "--workers=0": "1 or more", "--max-upload=lots": "not a size",
+		"--nsys=/no/such/nsys": "--nsys",
 	} {
 		code, _, stderr := stallwatch(t, "serve", "--data", t.TempDir(), setting)
 		require.Equal(t, 2, code)
