@@ -1,0 +1,74 @@
+package auth
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrUnknownShare does not say which it is, so that a revoked link tells nothing.
+var ErrUnknownShare = errors.New("this link has expired, was revoked, or never existed")
+
+// Kind is the kind of page that a share link opens.
+type Kind string
+
+// The pages that can be shared.
+const (
+	Report        Kind = "report"
+	Comparison    Kind = "comparison"
+	Run           Kind = "run"
+	RunComparison Kind = "run_comparison"
+)
+
+// Subject is one page. Head and Base are reports' ids or runs' names; only a comparison has a base.
+type Subject struct {
+	Kind Kind   `json:"kind"`
+	Head string `json:"head"`
+	Base string `json:"base,omitempty"`
+}
+
+// OfRuns tells runs from reports.
+func (s Subject) OfRuns() bool { return s.Kind == Run || s.Kind == RunComparison }
+
+// Share is a link that opens one page without signing in.
+type Share struct {
+	Token string `json:"token"`
+	Subject
+	// Title names the subject as it is called now.
+	Title     string     `json:"title"`
+	CreatedBy string     `json:"created_by"`
+	Created   time.Time  `json:"created_at"`
+	Expires   *time.Time `json:"expires_at"`
+}
+
+// NewShare makes a link that expires after a time such as 12h or 7d, or never if that is empty.
+func NewShare(subject Subject, by Caller, expiresIn string) (Share, error) {
+	share := Share{Token: strings.ToLower(rand.Text()), Subject: subject, CreatedBy: by.Name, Created: time.Now()}
+	switch subject.Kind {
+	case Report, Run:
+		share.Base = ""
+	case Comparison, RunComparison:
+		if subject.Base == "" || subject.Head == "" {
+			return share, InvalidError("a comparison needs a base and a head")
+		}
+	default:
+		return share, InvalidError(fmt.Sprintf("%q cannot be shared", subject.Kind))
+	}
+	if expiresIn == "" {
+		return share, nil
+	}
+	life, err := time.ParseDuration(expiresIn)
+	if number, inDays := strings.CutSuffix(expiresIn, "d"); inDays {
+		var days int64
+		days, err = strconv.ParseInt(number, 10, 16)
+		life = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || life <= 0 {
+		return share, InvalidError(fmt.Sprintf("expires_in is %q, and must be a time such as 12h or 7d", expiresIn))
+	}
+	share.Expires = new(share.Created.Add(life))
+	return share, nil
+}
