@@ -21,10 +21,10 @@ func (db *DB) returning(ctx context.Context, query string, args ...any) (entry c
 // Enqueue implements ingest.Store.
 func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
 	return db.returning(ctx, `
-		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (hash) DO UPDATE SET
 			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
-		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli())
+		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy)
 }
 
 // Claim implements ingest.Store.

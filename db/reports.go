@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,16 +14,16 @@ import (
 	"stallwatch/internal/facts"
 )
 
-const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, status, error, attempts, verdict`
+const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, uploaded_by, status, error, attempts, verdict`
 
-func scanEntry(row interface{ Scan(...any) error }) (catalog.Entry, error) {
+func scanEntry(row scanner) (catalog.Entry, error) {
 	var (
 		e       catalog.Entry
 		created int64
 		tags    string
 		verdict []byte
 	)
-	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.Status, &e.Error, &e.Attempts, &verdict)
+	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.UploadedBy, &e.Status, &e.Error, &e.Attempts, &verdict)
 	if err == nil && verdict != nil {
 		err = json.Unmarshal(verdict, &e.Verdict)
 	}
@@ -33,12 +32,7 @@ func scanEntry(row interface{ Scan(...any) error }) (catalog.Entry, error) {
 	return e, found(err)
 }
 
-func found(err error) error {
-	if errors.Is(err, sql.ErrNoRows) {
-		return catalog.ErrNotFound
-	}
-	return err
-}
+func found(err error) error { return orMissing(err, catalog.ErrNotFound) }
 
 func fold(text string) string { return cases.Fold().String(text) }
 
@@ -87,20 +81,9 @@ func (db *DB) Entry(ctx context.Context, id string) (catalog.Entry, error) {
 // Entries returns a page of entries, and whether more follow.
 func (db *DB) Entries(ctx context.Context, query catalog.Query) (entries []catalog.Entry, more bool, err error) {
 	where, args := matching(query)
-	rows, err := db.read.QueryContext(ctx, `SELECT `+entryColumns+` FROM reports WHERE `+where+` ORDER BY seq DESC LIMIT ? OFFSET ?`,
+	entries, err = queryAll(ctx, db, scanEntry, `SELECT `+entryColumns+` FROM reports WHERE `+where+` ORDER BY seq DESC LIMIT ? OFFSET ?`,
 		append(args, query.Limit+1, query.Offset)...)
-	if err != nil {
-		return nil, false, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		entry, err := scanEntry(rows)
-		if err != nil {
-			return nil, false, err
-		}
-		entries = append(entries, entry)
-	}
-	return entries[:min(len(entries), query.Limit)], len(entries) > query.Limit, rows.Err()
+	return entries[:min(len(entries), query.Limit)], len(entries) > query.Limit, err
 }
 
 // Counts returns how many reports are in each state.

@@ -16,11 +16,11 @@ import (
 const historyReports = 200
 
 func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
-	query, origin := r.URL.Query(), s.origin(r)
+	query := r.URL.Query()
 	if query.Get("base") == "" || query.Get("head") == "" {
 		return nil, refusal{http.StatusBadRequest, "name two reports, as base and head"}
 	}
-	page := &views.ComparePage{Why: compare.Key{Deployment: query.Get("why"), Scenario: query.Get("on")}, Origin: origin.String(), IsLocal: IsLoopback(origin.Host)}
+	page := &views.ComparePage{Why: compare.Key{Deployment: query.Get("why"), Scenario: query.Get("on")}, Site: s.site(r)}
 	var err error
 	if page.Base, err = s.DB.Entry(r.Context(), query.Get("base")); err != nil {
 		return nil, err

@@ -29,26 +29,16 @@ func IsLoopback(host string) bool {
 	return name == "localhost" || strings.HasSuffix(name, ".localhost")
 }
 
-// refuseOtherSites keeps a web page elsewhere from using the browser of someone
-// on this machine: to read, through a name that it points at loopback, or to write.
+// refuseOtherSites keeps a web page elsewhere from writing through the browser of someone who has access.
 func (s *Server) refuseOtherSites(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return s.handle(func(w http.ResponseWriter, r *http.Request) error {
-		if !IsLoopback(r.Host) {
-			return refusal{http.StatusForbidden, "this server answers only as localhost or a loopback address"}
-		}
-		if origins.Check(r) != nil {
+		// A proxy that rewrites Host makes our own pages look foreign.
+		isOurs := s.BaseURL != nil && r.Header.Get("Origin") == s.BaseURL.String()
+		if !isOurs && origins.Check(r) != nil {
 			return refusal{http.StatusForbidden, "a page of another site cannot write to this server"}
 		}
 		next.ServeHTTP(w, r)
 		return nil
 	})
-}
-
-// origin starts the links that are passed on.
-func (s *Server) origin(r *http.Request) *url.URL {
-	if s.BaseURL != nil {
-		return s.BaseURL
-	}
-	return &url.URL{Scheme: "http", Host: r.Host}
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -10,11 +9,6 @@ import (
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/report"
 	"stallwatch/views"
-)
-
-const (
-	pageSize = 50
-	maxPage  = 1_000_000
 )
 
 // reportBody is a report in the API. The report's own fields are there once it is ready, and not in lists.
@@ -28,6 +22,7 @@ type reportBody struct {
 	Error    report.Label    `json:"error"`
 	Progress *float64        `json:"progress"`
 	Created  time.Time       `json:"created_at"`
+	By       report.Label    `json:"uploaded_by"`
 	Size     int64           `json:"size"`
 	Verdict  *report.Verdict `json:"verdict"`
 	*report.Report
@@ -36,7 +31,7 @@ type reportBody struct {
 func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
 	body := reportBody{
 		ID: e.ID, Name: e.Name, Tags: e.Tags, Note: report.Label(e.Note), URL: s.origin(r).String() + views.ReportPath(e.ID), Status: e.Status,
-		Error: report.Label(e.Error), Created: e.Created, Size: e.Size, Verdict: e.Verdict,
+		Error: report.Label(e.Error), Created: e.Created, By: report.Label(e.UploadedBy), Size: e.Size, Verdict: e.Verdict,
 	}
 	if e.Status.Pending() {
 		body.Progress = new(s.Queue.Progress(e.ID))
@@ -91,11 +86,9 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 
 // list reads the page of entries that ?q=, ?tag= and ?page= ask for.
 func (s *Server) list(r *http.Request) (page views.HomePage, err error) {
-	page = views.HomePage{Origin: s.origin(r).String(), Filter: views.ParseFilter(r.URL.Query()), Number: 1}
-	if given := r.URL.Query().Get("page"); given != "" {
-		if page.Number, err = strconv.Atoi(given); err != nil || page.Number < 1 || page.Number > maxPage {
-			return page, refusal{http.StatusBadRequest, "page must be a whole number from 1 up"}
-		}
+	page = views.HomePage{Origin: s.origin(r).String(), Filter: views.ParseFilter(r.URL.Query())}
+	if page.Number, err = pageNumber(r); err != nil {
+		return page, err
 	}
 	page.Entries, page.More, err = s.DB.Entries(r.Context(), catalog.Query{Text: page.Search, Tags: page.Tags, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
 	return page, err
@@ -109,12 +102,9 @@ func (s *Server) listReports(w http.ResponseWriter, r *http.Request) error {
 	body := struct {
 		Reports  []reportBody `json:"reports"`
 		NextPage *int         `json:"next_page"`
-	}{Reports: []reportBody{}}
+	}{Reports: []reportBody{}, NextPage: nextPage(page.Number, page.More)}
 	for _, entry := range page.Entries {
 		body.Reports = append(body.Reports, s.entryJSON(r, entry))
-	}
-	if page.More {
-		body.NextPage = new(page.Number + 1)
 	}
 	return sendJSON(w, http.StatusOK, body)
 }
@@ -123,9 +113,5 @@ func (s *Server) deleteReport(w http.ResponseWriter, r *http.Request) error {
 	if err := s.Queue.Delete(r.Context(), chi.URLParam(r, "id")); err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		w.Header().Set("HX-Redirect", "/")
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return sendGone(w, r, "/")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"stallwatch/internal/auth"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/preview"
 	"stallwatch/internal/render"
@@ -30,8 +31,8 @@ func (s *Server) view(r *http.Request, entry catalog.Entry) (*views.ReportPage, 
 	if err != nil {
 		return nil, err
 	}
-	page, origin := views.NewReportPage(entry, computed, views.ParseView(r.URL.Query())), s.origin(r)
-	page.Origin, page.IsLocal = origin.String(), IsLoopback(origin.Host)
+	page := views.NewReportPage(entry, computed, views.ParseView(r.URL.Query()))
+	page.Site = s.site(r)
 	return page, nil
 }
 
@@ -54,7 +55,7 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if entry.Status != catalog.Ready {
-		return sendHTML(w, r, http.StatusOK, views.Unready(entry, s.Queue.Progress(entry.ID)))
+		return sendHTML(w, r, http.StatusOK, views.Unready(s.site(r), entry, s.Queue.Progress(entry.ID)))
 	}
 	page, err := s.view(r, entry)
 	if err != nil {
@@ -78,7 +79,7 @@ func (s *Server) reportProgress(w http.ResponseWriter, r *http.Request) error {
 		w.WriteHeader(http.StatusNoContent)
 		return nil //nolint:nilerr // see above
 	}
-	return sendHTML(w, r, http.StatusOK, views.Progress(entry, s.Queue.Progress(entry.ID)))
+	return sendHTML(w, r, http.StatusOK, views.Progress(s.site(r), entry, s.Queue.Progress(entry.ID)))
 }
 
 func (s *Server) reportMarkdown(w http.ResponseWriter, r *http.Request) error {
@@ -110,7 +111,8 @@ func (s *Server) reportExport(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	saveAs(w, page.Entry.Name+".html")
-	return sendHTML(w, r, http.StatusOK, views.Export(page))
+	// The file goes to people who have not signed in.
+	return sendHTML(w, r.WithContext(auth.With(r.Context(), auth.Caller{})), http.StatusOK, views.Export(page))
 }
 
 func saveAs(w http.ResponseWriter, fileName string) {
@@ -122,7 +124,7 @@ func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	files := render.Files(page.Report)
+	files := page.Files()
 	at := slices.IndexFunc(files, func(f render.File) bool { return f.Name == chi.URLParam(r, "name") })
 	if at < 0 {
 		return refusal{http.StatusNotFound, "the report has no such file"}

@@ -9,7 +9,9 @@ import (
 	"syscall"
 
 	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
 
+	"stallwatch/internal/auth"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/goodput"
@@ -47,10 +49,16 @@ func classify(err error) refusal {
 	if option, ok := errors.AsType[*report.OptionError](err); ok {
 		return refusal{http.StatusBadRequest, option.Error()}
 	}
+	if invalid, ok := errors.AsType[catalog.InvalidError](err); ok {
+		return refusal{http.StatusBadRequest, invalid.Error()}
+	}
+	if invalid, ok := errors.AsType[auth.InvalidError](err); ok {
+		return refusal{http.StatusBadRequest, invalid.Error()}
+	}
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
 		return refusal{http.StatusNotFound, catalog.ErrNotFound.Error()}
-	case errors.Is(err, runs.ErrNotFound), errors.Is(err, goodput.ErrNoSteps):
+	case errors.Is(err, runs.ErrNotFound), errors.Is(err, goodput.ErrNoSteps), errors.Is(err, auth.ErrUnknownToken), errors.Is(err, auth.ErrUnknownShare):
 		return refusal{http.StatusNotFound, err.Error()}
 	case errors.Is(err, goodput.ErrTooLarge):
 		return refusal{http.StatusBadRequest, err.Error()}
@@ -66,19 +74,24 @@ func classify(err error) refusal {
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	problem := classify(err)
 	if problem.status >= http.StatusInternalServerError && r.Context().Err() == nil {
-		s.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		s.Log.Error("request failed", "method", r.Method, "path", loggedPath(r), "error", err)
 	}
 	switch {
-	case strings.HasPrefix(r.URL.Path, "/api/"):
+	case isAPI(r):
 		err = sendJSON(w, problem.status, map[string]string{"error": problem.message})
 	case isHTMX(r):
 		w.Header().Set("HX-Retarget", "#flash")
 		w.Header().Set("HX-Reswap", "innerHTML")
 		w.Header().Set("HX-Push-Url", "false")
 		err = sendHTML(w, r, problem.status, views.Notice(problem.message))
+	case problem.status == http.StatusUnauthorized && r.Method == http.MethodGet:
+		http.Error(w, problem.message, problem.status) // a browser was sent to sign in, so this is a program
+		return
 	default:
 		back := "/"
-		if strings.Contains(r.URL.Path, "/runs") {
+		if isShared(r) {
+			back = ""
+		} else if strings.Contains(r.URL.Path, "/runs") {
 			back = "/runs"
 		}
 		if _, isOption := errors.AsType[*report.OptionError](err); isOption {
@@ -91,7 +104,22 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 }
 
-func isHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+// loggedPath leaves out a share link's token.
+func loggedPath(r *http.Request) string {
+	if token := chi.URLParam(r, "token"); token != "" {
+		return strings.Replace(r.URL.Path, token, "{token}", 1)
+	}
+	return r.URL.Path
+}
+
+// sendGone answers a deletion, and takes the page that asked for it elsewhere.
+func sendGone(w http.ResponseWriter, r *http.Request, next string) error {
+	if isHTMX(r) {
+		w.Header().Set("HX-Redirect", next)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
 
 // send cannot fail in a way that could still be answered: a failed write means that the client has gone.
 func send(w http.ResponseWriter, status int, contentType string, body []byte) error {

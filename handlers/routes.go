@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"stallwatch/db"
+	"stallwatch/internal/auth"
 	"stallwatch/internal/ingest"
 	"stallwatch/internal/runs"
 	"stallwatch/static"
@@ -20,6 +21,8 @@ type Server struct {
 	DB    *db.DB
 	Queue *ingest.Queue
 	Runs  *runs.Keeper
+	Gate  *auth.Gate
+	Proxy Proxy
 	Log   *slog.Logger
 	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
 	BaseURL *url.URL
@@ -31,10 +34,8 @@ type Server struct {
 func (s *Server) Routes() chi.Router {
 	r := chi.NewRouter()
 	metrics, observe := s.metrics()
-	r.Use(observe, middleware.Recoverer, securityHeaders, middleware.GetHead, s.refuseOtherSites, compress)
-	r.NotFound(s.handle(func(http.ResponseWriter, *http.Request) error {
-		return refusal{http.StatusNotFound, "there is nothing at this address"}
-	}))
+	r.Use(observe, middleware.Recoverer, securityHeaders, middleware.GetHead, s.Proxy.findClient(), s.refuseOtherSites, s.guard, compress)
+	r.NotFound(s.handle(func(http.ResponseWriter, *http.Request) error { return errNoRoute }))
 	r.MethodNotAllowed(s.handle(func(_ http.ResponseWriter, r *http.Request) error {
 		return refusal{http.StatusMethodNotAllowed, r.Method + " is not allowed at this address"}
 	}))
@@ -45,8 +46,14 @@ func (s *Server) Routes() chi.Router {
 
 	s.reportRoutes(r)
 	s.runRoutes(r)
+	s.signInRoutes(r)
+	s.tokenRoutes(r)
+	s.shareRoutes(r)
+	s.guestRoutes(r)
 	return r
 }
+
+var errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address"}
 
 var compress = middleware.Compress(4, "text/*", "application/json", "application/x-ndjson", "image/svg+xml")
 

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 
-	"github.com/go-chi/chi/v5"
 	"github.com/klauspost/compress/gzip"
 
 	"stallwatch/internal/goodput"
@@ -36,14 +33,7 @@ func (s *Server) runHead(r *http.Request, e runs.Entry) runHead {
 	return runHead{e.Name, s.origin(r).String() + views.RunPath(e.Name), e.Created, e.Contact}
 }
 
-// runName is the run that the route names. Where a path has an escaped slash, chi leaves all of it escaped.
-func runName(r *http.Request) string {
-	name := chi.URLParam(r, "run")
-	if unescaped, err := url.PathUnescape(name); err == nil && r.URL.RawPath != "" {
-		return unescaped
-	}
-	return name
-}
+func runName(r *http.Request) string { return pathName(r, "run") }
 
 func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
 	if err := span.CheckRunName(runName(r)); err != nil {
@@ -96,26 +86,13 @@ func (s *Server) runEvents(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, http.StatusOK, map[string]any{"events": append([]goodput.Event{}, run.Detail.Events...), "count": run.Detail.EventCount})
 }
 
-// wholeNumber reads a parameter that may be left out.
-func wholeNumber(r *http.Request, name string, otherwise, least, most int64) (int64, error) {
-	given := r.URL.Query().Get(name)
-	if given == "" {
-		return otherwise, nil
-	}
-	n, err := strconv.ParseInt(given, 10, 64)
-	if err != nil || n < least || n > most {
-		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%s must be a whole number from %d to %d", name, least, most)}
-	}
-	return n, nil
-}
-
 // runList reads the page of runs that ?q= and ?page= ask for.
 func (s *Server) runList(r *http.Request) (page views.RunsPage, err error) {
-	number, err := wholeNumber(r, "page", 1, 1, maxPage)
+	number, err := pageNumber(r)
 	if err != nil {
 		return page, err
 	}
-	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Head: r.URL.Query().Get("head"), Number: int(number)}
+	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Head: r.URL.Query().Get("head"), Number: number}
 	page.Entries, page.More, err = s.Runs.List(r.Context(), runs.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
 	return page, err
 }
@@ -132,12 +109,9 @@ func (s *Server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	body := struct {
 		Runs     []listed `json:"runs"`
 		NextPage *int     `json:"next_page"`
-	}{Runs: []listed{}}
+	}{Runs: []listed{}, NextPage: nextPage(page.Number, page.More)}
 	for _, entry := range page.Entries {
 		body.Runs = append(body.Runs, listed{s.runHead(r, entry), entry.Headline})
-	}
-	if page.More {
-		body.NextPage = new(page.Number + 1)
 	}
 	return sendJSON(w, http.StatusOK, body)
 }
@@ -146,11 +120,7 @@ func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) error {
 	if err := s.Runs.Delete(r.Context(), runName(r)); err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		w.Header().Set("HX-Redirect", "/runs")
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return sendGone(w, r, "/runs")
 }
 
 // comparedRuns reads the runs that ?base= and ?head= name.
@@ -171,11 +141,6 @@ func (s *Server) comparedRuns(r *http.Request) (*views.RunComparisonPage, error)
 	}
 	page.Comparison = goodput.Compare(page.Base.Summary, page.Head.Summary)
 	return page, nil
-}
-
-func (s *Server) site(r *http.Request) views.Site {
-	origin := s.origin(r)
-	return views.Site{Origin: origin.String(), IsLocal: IsLoopback(origin.Host)}
 }
 
 func (s *Server) getRunComparison(w http.ResponseWriter, r *http.Request) error {

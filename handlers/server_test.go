@@ -15,6 +15,7 @@ import (
 
 	"stallwatch/db"
 	"stallwatch/handlers"
+	"stallwatch/internal/auth"
 	"stallwatch/internal/blob"
 	"stallwatch/internal/fixture"
 	"stallwatch/internal/ingest"
@@ -38,7 +39,7 @@ func newIdleSite(t testing.TB) *site {
 	blobs, err := blob.Open(filepath.Join(data, "archives"))
 	require.NoError(t, err)
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	app := &handlers.Server{DB: store, Queue: ingest.New(store, blobs, log), Runs: runs.New(store, log), Log: log, MaxUpload: 1 << 30}
+	app := &handlers.Server{DB: store, Queue: ingest.New(store, blobs, log), Runs: runs.New(store, log), Gate: auth.NewGate(store), Log: log, MaxUpload: 1 << 30}
 	server := httptest.NewServer(app.Routes())
 	t.Cleanup(server.Close)
 	return &site{server, app, t, data}

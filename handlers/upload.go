@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"stallwatch/internal/auth"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/ingest"
 	"stallwatch/internal/sample"
@@ -55,7 +56,7 @@ func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: sample.Name, Body: bytes.NewReader(bundle)})
+	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: sample.Name, By: auth.From(r.Context()).Name, Body: bytes.NewReader(bundle)})
 	if err == nil {
 		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
 	}
@@ -68,15 +69,14 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 		return entry, false, &http.MaxBytesError{Limit: s.MaxUpload}
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
-	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], Body: r.Body}
+	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], By: auth.From(r.Context()).Name, Body: r.Body}
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
 		if err := findFile(r, &upload); err != nil {
 			return entry, false, brokenBody(err)
 		}
 	}
 	upload.Body = senderReader{upload.Body}
-	entry, isNew, err = s.Queue.Submit(r.Context(), upload)
-	return entry, isNew, invalid(err)
+	return s.Queue.Submit(r.Context(), upload)
 }
 
 // findFile points an upload at the form's file, and takes a name and tags from before it.

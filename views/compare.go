@@ -3,6 +3,7 @@ package views
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/compare"
@@ -16,22 +17,28 @@ type ComparePage struct {
 	Base, Head catalog.Entry
 	Result     *compare.Result
 	// Why is the group whose stages and kernels are shown. By default it is the verdict's.
-	Why     compare.Key
-	Origin  string
-	IsLocal bool
+	Why compare.Key
+	Site
 }
 
-func compareHref(base, head string, why compare.Key) string {
-	query := url.Values{"base": {base}, "head": {head}}
-	if why != (compare.Key{}) {
-		query.Set("why", why.Deployment)
-		query.Set("on", why.Scenario)
+func comparePath(base, head string) string {
+	return "/compare?" + url.Values{"base": {base}, "head": {head}}.Encode()
+}
+
+func whyQuery(why compare.Key) string {
+	if why == (compare.Key{}) {
+		return ""
 	}
-	return "/compare?" + query.Encode()
+	return url.Values{"why": {why.Deployment}, "on": {why.Scenario}}.Encode()
+}
+
+// href is this page, with a group explained.
+func (p *ComparePage) href(why compare.Key) string {
+	return strings.TrimRight(p.at(comparePath(p.Base.ID, p.Head.ID)+"&", "?")+whyQuery(why), "&?")
 }
 
 // Link is the address to pass on.
-func (p *ComparePage) Link() string { return p.Origin + compareHref(p.Base.ID, p.Head.ID, p.Why) }
+func (p *ComparePage) Link() string { return p.Origin + p.href(p.Why) }
 
 func (p *ComparePage) title() string { return p.Head.Name + " against " + p.Base.Name }
 
@@ -67,7 +74,7 @@ func (p *ComparePage) groupTable() *table {
 		t.add(cell{text: g.Deployment, swatch: palette.Class(g.Deployment)}, text(g.Scenario), seconds(g.BaseMeanS), seconds(g.HeadMeanS),
 			text(figure.Or(g.LatencyRatio, figure.Change)), text(c.Interval()), text(figure.Or(g.ThroughputRatio, figure.Times)),
 			text(figure.Count(c.Base.Failed)+" → "+figure.Count(c.Head.Failed)), cell{text: string(g.Outcome), tone: outcomeTones[g.Outcome]},
-			cell{text: "why?", href: compareHref(p.Base.ID, p.Head.ID, g.Key) + "#why"})
+			cell{text: "why?", href: p.href(g.Key) + "#why"})
 	}
 	return t
 }

@@ -18,9 +18,7 @@ type ReportPage struct {
 	Entry  catalog.Entry
 	Report *report.Report
 	View   View
-	// Origin is the server's address in links to pass on. IsLocal says that only this machine can open it.
-	Origin  string
-	IsLocal bool
+	Site
 	// Timeline is that of TimelineOf(). Load sets it and Curves.
 	Timeline facts.Timeline
 	Curves   []facts.Curve
@@ -30,7 +28,7 @@ type ReportPage struct {
 	palette chart.Palette
 }
 
-// NewReportPage starts a page. The caller adds the origin.
+// NewReportPage starts a page. The caller adds the site.
 func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage {
 	view.Options = r.Options
 	p := &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
@@ -58,7 +56,12 @@ func (p *ReportPage) Load(attachments render.Attachments) error {
 	return nil
 }
 
-func (p *ReportPage) path() string { return ReportPath(p.Entry.ID) }
+func (p *ReportPage) path() string { return p.at(ReportPath(p.Entry.ID), "") }
+
+// Files are those that can be downloaded. A share link leaves out the stage extract, which quotes the uploaded logs.
+func (p *ReportPage) Files() []render.File {
+	return slices.DeleteFunc(render.Files(p.Report), func(f render.File) bool { return p.Share != nil && f.Name == facts.ExtractName })
+}
 
 // Href is the address of this view on this server.
 func (p *ReportPage) Href() string { return p.path() + p.View.Query() }
@@ -108,15 +111,6 @@ func (p *ReportPage) deployments() []string {
 
 // optionsQuery is the part of the view that changes figures.
 func (p *ReportPage) optionsQuery() string { return View{Options: p.View.Options}.Query() }
-
-func (p *ReportPage) copyWarning() string { return localWarning(p.IsLocal) }
-
-func localWarning(isLocal bool) string {
-	if !isLocal {
-		return ""
-	}
-	return "The link opens only on this machine. Others need a server address that they can reach; the Markdown reads without it."
-}
 
 // defaultTimeline labels the choice that follows the explained comparison.
 func (p *ReportPage) defaultTimeline() string {

@@ -25,8 +25,10 @@ type RunPage struct {
 	runs.Run
 }
 
+func (p *RunPage) path() string { return p.at(RunPath(p.Entry.Name), "") }
+
 // Link is the page's whole address.
-func (p *RunPage) Link() string { return p.Origin + RunPath(p.Entry.Name) }
+func (p *RunPage) Link() string { return p.Origin + p.path() }
 
 // Markdown is the run as a review comment.
 func (p *RunPage) Markdown() string {
@@ -39,7 +41,7 @@ func (p *RunPage) Edition() string {
 }
 
 func (p *RunPage) pollHref() string {
-	return RunPath(p.Entry.Name) + "?" + url.Values{"seen": {p.Edition()}}.Encode()
+	return p.path() + "?" + url.Values{"seen": {p.Edition()}}.Encode()
 }
 
 // pollTrigger goes on slowly after the end, since a job may be requeued.

@@ -22,13 +22,13 @@ func runComparisonPath(base, head string) string {
 
 // Link is the page's whole address.
 func (p *RunComparisonPage) Link() string {
-	return p.Origin + runComparisonPath(p.Base.Entry.Name, p.Head.Entry.Name)
+	return p.Origin + p.at(runComparisonPath(p.Base.Entry.Name, p.Head.Entry.Name), "")
 }
 
 // Markdown is the comparison as a review comment.
 func (p *RunComparisonPage) Markdown() string {
 	link := func(run runs.Run) render.Link {
-		return render.Link{Name: run.Entry.Name, URL: p.Origin + RunPath(run.Entry.Name)}
+		return render.Link{Name: run.Entry.Name, URL: p.Origin + p.at(RunPath(run.Entry.Name), "")}
 	}
 	return render.RunComparisonMarkdown(p.Comparison, link(p.Base), link(p.Head), p.Link())
 }

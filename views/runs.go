@@ -12,14 +12,6 @@ import (
 // RunPath is where a run's page is.
 func RunPath(name string) string { return "/runs/" + url.PathEscape(name) }
 
-// Site is where the server is, for the links that are passed on.
-type Site struct {
-	Origin  string
-	IsLocal bool
-}
-
-func (s Site) copyWarning() string { return (&ReportPage{IsLocal: s.IsLocal}).copyWarning() }
-
 // RunsPage is one page of the list of runs.
 type RunsPage struct {
 	Origin  string

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"stallwatch/internal/catalog"
 	"stallwatch/internal/report"
 )
 
@@ -19,6 +20,13 @@ func sentence(message string) string {
 }
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
+
+func uploaded(e catalog.Entry) string {
+	if e.UploadedBy == "" {
+		return "uploaded " + moment(e.Created)
+	}
+	return "uploaded by " + e.UploadedBy + ", " + moment(e.Created)
+}
 
 // tone is the CSS class of a verdict. One with caveats is never shown as good.
 func tone(class report.Class, caveats []report.Caveat) string {

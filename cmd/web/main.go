@@ -16,6 +16,7 @@ import (
 type commands struct {
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the server. This is the default."`
 	Analyze analyzeCommand `cmd:"" help:"Print a bundle's report, without a server."`
+	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens, also while the server runs."`
 }
 
 // streams are where results go, and progress and errors.

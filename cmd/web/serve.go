@@ -12,6 +12,7 @@ import (
 
 	"stallwatch/db"
 	"stallwatch/handlers"
+	"stallwatch/internal/auth"
 	"stallwatch/internal/blob"
 	"stallwatch/internal/ingest"
 	"stallwatch/internal/runs"
@@ -19,6 +20,7 @@ import (
 
 type serveCommand struct {
 	addressFlags `embed:""`
+	proxyFlags   `embed:"" group:"Behind a proxy"`
 	dataFlags    `embed:""`
 	Workers      int `default:"2" help:"How many bundles are analysed at once."`
 	readingFlags `embed:""`
@@ -30,6 +32,10 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 		return errors.New("--workers must be 1 or more")
 	}
 	base, err := c.check()
+	if err != nil {
+		return err
+	}
+	proxy, err := c.proxy()
 	if err != nil {
 		return err
 	}
@@ -56,8 +62,13 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	log := slog.New(slog.NewTextHandler(to.err, nil))
 	queue, keeper := ingest.New(store, blobs, log), runs.New(store, log)
 	c.apply(&queue.Reading)
-	app := handlers.Server{DB: store, Queue: queue, Runs: keeper, Log: log, BaseURL: base, MaxUpload: int64(c.MaxUpload)}
+	app := handlers.Server{DB: store, Queue: queue, Runs: keeper, Gate: auth.NewGate(store), Proxy: proxy, Log: log, BaseURL: base, MaxUpload: int64(c.MaxUpload)}
 	fmt.Fprintf(to.err, "Stallwatch is at http://%s, with its data in %s\n", listener.Addr(), c.Data)
+	if !isLocal(listener.Addr(), base) || len(proxy.Trusted) > 0 {
+		if err := closeGate(ctx, app.Gate, to.err); err != nil {
+			return err
+		}
+	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return queue.Run(ctx, c.Workers) })

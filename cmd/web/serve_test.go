@@ -75,7 +75,7 @@ func TestAnAcknowledgedUploadSurvivesAKill(t *testing.T) {
 
 func TestServeRefusesBadSettings(t *testing.T) {
 	for setting, want := range map[string]string{
-		"--addr=:0": "not a loopback address", "--base-url=http://perf.example": "not a loopback address",
+		"--user-header=X-User": "needs --trusted-proxies", "--trusted-proxies=proxy": "not an address",
 		"--base-url=localhost": "not of the form", "--workers=0": "1 or more", "--max-upload=lots": "not a size",
 		"--nsys=/no/such/nsys": "--nsys",
 	} {

@@ -10,6 +10,7 @@ CREATE TABLE reports (
     file_name   TEXT NOT NULL,
     size        INTEGER NOT NULL,
     created_ms  INTEGER NOT NULL,
+    uploaded_by TEXT NOT NULL DEFAULT '',
     status      TEXT NOT NULL DEFAULT 'queued' CHECK (status IN ('queued', 'processing', 'ready', 'failed')),
     attempts    INTEGER NOT NULL DEFAULT 0,
     error       TEXT NOT NULL DEFAULT '',

@@ -32,13 +32,14 @@ func (s Status) Pending() bool { return s == Queued || s == Processing }
 type Entry struct {
 	ID string
 	About
-	Named    bool   // someone chose the name, so the bundle's own does not replace it
-	FileName string // what the sender called the file; it labels the rows of a single file
-	Hash     string // of the uploaded bytes, and their key in the blob store
-	Size     int64
-	Created  time.Time
-	Status   Status
-	Error    string
+	Named      bool   // someone chose the name, so the bundle's own does not replace it
+	FileName   string // what the sender called the file; it labels the rows of a single file
+	Hash       string // of the uploaded bytes, and their key in the blob store
+	Size       int64
+	Created    time.Time
+	UploadedBy string // a token's or user's name; empty on an open server
+	Status     Status
+	Error      string
 	// Attempts counts the analyses that were begun and neither finished nor were put back.
 	Attempts int
 	// Verdict is that of the default view, kept so that lists need no facts. It is nil until Ready.

@@ -67,6 +67,7 @@ func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
 type Upload struct {
 	Name, FileName string
 	Tags           []string
+	By             string
 	Body           io.Reader
 }
 
@@ -88,7 +89,7 @@ func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry,
 		return entry, false, err
 	}
 	fresh := catalog.Entry{
-		ID: strings.ToLower(rand.Text()[:20]), Hash: staged.Hash, Size: staged.Size, Created: time.Now(),
+		ID: strings.ToLower(rand.Text()[:20]), Hash: staged.Hash, Size: staged.Size, Created: time.Now(), UploadedBy: upload.By,
 		About: about, Named: name != "", FileName: cmp.Or(fileName, "results.jsonl"),
 	}
 

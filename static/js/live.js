@@ -5,7 +5,7 @@
   let isPressed = false;
   document.addEventListener("pointerdown", (event) => (isPressed = event.button === 0), true);
   for (const name of ["pointerup", "pointercancel", "blur"]) window.addEventListener(name, () => (isPressed = false), name !== "blur");
-  const isBusy = (node) => isPressed || (!getSelection().isCollapsed && node.contains(getSelection().anchorNode));
+  const isBusy = (node) => isPressed || node.querySelector(":popover-open") || (!getSelection().isCollapsed && node.contains(getSelection().anchorNode));
 
   document.addEventListener("htmx:beforeRequest", (event) => {
     if (isLive(event.target) && (document.hidden || isBusy(event.target))) event.preventDefault();

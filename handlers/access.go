@@ -1,0 +1,110 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/auth"
+)
+
+var errSignedOut = refusal{http.StatusUnauthorized, "this server needs a token; send it as Authorization: Bearer, or with gpuagent's --token"}
+
+// isPublic lists what needs no sign-in. Every other route is guarded without having to ask.
+func isPublic(r *http.Request) bool {
+	path := r.URL.EscapedPath()
+	return path == "/healthz" || path == signInPath || path == signOutPath || strings.HasPrefix(path, "/static/") || isShared(r)
+}
+
+// guard lets readers read and writers write. A route can ask for more with needs.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return s.handle(func(w http.ResponseWriter, r *http.Request) error {
+		open, err := s.Gate.IsOpen(r.Context())
+		if err != nil {
+			return err
+		}
+		if open {
+			if err := refuseOutsiders(r); err != nil {
+				return err
+			}
+		}
+		if isPublic(r) {
+			next.ServeHTTP(w, r)
+			return nil
+		}
+		caller := auth.Anyone
+		if !open {
+			if caller, err = s.identify(r); errors.Is(err, auth.ErrUnknownToken) {
+				return askToSignIn(w, r)
+			} else if err != nil {
+				return err
+			}
+		}
+		role := auth.Writer
+		if r.Method == http.MethodGet || r.Method == http.MethodHead {
+			role = auth.Reader
+		}
+		s.needs(role)(next).ServeHTTP(w, r.WithContext(auth.With(r.Context(), caller)))
+		return nil
+	})
+}
+
+func (s *Server) needs(role auth.Role) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return s.handle(func(w http.ResponseWriter, r *http.Request) error {
+			if caller := auth.From(r.Context()); caller.Role < role {
+				return refusal{http.StatusForbidden, fmt.Sprintf("this needs the role %s, and %s has the role %s", role, caller.Name, caller.Role)}
+			}
+			next.ServeHTTP(w, r)
+			return nil
+		})
+	}
+}
+
+// identify tries a token, a session, then the proxy's word. A bearer token that
+// is not one of ours may be the proxy's own, so it does not rule the others out.
+func (s *Server) identify(r *http.Request) (auth.Caller, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); strings.EqualFold(scheme, "Bearer") && strings.HasPrefix(token, auth.TokenPrefix) {
+		return s.Gate.ByToken(r.Context(), token)
+	}
+	if cookie, err := r.Cookie(sessionCookie); err == nil {
+		if caller, err := s.Gate.BySession(r.Context(), cookie.Value); !errors.Is(err, auth.ErrUnknownToken) {
+			return caller, err
+		}
+	}
+	if caller, ok := s.Proxy.user(r); ok {
+		return caller, nil
+	}
+	return auth.Caller{}, auth.ErrUnknownToken
+}
+
+// askToSignIn sends a browser to the form, which brings it back, and refuses a program.
+func askToSignIn(w http.ResponseWriter, r *http.Request) error {
+	signIn := func(back *url.URL) string { return signInPath + "?" + url.Values{"next": {back.RequestURI()}}.Encode() }
+	hasToken := r.Header.Get("Authorization") != ""
+	if page, err := url.Parse(r.Header.Get("HX-Current-URL")); err == nil && isHTMX(r) {
+		w.Header().Set("HX-Redirect", signIn(page))
+	} else if r.Method == http.MethodGet && !hasToken && !isAPI(r) && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		http.Redirect(w, r, signIn(r.URL), http.StatusSeeOther)
+		return nil
+	}
+	w.Header().Set("WWW-Authenticate", `Bearer realm="Stallwatch"`)
+	if hasToken {
+		return refusal{http.StatusUnauthorized, "the token is wrong, or was revoked"}
+	}
+	return errSignedOut
+}
+
+// refuseOutsiders keeps an open server to this machine: from a page elsewhere
+// that points its own name at loopback, and from a proxy set up in front of it.
+func refuseOutsiders(r *http.Request) error {
+	forwarded := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+	if forwarded || !IsLoopback(r.Host) {
+		return refusal{http.StatusForbidden, "this server has no tokens, so it answers only directly, as localhost or a loopback address; `stallwatch token create` lets others in"}
+	}
+	return nil
+}
