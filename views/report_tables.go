@@ -50,9 +50,19 @@ var groupFigures = []groupFigure{
 	{"p99", "p99", func(g *report.Group) *float64 { return g.LatencyP99S }, seconds},
 	{"inference", "Inference", func(g *report.Group) *float64 { return g.InferenceMeanS }, seconds},
 	{"gap", "Serving gap", func(g *report.Group) *float64 { return g.ServingGapMeanS }, seconds},
-	{"throughput", "Throughput", func(g *report.Group) *float64 { return g.ActiveQPS }, rate},
+	{"throughput", "Throughput", (*report.Group).Throughput, rate},
 	{"concurrency", "In flight", func(g *report.Group) *float64 { return g.Concurrency }, number},
 	{"wall", "Wall", func(g *report.Group) *float64 { return g.MachineWallS }, seconds},
+	{"ttft", "First token", func(g *report.Group) *float64 { return g.TTFTMeanS }, seconds},
+	{"ttft_p95", "First p95", func(g *report.Group) *float64 { return g.TTFTP95S }, seconds},
+	{"tpot", "Per token", func(g *report.Group) *float64 { return g.TPOTMeanS }, seconds},
+	{"tpot_p95", "Per token p95", func(g *report.Group) *float64 { return g.TPOTP95S }, seconds},
+	{"tokens_per_s", "Tokens/s", func(g *report.Group) *float64 { return g.OutputTokensPerS }, number},
+}
+
+// otherMetrics are those that the bundle has, besides the default.
+func (p *ReportPage) otherMetrics() []report.Metric {
+	return slices.DeleteFunc(slices.Clone(report.Metrics[1:]), func(m report.Metric) bool { return !slices.Contains(p.Report.Metrics, m.Key) })
 }
 
 // sortedGroups orders the groups as the view asks. Absent figures go last either way.
@@ -116,9 +126,14 @@ func (p *ReportPage) groupTable() *table {
 				row = append(row, f.show(f.value(&g)))
 			}
 		}
-		t.add(row...)
+		source := figure.Absent
+		if g.SummaryOnly {
+			source = "summary only"
+		}
+		t.add(append(row, text(source))...)
 	}
-	return t
+	t.columns = append(t.columns, column{title: "From"})
+	return t.withoutEmptyColumns()
 }
 
 func (p *ReportPage) hostTable() *table {
@@ -181,6 +196,10 @@ func (p *ReportPage) fileTable() *table {
 		switch {
 		case f.Kind == sniff.Results:
 			as = figure.Plural(f.Records, "request row")
+		case f.Kind == sniff.Benchmark:
+			as = f.Tool + " results"
+		case f.Kind == sniff.Settings:
+			as = "settings"
 		case f.Kind == sniff.Text && f.Records > 0:
 			as = figure.Plural(f.Records, "stage line")
 		case f.Kind == sniff.Text:

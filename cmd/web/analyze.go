@@ -20,6 +20,7 @@ type analyzeCommand struct {
 	Out          string `placeholder:"DIR" help:"Also write the summary files into this folder."`
 	Baseline     string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
+	Metric       string `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
 	readingFlags `embed:""`
 	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
 
@@ -42,7 +43,7 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 		return err
 	}
 	r, err := report.New(&analysis.Facts, report.Options{
-		Baseline: c.Baseline, Scenario: c.Scenario,
+		Baseline: c.Baseline, Scenario: c.Scenario, Metric: c.Metric,
 		Bucketing: report.Bucketing{Edges: c.Buckets, GPUMemGB: c.GPUMemGB, BudgetS: c.BudgetS, Suggested: c.BucketCount},
 	})
 	if err != nil {

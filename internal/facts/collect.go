@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"stallwatch/internal/archive"
+	"stallwatch/internal/benchtool"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
+	"stallwatch/internal/settings"
 	"stallwatch/internal/sniff"
 	"stallwatch/internal/stagelog"
 	"stallwatch/internal/telemetry"
@@ -63,6 +65,8 @@ type entry struct {
 	File
 	warnings    []warning.Warning
 	series      []*results.Series
+	runs        []*benchtool.Run
+	settings    *settings.Settings
 	log         stagelog.Log
 	extract     []byte
 	trace       *traceFile
@@ -116,6 +120,10 @@ func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) erro
 	switch e.Kind = file.Kind; e.Kind {
 	case sniff.Results:
 		return readRows(e, file)
+	case sniff.Benchmark:
+		return readBenchmark(e, file)
+	case sniff.Settings:
+		return readSettings(e, file)
 	case sniff.Text:
 		if e.columns = file.Columns; file.HasRows {
 			e.warn("was read as a log, so the request rows in it do not count")
@@ -144,13 +152,16 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 	if err != nil {
 		return nil, err
 	}
-	parts := labelParts(c.entries, cmp.Or(source.Name, bundle))
-	warnOfMissingPhases(c.entries, parts)
-	owners := owner.NewIndex(works(parts))
-	parts = dropCopies(parts)
-	if err := a.addRequests(parts, c.Attachments); err != nil {
+	stated := findSettings(c.entries)
+	rows := labelParts(c.entries, stated, cmp.Or(source.Name, bundle))
+	runs := runParts(c.entries, stated, rows)
+	all := slices.Concat(rows, runs)
+	warnOfMissingPhases(c.entries, all)
+	owners := owners{owner.NewIndex(works(all)), stated}
+	if err := a.addRequests(append(dropCopies(rows), runs...), c.Attachments); err != nil {
 		return nil, err
 	}
+	a.addSettings(stated)
 	a.addStages(c.entries, owners, c.Attachments)
 	a.addTraces(c.entries, owners)
 	a.addManifests(c.manifests, c.entries)
@@ -169,7 +180,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 
 // listFiles lists what was read, and as many other files as there is room for.
 func listFiles(entries []*entry) []File {
-	isRead := func(e *entry) bool { return e.Records > 0 || isTrace(e.Kind) }
+	isRead := func(e *entry) bool { return e.Records > 0 || e.Tool != "" || isTrace(e.Kind) }
 	room := maxFiles
 	for _, e := range entries {
 		if isRead(e) {
@@ -202,7 +213,7 @@ func boundWarnings(warnings []warning.Warning) []warning.Warning {
 }
 
 func (c *collector) whyEmpty(f *Facts) string {
-	reason := "it holds no request rows, stage timings, traces, GPU samples or manifests; rows are JSON objects with a latency_s, one on each line"
+	reason := "it holds no request rows, benchmark results, stage timings, traces, GPU samples or manifests; rows are JSON objects with a latency_s, one on each line"
 	if f.Warmup > 0 {
 		reason = "it holds only warm-up requests"
 	}

@@ -4,6 +4,7 @@ package facts
 
 import (
 	"stallwatch/internal/owner"
+	"stallwatch/internal/settings"
 	"stallwatch/internal/sniff"
 	"stallwatch/internal/stats"
 	"stallwatch/internal/warning"
@@ -28,6 +29,8 @@ type Facts struct {
 	Files        []File            `json:"files"` // by path; see maxFiles
 	FileCount    int               `json:"file_count"`
 	Warnings     []warning.Warning `json:"warnings"`
+	// Settings are those of the bundle's stallwatch.json. Their baseline is a deployment's full name.
+	Settings settings.Settings `json:"settings,omitzero"`
 	// Warmup also counts the rows of groups that have no others.
 	Warmup int `json:"warmup"`
 	// StageRecords counts the lines of the stage extract.
@@ -74,6 +77,7 @@ type Group struct {
 	Later stats.Moments `json:"later"`
 	// Runs are the results files with the lowest and the highest mean, where there are several.
 	Runs []Run `json:"runs"`
+	FromTools
 }
 
 // Instance is one instance's part of a group.
@@ -81,6 +85,8 @@ type Instance struct {
 	Name string `json:"name"`
 	Tally
 	Latency *stats.Summary `json:"latency"`
+	// Reported stands in for Latency where there is only a summary.
+	Reported stats.Partial `json:"reported,omitzero"`
 }
 
 // Run is one results file's part of a group.
@@ -105,6 +111,8 @@ type File struct {
 	Size    int64      `json:"size"`
 	Kind    sniff.Kind `json:"kind"`
 	Records int        `json:"records"` // request rows, stage lines, samples or a manifest's rows
+	// Tool is the benchmark tool that wrote it, if any.
+	Tool string `json:"tool,omitempty"`
 }
 
 // Analysis is the facts, with the bulky parts that are stored apart from them.

@@ -65,7 +65,9 @@ func (a *Analysis) addRequests(parts []*part, timelines bool) error {
 	return nil
 }
 
-func onlyWarmup(parts []*part) bool { return count(parts, results.Succeeded, results.Failed) == 0 }
+func onlyWarmup(parts []*part) bool {
+	return counts(parts) == Tally{} && !slices.ContainsFunc(parts, (*part).uncounted)
+}
 
 func newDeployment(parts []*part) Deployment {
 	instances := namedInstances(parts)
@@ -83,7 +85,7 @@ func namedInstances(parts []*part) [][]*part {
 func newGroup(parts []*part) Group {
 	g := Group{
 		Owner: parts[0].owner, Tally: tally(parts), Warmup: count(parts, results.Warmup),
-		Latency:       stats.Summarise(values(parts, results.Succeeded, latency)),
+		Latency: latencyOf(parts), FromTools: fromTools(parts),
 		InferenceMean: mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Inference })),
 		GapMean:       mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Latency - r.Inference })),
 		Runs:          extremeRuns(parts),
@@ -93,12 +95,22 @@ func newGroup(parts []*part) Group {
 	}
 	if instances := namedInstances(parts); len(instances) <= maxInstances {
 		for _, of := range instances {
-			g.Instances = append(g.Instances, Instance{of[0].instance, tally(of), stats.Summarise(values(of, results.Succeeded, latency))})
+			g.Instances = append(g.Instances, Instance{of[0].instance, tally(of), latencyOf(of), reported(of)})
 		}
 		slices.SortFunc(g.Instances, func(x, y Instance) int { return label.Natural(x.Name, y.Name) })
 	}
-	g.First, g.Later = opening(parts)
+	if !g.SummaryOnly {
+		g.First, g.Later = opening(parts)
+	}
 	return g
+}
+
+// latencyOf is nil where there is no row of a success, or the rows are only a part of the requests.
+func latencyOf(parts []*part) *stats.Summary {
+	if slices.ContainsFunc(parts, (*part).summaryOnly) {
+		return nil
+	}
+	return stats.Summarise(values(parts, results.Succeeded, latency))
 }
 
 func latency(r results.Request) float64 { return r.Latency }
@@ -122,7 +134,7 @@ func mean(values []float64) *float64 {
 }
 
 func tally(parts []*part) Tally {
-	t := Tally{Completed: count(parts, results.Succeeded), Failed: count(parts, results.Failed)}
+	t := counts(parts)
 	all := spans(parts, results.Succeeded, results.Failed)
 	if len(all) == 0 {
 		return t
@@ -147,7 +159,8 @@ func tally(parts []*part) Tally {
 // one request show only the spread between requests, so they are no runs.
 func extremeRuns(parts []*part) []Run {
 	files := partition(parts, byFile)
-	if len(files) < 2 {
+	// The files of a benchmark tool in one group are instances, not repeats.
+	if len(files) < 2 || parts[0].run != nil {
 		return nil
 	}
 	var runs []Run

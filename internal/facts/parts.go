@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"stallwatch/internal/benchtool"
 	"stallwatch/internal/label"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
@@ -19,6 +20,8 @@ type part struct {
 	// owner and instance are the series' labels, with the gaps filled from the path.
 	owner    owner.Owner
 	instance string
+	// run is nil unless a benchmark tool wrote the file.
+	run *benchtool.Run
 }
 
 func readRows(e *entry, content io.Reader) error {
@@ -30,14 +33,18 @@ func readRows(e *entry, content io.Reader) error {
 	return err
 }
 
-func labelParts(entries []*entry, bundle string) []*part {
+func labelParts(entries []*entry, labels stated, bundle string) []*part {
 	var parts []*part
 	for _, e := range entries {
+		if len(e.series) == 0 {
+			continue
+		}
+		byPath := labels.labelsOf(e.Path)
 		for _, s := range e.series {
-			deployment := label.Corrected(cmp.Or(s.Deployment, label.Deployment(e.Path)), bundle+"/"+e.Path)
+			deployment := label.Corrected(cmp.Or(s.Deployment, byPath.Deployment), bundle+"/"+e.Path)
 			parts = append(parts, &part{
 				Series: s, file: e,
-				owner:    owner.Owner{Deployment: deployment, Scenario: cmp.Or(s.Scenario, label.Scenario(e.Path))},
+				owner:    owner.Owner{Deployment: deployment, Scenario: cmp.Or(s.Scenario, byPath.Scenario)},
 				instance: cmp.Or(s.Instance, label.Instance(e.Path)),
 			})
 		}
@@ -49,6 +56,9 @@ func works(parts []*part) []*owner.Work {
 	all := make([]*owner.Work, len(parts))
 	for i, p := range parts {
 		requests := func() (measured, warmup []stats.Span[float64]) {
+			if p.run != nil && p.run.Monotonic {
+				return nil, nil // no log has that clock
+			}
 			one := []*part{p}
 			return spans(one, results.Succeeded, results.Failed), spans(one, results.Warmup)
 		}
@@ -76,6 +86,17 @@ func count(parts []*part, outcomes ...results.Outcome) int {
 		}
 	}
 	return n
+}
+
+// counts also has the requests that a benchmark tool counted but did not list.
+func counts(parts []*part) Tally {
+	t := Tally{Completed: count(parts, results.Succeeded), Failed: count(parts, results.Failed)}
+	for _, p := range parts {
+		if p.run != nil {
+			t.Completed, t.Failed = t.Completed+p.run.Unlisted.Completed, t.Failed+p.run.Unlisted.Failed
+		}
+	}
+	return t
 }
 
 func spans(parts []*part, outcomes ...results.Outcome) []stats.Span[float64] {

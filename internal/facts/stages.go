@@ -63,7 +63,7 @@ type stageKey struct {
 	name string
 }
 
-func (a *Analysis) addStages(entries []*entry, owners owner.Index, extract bool) {
+func (a *Analysis) addStages(entries []*entry, owners owners, extract bool) {
 	indices := map[stageKey]int{}
 	extracted := []byte{}
 	for _, e := range entries {

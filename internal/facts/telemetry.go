@@ -91,7 +91,7 @@ func readTelemetry(e *entry, content io.Reader) error {
 	return err
 }
 
-func (a *Analysis) addTelemetry(entries []*entry, owners owner.Index, attach bool) (err error) {
+func (a *Analysis) addTelemetry(entries []*entry, owners owners, attach bool) (err error) {
 	loads, curves, curveCount := map[owner.Owner]*Readings{}, []Curve{}, map[string]int{}
 	for _, e := range entries {
 		if len(e.samples) == 0 {

@@ -169,7 +169,7 @@ func (t *traceFile) keep(profile gpu.Profile, detail bool) (err error) {
 // first copies, so that the rest can be freed.
 func first[T any](items []T, n int) []T { return slices.Clone(items[:min(len(items), n)]) }
 
-func (a *Analysis) addTraces(entries []*entry, owners owner.Index) {
+func (a *Analysis) addTraces(entries []*entry, owners owners) {
 	stem := func(file string) string {
 		file = strings.TrimSuffix(file, ".gz")
 		return strings.TrimSuffix(file, path.Ext(file))

@@ -64,7 +64,7 @@ const summaryColumns = "deployment,scenario,completed,latency_mean_s,latency_p50
 func summaryRows(r *report.Report) []summaryRow {
 	rows := []summaryRow{}
 	for _, g := range r.Groups {
-		if g.Completed > 0 {
+		if !g.AllFailed() {
 			rows = append(rows, summaryRow{
 				g.Deployment, g.Scenario, g.Completed, g.LatencyMeanS, g.LatencyP50S, g.LatencyP95S,
 				g.InferenceMeanS, g.ServingGapMeanS, g.MachineWallS, g.MachineQPS,

@@ -53,12 +53,14 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 	for _, row := range grid.Rows {
 		fmt.Fprintf(b, "| %s |", escape(row.Scenario))
 		for _, cell := range row.Cells {
-			fmt.Fprintf(b, " %s |", markdownCell(cell))
+			fmt.Fprintf(b, " %s |", markdownCell(r.ComparedOn(), cell))
 		}
 		b.WriteString("\n")
 	}
 	if len(r.Comparisons) > 0 {
-		b.WriteString("\nMean latency against the baseline, with its 95% interval. Primary is 20% or more, secondary 10% or more.")
+		b.WriteString("\n" + r.ComparedOn().Legend())
+	} else if !r.ComparedOn().IsDefault() {
+		b.WriteString("\n" + r.ComparedOn().Title + ".")
 	}
 	if omitted {
 		b.WriteString(" Only the largest changes are shown.")
@@ -98,17 +100,17 @@ func worstOf(r *report.Report) (grid report.Grid, omitted bool) {
 	return grid, len(grid.Rows) < len(whole.Rows) || len(grid.Deployments) < len(whole.Deployments)
 }
 
-func markdownCell(cell report.Cell) string {
+func markdownCell(metric *report.Metric, cell report.Cell) string {
 	c := cell.Comparison
 	switch {
 	case cell.Group == nil:
 		return figure.Absent
-	case cell.Group.Completed == 0:
+	case cell.Group.AllFailed():
 		return "**all failed**"
 	case c == nil:
-		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds) + " (baseline)"
+		return metric.Show(cell.Group) + " (baseline)"
 	case c.LatencyRatio == nil:
-		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds) + " (no ratio)"
+		return metric.Show(cell.Group) + " (no ratio)"
 	}
 	text := figure.Change(*c.LatencyRatio)
 	if c.Classification != report.NotSignificant {

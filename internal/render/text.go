@@ -16,7 +16,7 @@ func Text(r *report.Report) string {
 	for _, line := range append([]string{r.Verdict.Text}, r.Verdict.Details...) {
 		b.WriteString(printable(line) + "\n")
 	}
-	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r)} {
+	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), tokenTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r)} {
 		t.write(&b)
 	}
 	for i := range r.Manifests {
@@ -65,7 +65,11 @@ func (t *table) write(b *strings.Builder) {
 func seconds(x *float64) string { return figure.Or(x, figure.Seconds) }
 
 func comparisonTable(r *report.Report) table {
-	t := table{title: "Comparisons", header: []string{"scenario", "deployment", "baseline", "latency", "95% interval", "throughput", "class"}}
+	title, change := "Comparisons", "latency"
+	if m := r.ComparedOn(); !m.IsDefault() {
+		title, change = "Comparisons on "+m.Noun(), "slowdown"
+	}
+	t := table{title: title, header: []string{"scenario", "deployment", "baseline", change, "95% interval", "throughput", "class"}}
 	for _, c := range r.Comparisons {
 		t.add(c.Scenario, c.Deployment, r.Short(c.Baseline), figure.Or(c.LatencyRatio, figure.Change), figure.Name(c.Interval()), c.Throughput(), c.Classification.Word())
 	}
@@ -85,8 +89,22 @@ func caveatTable(r *report.Report) table {
 func groupTable(r *report.Report) table {
 	t := table{title: "Groups", header: []string{"deployment", "scenario", "completed", "failed", "mean", "p50", "p95", "p99", "throughput", "in flight"}}
 	for _, g := range r.Groups {
-		t.add(g.Deployment, g.Scenario, figure.Count(g.Completed), figure.Count(g.Failed), seconds(g.LatencyMeanS), seconds(g.LatencyP50S),
-			seconds(g.LatencyP95S), seconds(g.LatencyP99S), figure.Or(g.ActiveQPS, figure.Rate), figure.Or(g.Concurrency, figure.Number))
+		scenario := g.Scenario
+		if g.SummaryOnly {
+			scenario += " (summary only)"
+		}
+		t.add(g.Deployment, scenario, figure.Count(g.Completed), figure.Count(g.Failed), seconds(g.LatencyMeanS), seconds(g.LatencyP50S),
+			seconds(g.LatencyP95S), seconds(g.LatencyP99S), figure.Or(g.Throughput(), figure.Rate), figure.Or(g.Concurrency, figure.Number))
+	}
+	return t
+}
+
+func tokenTable(r *report.Report) table {
+	t := table{title: "Tokens", header: []string{"deployment", "scenario", "first token", "p95", "each later token", "p95", "output tokens/s"}}
+	for _, g := range r.Groups {
+		if g.HasTokens() {
+			t.add(g.Deployment, g.Scenario, seconds(g.TTFTMeanS), seconds(g.TTFTP95S), seconds(g.TPOTMeanS), seconds(g.TPOTP95S), figure.Or(g.OutputTokensPerS, figure.Number))
+		}
 	}
 	return t
 }

@@ -78,6 +78,9 @@ func (c *Comparison) CauseList() string {
 
 // mainCause ends the verdict's sentence, unless the evidence is too thin for that.
 func (c *Comparison) mainCause() string {
+	if len(c.Causes) == 0 {
+		return ""
+	}
 	top, added := c.Causes[0], *c.Added()
 	switch {
 	case top.Cause == Inference, top.Cause != Serving && c.Has(kindUnrepresentative):

@@ -52,15 +52,15 @@ func (r *Report) caveats(c *Comparison) []Caveat {
 	all := []Caveat{
 		{kindFailures, j.eachSide(j.failures)},
 		{kindFewRequests, j.eachSide(j.fewRequests)},
-		{kindColdStart, j.coldStart()},
+		{kindColdStart, j.ofMean(j.coldStart())},
 		{"queueing", j.queueing()},
 		{"slow_instance", j.eachSide(j.slowInstance)},
-		{kindInconclusive, sentences(j.straddles(), j.baselineRunsDiffer())},
+		{kindInconclusive, sentences(j.straddles(), j.ofMean(j.baselineRunsDiffer()))},
 		{"faster", j.faster()},
 		{kindThrottled, j.throttled()},
-		{kindPeerWait, j.eachSide(j.peerWait)},
-		{kindUnrepresentative, sentences(j.eachSide(j.dominantGap), j.differentWork())},
-		{kindUnexplained, j.eachSide(j.unexplained)},
+		{kindPeerWait, j.ofMean(j.eachSide(j.peerWait))},
+		{kindUnrepresentative, j.ofMean(sentences(j.eachSide(j.dominantGap), j.differentWork()))},
+		{kindUnexplained, j.ofMean(j.eachSide(j.unexplained))},
 	}
 	return slices.DeleteFunc(all, func(caveat Caveat) bool { return caveat.Text == "" })
 }
@@ -76,11 +76,22 @@ func (j judge) eachSide(rule func(*Group) string) string {
 	return sentences(rule(j.Head), rule(j.Base))
 }
 
+// ofMean keeps a text that is about the mean latency or its causes, if that is what is compared.
+func (j judge) ofMean(text string) string {
+	if !j.metric.IsDefault() {
+		return ""
+	}
+	return text
+}
+
 func (j judge) name(g *Group) string { return j.report.Short(g.Deployment) }
 
 func (j judge) fewRequests(g *Group) string {
 	if g.Completed >= minSuccesses {
 		return ""
+	}
+	if g.Completed == 0 && !g.AllFailed() {
+		return fmt.Sprintf("The summary of %s does not say how many requests it describes.", j.name(g))
 	}
 	return fmt.Sprintf("%s has %s; at least %d are needed to tell an effect from chance.", j.name(g), figure.Plural(g.Completed, "successful request"), minSuccesses)
 }
@@ -93,7 +104,7 @@ func (j judge) failures(g *Group) string {
 	switch after := g.facts.FailedAfter; {
 	case g.Summary == nil:
 		return text + "."
-	case after == nil || *after <= g.Summary.P95:
+	case after == nil || g.LatencyP95S == nil || *after <= *g.LatencyP95S || !j.metric.IsDefault():
 		return text + ", and its latency describes only the survivors."
 	case g == j.Head:
 		return text + fmt.Sprintf(" after about %s, like timeouts, so the ratio is a lower bound.", figure.Seconds(*after))

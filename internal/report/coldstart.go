@@ -46,7 +46,7 @@ func warmMean(g *Group) (mean float64, cold int) {
 }
 
 func (j judge) coldStart() string {
-	if j.LatencyRatio == nil {
+	if j.LatencyRatio == nil || j.Added() == nil {
 		return ""
 	}
 	text := j.eachSide(func(g *Group) string {

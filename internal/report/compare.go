@@ -58,7 +58,7 @@ func (r *Report) Reaches(class Class) bool {
 	return slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Classification == Primary || c.Classification == class })
 }
 
-// Comparison is a deployment against the baseline, on one scenario.
+// Comparison is a deployment against the baseline, on one scenario. Its ratio is that of the report's metric.
 type Comparison struct {
 	Scenario        string   `json:"scenario"`
 	Baseline        string   `json:"baseline"`
@@ -81,8 +81,9 @@ type Comparison struct {
 	// StageNote says why Stages is empty, or how it misleads.
 	StageNote Label `json:"stage_note"`
 
-	Base *Group `json:"-"`
-	Head *Group `json:"-"`
+	Base   *Group `json:"-"`
+	Head   *Group `json:"-"`
+	metric *Metric
 }
 
 func (r *Report) addComparisons() {
@@ -132,32 +133,31 @@ func baseline(groups []*Group, chosen string) *Group {
 
 func (r *Report) compare(base, head *Group) Comparison {
 	c := Comparison{
-		Scenario: base.Scenario, Baseline: base.Deployment, Deployment: head.Deployment, Base: base, Head: head,
-		LatencyRatio:    stats.Divide(head.LatencyMeanS, base.LatencyMeanS),
+		Scenario: base.Scenario, Baseline: base.Deployment, Deployment: head.Deployment, Base: base, Head: head, metric: r.ComparedOn(),
 		ThroughputRatio: stats.Divide(head.ActiveQPS, base.ActiveQPS), ThroughputIsShare: base.Mixed() || head.Mixed(),
 	}
+	c.LatencyRatio, c.RatioLow, c.RatioHigh = c.metric.Ratio(base, head)
 	switch {
-	case base.Completed == 0 || head.Completed == 0:
+	case base.AllFailed() || head.AllFailed():
 		c.Classification = AllFailed
 	case c.LatencyRatio == nil:
 		c.Classification = Unknown
 	default:
 		c.Classification, c.ContentionPct = Classify(*c.LatencyRatio), stats.Finite((*c.LatencyRatio-1)*100)
-		if low, high, ok := stats.RatioInterval(base.Summary.Moments, head.Summary.Moments); ok {
-			c.RatioLow, c.RatioHigh = &low, &high
-		}
 	}
-	c.Causes = causes(base, head)
-	c.Stages, c.StageNote = r.stageDeltas(base, head)
-	c.Kernels = kernelDeltas(base.profile, head.profile)
+	c.Causes, c.Stages, c.Kernels = []Cause{}, []StageDelta{}, []KernelDelta{}
+	if c.metric.IsDefault() {
+		c.Causes, c.Kernels = causes(base, head), kernelDeltas(base.profile, head.profile)
+		c.Stages, c.StageNote = r.stageDeltas(base, head)
+	}
 	c.Caveats = r.caveats(&c)
 	c.CauseNotes, c.Bottlenecks = r.causeNotes(&c), r.bottlenecks(&c)
 	return c
 }
 
-// Added is how much longer a request takes than on the baseline, or nil.
+// Added is how much longer a request takes than on the baseline. It is nil with any metric but the mean latency.
 func (c *Comparison) Added() *float64 {
-	if c.Base.Summary == nil || c.Head.Summary == nil {
+	if c.Base.Summary == nil || c.Head.Summary == nil || !c.metric.IsDefault() {
 		return nil
 	}
 	return new(c.Head.Summary.Mean - c.Base.Summary.Mean)
@@ -166,7 +166,7 @@ func (c *Comparison) Added() *float64 {
 // secondsAt is how long base would need for g's requests, or NaN. A baseline that
 // shared its host between scenarios does not show that.
 func secondsAt(g, base *Group) float64 {
-	if g.Completed == 0 {
+	if g.AllFailed() {
 		return 0
 	}
 	if g.ActiveQPS == nil || base.ActiveQPS == nil || base.Mixed() {

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"stallwatch/internal/facts"
@@ -34,15 +36,22 @@ type Latency struct {
 	LatencyP50S  *float64 `json:"latency_p50_s"`
 	LatencyP95S  *float64 `json:"latency_p95_s"`
 	LatencyP99S  *float64 `json:"latency_p99_s"`
-	// Summary has the other percentiles and the variance. It is nil without a success.
+	// Summary has the other percentiles and the variance. It is nil without a mean. Where it comes from
+	// a tool's summary, a percentile may be NaN, and N is 0 unless the variance is known.
 	Summary *stats.Summary `json:"-"`
 }
 
-func newLatency(s *stats.Summary) Latency {
-	if s == nil {
-		return Latency{}
+func newLatency(s *stats.Summary, reported stats.Partial) Latency {
+	if s != nil {
+		return Latency{&s.Mean, &s.P50, &s.P95, &s.P99, s}
 	}
-	return Latency{&s.Mean, &s.P50, &s.P95, &s.P99, s}
+	if reported.Mean != nil {
+		nan := math.NaN()
+		or := func(x *float64) float64 { return *cmp.Or(x, &nan) }
+		s = &stats.Summary{Moments: reported.Moments(), Min: nan, P5: nan, P25: nan, P50: or(reported.P50), P75: nan, P95: or(reported.P95), P99: or(reported.P99), Max: nan}
+		s.Mean = *reported.Mean
+	}
+	return Latency{reported.Mean, reported.P50, reported.P95, reported.P99, s}
 }
 
 // Deployment is a whole host, over all its scenarios.
@@ -70,12 +79,20 @@ type Group struct {
 	Load
 	Warmup int `json:"warmup"`
 	Latency
-	InferenceMeanS  *float64   `json:"inference_mean_s"`
-	ServingGapMeanS *float64   `json:"serving_gap_mean_s"`
-	MachineWallS    *float64   `json:"machine_wall_s"`
-	MachineQPS      *float64   `json:"machine_qps"`
-	IsBaseline      bool       `json:"is_baseline"`
-	Instances       []Instance `json:"instances"`
+	InferenceMeanS  *float64 `json:"inference_mean_s"`
+	ServingGapMeanS *float64 `json:"serving_gap_mean_s"`
+	MachineWallS    *float64 `json:"machine_wall_s"`
+	MachineQPS      *float64 `json:"machine_qps"`
+	// TTFT is the time to the first token, and TPOT that for each later one.
+	TTFTMeanS        *float64 `json:"ttft_mean_s"`
+	TTFTP95S         *float64 `json:"ttft_p95_s"`
+	TPOTMeanS        *float64 `json:"tpot_mean_s"`
+	TPOTP95S         *float64 `json:"tpot_p95_s"`
+	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
+	// SummaryOnly says that the figures are a benchmark tool's own, for lack of rows.
+	SummaryOnly bool       `json:"summary_only"`
+	IsBaseline  bool       `json:"is_baseline"`
+	Instances   []Instance `json:"instances"`
 
 	facts  *facts.Group
 	host   *Deployment
@@ -123,17 +140,29 @@ const mixedOverlap = 1.05
 
 func newGroup(f *facts.Group, host *Deployment) Group {
 	g := Group{
-		Deployment: f.Deployment, Scenario: f.Scenario, Load: newLoad(f.Tally), Warmup: f.Warmup, Latency: newLatency(f.Latency),
+		Deployment: f.Deployment, Scenario: f.Scenario, Load: newLoad(f.Tally), Warmup: f.Warmup, Latency: newLatency(f.Latency, f.Reported),
 		InferenceMeanS: f.InferenceMean, ServingGapMeanS: f.GapMean, Instances: []Instance{}, facts: f, host: host,
+		TTFTMeanS: f.TTFT.Mean, TTFTP95S: f.TTFT.P95, TPOTMeanS: f.TPOT.Mean, TPOTP95S: f.TPOT.P95, OutputTokensPerS: f.TokensPerS, SummaryOnly: f.SummaryOnly,
 	}
 	if a := f.Activity; a != nil && a.Completed > 0 {
 		g.MachineWallS, g.MachineQPS = &a.Wall, stats.Finite(float64(a.Completed)/a.Wall)
+	} else if f.Duration != nil && f.Completed > 0 {
+		g.MachineWallS, g.MachineQPS = f.Duration, stats.Finite(float64(f.Completed) / *f.Duration)
 	}
 	for _, instance := range f.Instances {
-		g.Instances = append(g.Instances, Instance{instance.Name, newLoad(instance.Tally), newLatency(instance.Latency)})
+		g.Instances = append(g.Instances, Instance{instance.Name, newLoad(instance.Tally), newLatency(instance.Latency, instance.Reported)})
 	}
 	return g
 }
+
+// AllFailed reports whether no request succeeded. A summary may have a latency but no count.
+func (g *Group) AllFailed() bool { return g.Completed == 0 && g.Summary == nil }
+
+// Throughput is requests a second while any was in flight; where requests have no times, over the tool's whole run.
+func (g *Group) Throughput() *float64 { return cmp.Or(g.ActiveQPS, g.MachineQPS) }
+
+// HasTokens reports whether any figure about tokens is known.
+func (g *Group) HasTokens() bool { return cmp.Or(g.TTFTMeanS, g.TPOTMeanS, g.OutputTokensPerS) != nil }
 
 // Mixed reports whether the group had only a share of its host.
 func (g *Group) Mixed() bool { return g.host.Mixed }

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +15,12 @@ import (
 
 // Options choose a view of the facts. The zero value is the default view.
 type Options struct {
-	// Baseline is a deployment's name or P-number.
+	// Baseline is a deployment's name or P-number. The default is that of the bundle's settings.
 	Baseline string
 	// Scenario leaves only that scenario's groups, comparisons and stages.
 	Scenario string
+	// Metric is the key of what comparisons are about; see Metrics. The default is the mean latency.
+	Metric string
 	Bucketing
 }
 
@@ -46,26 +49,29 @@ func (e *OptionError) Error() string {
 // Report is the JSON object that users' scripts read. An unknown figure is
 // null, and no list is.
 type Report struct {
-	Verdict          Verdict           `json:"verdict"`
-	RequestsRecorded int               `json:"requests_recorded"`
-	Completed        int               `json:"completed"`
-	Failed           int               `json:"failed"`
-	Warmup           int               `json:"warmup"`
-	Scenarios        []string          `json:"scenarios"`
-	Deployments      []Deployment      `json:"deployments"`
-	Groups           []Group           `json:"groups"`
-	Comparisons      []Comparison      `json:"comparisons"`
-	Stages           []Stage           `json:"stages"`
-	StageRecords     int               `json:"stage_records"`
-	Traces           []Trace           `json:"traces"`
-	Waits            []Wait            `json:"waits"`
-	Bottlenecks      []Bottleneck      `json:"bottlenecks"`
-	Telemetry        []Telemetry       `json:"telemetry"`
-	HostTelemetry    []HostTelemetry   `json:"host_telemetry"`
-	Manifests        []Manifest        `json:"manifests"`
-	Files            []facts.File      `json:"files"`
-	FileCount        int               `json:"file_count"`
-	Warnings         []warning.Warning `json:"warnings"`
+	Verdict          Verdict  `json:"verdict"`
+	RequestsRecorded int      `json:"requests_recorded"`
+	Completed        int      `json:"completed"`
+	Failed           int      `json:"failed"`
+	Warmup           int      `json:"warmup"`
+	Scenarios        []string `json:"scenarios"`
+	// Metric is the key of what the comparisons are about, and Metrics those that the bundle has.
+	Metric        string            `json:"metric"`
+	Metrics       []string          `json:"metrics"`
+	Deployments   []Deployment      `json:"deployments"`
+	Groups        []Group           `json:"groups"`
+	Comparisons   []Comparison      `json:"comparisons"`
+	Stages        []Stage           `json:"stages"`
+	StageRecords  int               `json:"stage_records"`
+	Traces        []Trace           `json:"traces"`
+	Waits         []Wait            `json:"waits"`
+	Bottlenecks   []Bottleneck      `json:"bottlenecks"`
+	Telemetry     []Telemetry       `json:"telemetry"`
+	HostTelemetry []HostTelemetry   `json:"host_telemetry"`
+	Manifests     []Manifest        `json:"manifests"`
+	Files         []facts.File      `json:"files"`
+	FileCount     int               `json:"file_count"`
+	Warnings      []warning.Warning `json:"warnings"`
 
 	// Options are those of this view, with the baseline's full name.
 	Options Options `json:"-"`
@@ -79,6 +85,7 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 		short: shortNames(f.Deployments),
 	}
 	r.addGroups(f)
+	options.Baseline = cmp.Or(options.Baseline, f.Settings.Baseline)
 	if err := r.choose(options); err != nil {
 		return nil, err
 	}
@@ -101,6 +108,9 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 
 func (r *Report) choose(options Options) error {
 	r.Options = options
+	if err := r.chooseMetric(options.Metric); err != nil {
+		return err
+	}
 	if options.Scenario != "" && !slices.Contains(r.Scenarios, options.Scenario) {
 		return &OptionError{Kind: "scenario", Name: options.Scenario, Known: r.Scenarios}
 	}

@@ -60,7 +60,7 @@ func (r *Report) Ranked() []*Comparison {
 func (r *Report) verdict() Verdict {
 	ranked := r.Ranked()
 	if len(ranked) == 0 {
-		return Verdict{Text: r.nothingCompared(), Details: nonEmpty(append(r.traceRemarks(), r.failureTotal())...), Classification: Unknown, Caveats: []Caveat{}}
+		return Verdict{Text: r.nothingCompared(), Details: list(nonEmpty(slices.Concat(r.soleFigures(), r.traceRemarks(), []string{r.failureTotal()})...)), Classification: Unknown, Caveats: []Caveat{}}
 	}
 	worst := ranked[0]
 	v := Verdict{Text: r.headline(worst), Classification: worst.Classification, Deployment: Label(worst.Deployment), Scenario: Label(worst.Scenario), Caveats: worst.Caveats}
@@ -68,7 +68,7 @@ func (r *Report) verdict() Verdict {
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), r.hostGain(worst), r.spread(ranked), r.failureTotal())
+	v.Details = nonEmpty(next, r.attribution(worst), r.otherMetrics(worst), r.hostGain(worst), r.spread(ranked), r.failureTotal())
 	return v
 }
 
@@ -89,7 +89,7 @@ func (r *Report) headline(c *Comparison) string {
 	case c.Classification == AllFailed:
 		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(failing.Deployment), c.Scenario)
 	case c.Classification == Unknown:
-		return fmt.Sprintf("%s cannot be compared with %s on %s: the baseline has no latency to divide by.", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario)
+		return fmt.Sprintf("%s cannot be compared with %s on %s: %s.", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario, r.whyUnknown(c))
 	case c.slower():
 		return r.Difference(c) + c.mainCause() + "."
 	case c.Has(kindFailures):
@@ -98,6 +98,19 @@ func (r *Report) headline(c *Comparison) string {
 		return "No slowdown of 10% was measured, but one cannot be ruled out: " + r.Difference(c) + "."
 	}
 	return "No slowdown reaches 10%: at worst, " + r.Difference(c) + "."
+}
+
+func (r *Report) whyUnknown(c *Comparison) string {
+	base, head := c.metric.Value(c.Base), c.metric.Value(c.Head)
+	switch {
+	case base == nil && head == nil:
+		return "their files give no " + c.metric.Noun()
+	case base == nil:
+		return fmt.Sprintf("the files of %s give no %s", r.Short(c.Baseline), c.metric.Noun())
+	case head == nil:
+		return fmt.Sprintf("the files of %s give no %s", r.Short(c.Deployment), c.metric.Noun())
+	}
+	return "the baseline has no latency to divide by"
 }
 
 // Difference is a comparison that has a ratio, as a clause.
@@ -110,6 +123,9 @@ func (r *Report) Difference(c *Comparison) string {
 		return "slower"
 	}
 	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Scenario)
+	if !c.metric.IsDefault() {
+		text += " in " + c.metric.Noun()
+	}
 	switch low, high := c.RatioLow, c.RatioHigh; {
 	case low == nil:
 		return text
@@ -126,6 +142,9 @@ func (r *Report) Difference(c *Comparison) string {
 func (r *Report) attribution(c *Comparison) string {
 	if !c.slower() {
 		return ""
+	}
+	if !c.metric.IsDefault() {
+		return fmt.Sprintf("%s: %s, against %s.", c.metric.Title, c.metric.Show(c.Head), c.metric.Show(c.Base))
 	}
 	added := *c.Added()
 	text := fmt.Sprintf("A request takes %s, up from %s.", figure.Seconds(c.Head.Summary.Mean), figure.Seconds(c.Base.Summary.Mean))
@@ -187,12 +206,38 @@ func (r *Report) nothingCompared() string {
 	case len(r.Groups) == 0:
 		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:
+		if len(r.Deployments) == 1 && r.Completed > 0 {
+			return fmt.Sprintf("%s completed %s in %s, with no other deployment to compare.", r.Deployments[0].Short, figure.Plural(r.Completed, "request"), figure.Plural(len(r.Groups), "scenario"))
+		}
 		return "No two deployments ran the same scenario, so nothing is compared."
 	}
 	g := r.Groups[0]
-	if g.Completed == 0 {
+	if g.AllFailed() {
 		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(g.Deployment), g.Scenario)
 	}
-	return fmt.Sprintf("%s completed %s on %s in %s on average, with no other deployment to compare.",
-		r.Short(g.Deployment), figure.Plural(g.Completed, "request"), g.Scenario, figure.Or(g.LatencyMeanS, figure.Seconds))
+	requests, mean := figure.Plural(g.Completed, "request"), ""
+	if g.Completed == 0 {
+		requests = "its requests"
+	}
+	if g.LatencyMeanS != nil {
+		mean = " in " + figure.Seconds(*g.LatencyMeanS) + " on average"
+	}
+	return fmt.Sprintf("%s completed %s on %s%s, with no other deployment to compare.", r.Short(g.Deployment), requests, g.Scenario, mean)
+}
+
+// soleFigures are the token figures of a report's only group.
+func (r *Report) soleFigures() (sentences []string) {
+	if len(r.Groups) != 1 || r.Groups[0].AllFailed() {
+		return nil
+	}
+	g := &r.Groups[0]
+	if g.LatencyMeanS == nil {
+		sentences = append(sentences, "Its file gives no latency of whole requests.")
+	}
+	for _, key := range []string{"ttft", "tpot", "tokens_per_s"} {
+		if m := FindMetric(key); m.Value(g) != nil {
+			sentences = append(sentences, m.Title+": "+m.Show(g)+".")
+		}
+	}
+	return sentences
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"stallwatch/internal/archive"
+	"stallwatch/internal/benchtool"
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/manifest"
 	"stallwatch/internal/results"
@@ -29,6 +30,8 @@ type File struct {
 	Local string
 	// Layout reads a Manifest.
 	Layout manifest.Layout
+	// Format reads a Benchmark.
+	Format *benchtool.Format
 	// HasRows says that a Text has request rows among its other lines. Columns is its header, if it is a table.
 	HasRows bool
 	Columns []string
@@ -66,6 +69,9 @@ func Open(entry archive.Entry, durationColumn string) (File, error) {
 		kind = textKind(name, content.peek(size))
 	}
 	file := File{Kind: kind, Reader: content, Closer: plain}
+	if kind == Benchmark {
+		file.Format = benchtool.Recognise(content.head)
+	}
 	if kind != Text {
 		return file, nil
 	}

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"stallwatch/internal/archive"
+	"stallwatch/internal/benchtool"
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/results"
+	"stallwatch/internal/settings"
 	"stallwatch/internal/stagelog"
 	"stallwatch/internal/telemetry"
 )
@@ -20,7 +22,10 @@ type Kind string
 
 // The kinds of file.
 const (
-	Results    Kind = "results"
+	Results Kind = "results"
+	// Benchmark is a result file of another tool.
+	Benchmark  Kind = "benchmark"
+	Settings   Kind = "settings"
 	Text       Kind = "text" // any other text, which may be a log
 	TorchTrace Kind = "torch_trace"
 	NsysReport Kind = "nsys_report"
@@ -98,10 +103,14 @@ func textKind(name string, head []byte) Kind {
 		return TorchTrace
 	case isJSON && bytes.Contains(text[:min(len(text), 100)], []byte(`"stallwatch_calibration"`)):
 		return Calibration
+	case isJSON && benchtool.Recognise(text) != nil:
+		return Benchmark
 	case telemetry.Recognise(head):
 		return Telemetry
 	case isResults(base, head):
 		return Results
+	case base == settings.FileName:
+		return Settings
 	case strayHeader.Match(text), isJSON && bytes.Contains(text, []byte(`"latency_s"`)) && strayKey.Match(text):
 		return StrayRows
 	case base == "results.jsonl":

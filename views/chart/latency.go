@@ -25,13 +25,17 @@ func Ratios(r *report.Report, palette Palette) *Chart {
 	for _, c := range shown {
 		rows = append(rows, rowName(r, c.Deployment, c.Scenario))
 	}
-	p := newRows("change in mean latency (%)", rows, 34)
+	axis, bars := "change in "+r.ComparedOn().Noun(), ""
+	if r.ComparedOn().HigherIsBetter {
+		axis = "added time for the same output"
+	}
+	p := newRows(axis+" (%)", rows, 34)
 	p.GridList[0].Top = "24"
 	percent := func(ratio float64) float64 { return trim((ratio - 1) * 100) }
 	for row, c := range shown {
 		colour, tip := palette.colour(c.Deployment), rows[row]+"\n"+figure.Change(*c.LatencyRatio)
 		if c.RatioLow != nil {
-			tip += " (" + c.Interval() + ")"
+			tip, bars = tip+" ("+c.Interval()+")", "Bars are 95% intervals."
 			p.add(charts.SingleSeries{
 				Type: "line", Color: colour, Symbol: "rect", SymbolSize: []int{1, 10}, LineStyle: &opts.LineStyle{Width: 2},
 				Data: []opts.LineData{{Name: tip, Value: []any{percent(*c.RatioLow), row}}, {Name: tip, Value: []any{percent(*c.RatioHigh), row}}},
@@ -45,7 +49,7 @@ func Ratios(r *report.Report, palette Palette) *Chart {
 	p.add(limit(0, "", "--muted", "solid", "center"))
 	p.add(limit(percent(report.SecondaryRatio), "10%", "--warn", "dashed", "right"))
 	p.add(limit(percent(report.PrimaryRatio), "20%", "--bad", "dashed", "left"))
-	return p.done("Bars are 95% intervals. Secondary starts at 10%, primary at 20%.", omitted)
+	return p.done(bars, "Secondary starts at 10%, primary at 20%.", omitted)
 }
 
 // limit is a vertical line. Its unseen point stretches the axis to include it.
@@ -78,9 +82,14 @@ func measured(r *report.Report) []*report.Group {
 	return groups
 }
 
-// Distributions shows each group's latencies as a box.
+// Distributions shows each group's latencies as a box. A summary has too few percentiles for one.
 func Distributions(r *report.Report, palette Palette) *Chart {
-	groups, omitted := firstRows(measured(r))
+	all, summaries := measured(r), ""
+	isSummary := func(g *report.Group) bool { return g.SummaryOnly }
+	if slices.ContainsFunc(all, isSummary) {
+		summaries = "Groups with only a summary are left out."
+	}
+	groups, omitted := firstRows(slices.DeleteFunc(all, isSummary))
 	if len(groups) == 0 {
 		return nil
 	}
@@ -102,12 +111,12 @@ func Distributions(r *report.Report, palette Palette) *Chart {
 	}
 	p := newRows(unit.axis("latency"), rows, 27)
 	p.add(charts.SingleSeries{Type: "boxplot", Data: boxes})
-	return p.done("Boxes hold the middle half, with the median. Whiskers reach p5 and p95.", omitted)
+	return p.done("Boxes hold the middle half, with the median. Whiskers reach p5 and p95.", summaries, omitted)
 }
 
 // Tradeoff places each group by its throughput and its latency.
 func Tradeoff(r *report.Report, palette Palette) *Chart {
-	groups, omitted := firstRows(slices.DeleteFunc(measured(r), func(g *report.Group) bool { return g.ActiveQPS == nil }))
+	groups, omitted := firstRows(slices.DeleteFunc(measured(r), func(g *report.Group) bool { return g.Throughput() == nil }))
 	if len(groups) == 0 {
 		return nil
 	}
@@ -129,8 +138,8 @@ func Tradeoff(r *report.Report, palette Palette) *Chart {
 			Name: r.Short(g.Deployment), Type: "scatter", SymbolSize: 12, Symbol: symbols[(len(scenarios)-1)%len(symbols)].name, ItemStyle: style,
 			Label: &opts.Label{Show: opts.Bool(true), Position: "top", Formatter: "{a}", Color: "--text"},
 			Data: []opts.ScatterData{{
-				Name:  fmt.Sprintf("%s\n%s at %s", rowName(r, g.Deployment, g.Scenario), figure.Seconds(g.Summary.Mean), figure.Rate(*g.ActiveQPS)),
-				Value: []float64{trim(*g.ActiveQPS), unit.of(g.Summary.Mean)},
+				Name:  fmt.Sprintf("%s\n%s at %s", rowName(r, g.Deployment, g.Scenario), figure.Seconds(g.Summary.Mean), figure.Rate(*g.Throughput())),
+				Value: []float64{trim(*g.Throughput()), unit.of(g.Summary.Mean)},
 			}},
 		})
 	}
