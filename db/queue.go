@@ -65,6 +65,16 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 				return err
 			}
 		}
+		// A report that is analysed again keeps what people have said of it since.
+		withBundles := func(e catalog.Entry) catalog.About {
+			if e.Verdict != nil {
+				return e.About
+			}
+			return e.WithBundles(result.Settings.Name, result.Settings.Tags)
+		}
+		if _, err := describe(ctx, tx, id, withBundles); err != nil {
+			return err
+		}
 		if err := saveValues(ctx, tx, id, result.Values); err != nil {
 			return err
 		}

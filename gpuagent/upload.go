@@ -21,9 +21,11 @@ type uploadCommand struct {
 	Path string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
 	serverFlags
 	Name     string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
+	Tag      []string      `placeholder:"TAG" help:"Tag the report, as nightly or branch:main. It may be repeated."`
 	Format   string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
 	Baseline string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
+	Metric   string        `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
 	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
 	All      bool          `help:"Pack a folder's videos, weights and .git too."`
 	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
@@ -64,7 +66,7 @@ func (c *uploadCommand) open(ctx context.Context, to streams) (*os.File, url.Val
 	if options.Nsys, err = exec.LookPath(cmp.Or(c.Nsys, "nsys")); err != nil && c.Nsys != "" {
 		return nil, nil, fmt.Errorf("--nsys: %w", err)
 	}
-	query := url.Values{}
+	query := url.Values{"tag": c.Tag}
 	if c.Name != "" {
 		query.Set("name", c.Name)
 	}
@@ -150,7 +152,7 @@ func retry[T any](ctx context.Context, patience time.Duration, to streams, reque
 
 func (c *uploadCommand) view() url.Values {
 	view := url.Values{}
-	for key, value := range map[string]string{"baseline": c.Baseline, "scenario": c.Scenario} {
+	for key, value := range map[string]string{"baseline": c.Baseline, "scenario": c.Scenario, "metric": c.Metric} {
 		if value != "" {
 			view.Set(key, value)
 		}

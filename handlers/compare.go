@@ -28,11 +28,12 @@ func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 	if page.Head, err = s.DB.Entry(r.Context(), query.Get("head")); err != nil {
 		return nil, err
 	}
-	base, err := s.computeWith(r, page.Base, report.Options{})
+	options := report.Options{Metric: query.Get("metric")}
+	base, err := s.computeWith(r, page.Base, options)
 	if err != nil {
 		return nil, err
 	}
-	head, err := s.computeWith(r, page.Head, report.Options{})
+	head, err := s.computeWith(r, page.Head, options)
 	if err != nil {
 		return nil, err
 	}

@@ -25,16 +25,20 @@ func comparePath(base, head string) string {
 	return "/compare?" + url.Values{"base": {base}, "head": {head}}.Encode()
 }
 
-func whyQuery(why compare.Key) string {
-	if why == (compare.Key{}) {
-		return ""
-	}
-	return url.Values{"why": {why.Deployment}, "on": {why.Scenario}}.Encode()
+// query is the view, with a group explained.
+func (p *ComparePage) query(why compare.Key) string {
+	view := View{Options: p.Result.Head.Options, Why: why.Deployment, On: why.Scenario}
+	view.Baseline = "" // it is the bundle's own
+	return strings.TrimPrefix(view.Query(), "?")
+}
+
+func (p *ComparePage) swapped() string {
+	return strings.TrimSuffix(comparePath(p.Head.ID, p.Base.ID)+"&"+p.query(compare.Key{}), "&")
 }
 
 // href is this page, with a group explained.
 func (p *ComparePage) href(why compare.Key) string {
-	return strings.TrimRight(p.at(comparePath(p.Base.ID, p.Head.ID)+"&", "?")+whyQuery(why), "&?")
+	return strings.TrimRight(p.at(comparePath(p.Base.ID, p.Head.ID)+"&", "?")+p.query(why), "&?")
 }
 
 // Link is the address to pass on.
@@ -67,16 +71,28 @@ func (p *ComparePage) tone() string {
 }
 
 func (p *ComparePage) groupTable() *table {
-	t := newTable("Groups", "Deployment", "Scenario", "#Base", "#Head", "#Change", "#95% interval", "#Throughput", "#Failed", "Outcome", "Detail")
+	t := newTable("Groups", "Deployment", "Scenario", "#Base", "#Head", "#Change", "#95% interval", "#Throughput", "#Failed", "Outcome", "From", "Detail")
 	palette := p.palette()
 	for _, g := range p.Result.Ranked() {
-		c := &g.Comparison
-		t.add(cell{text: g.Deployment, swatch: palette.Class(g.Deployment)}, text(g.Scenario), seconds(g.BaseMeanS), seconds(g.HeadMeanS),
-			text(figure.Or(g.LatencyRatio, figure.Change)), text(c.Interval()), text(figure.Or(g.ThroughputRatio, figure.Times)),
+		c, source, why := &g.Comparison, text(figure.Absent), text(figure.Absent)
+		if g.SummaryOnly {
+			source = text("summary only")
+		}
+		if explains(g) {
+			why = cell{text: "why?", href: p.href(g.Key) + "#why"}
+		}
+		base, head := p.Result.Values(g)
+		t.add(cell{text: g.Deployment, swatch: palette.Class(g.Deployment)}, text(g.Scenario), text(base), text(head),
+			text(figure.Or(g.LatencyRatio, figure.Change)), text(figure.Name(c.Interval())), text(figure.Or(g.ThroughputRatio, figure.Times)),
 			text(figure.Count(c.Base.Failed)+" → "+figure.Count(c.Head.Failed)), cell{text: string(g.Outcome), tone: outcomeTones[g.Outcome]},
-			cell{text: "why?", href: p.href(g.Key) + "#why"})
+			source, why)
 	}
-	return t
+	return t.withoutEmptyColumns()
+}
+
+// explains reports whether more is known of a change than that a request's time changed.
+func explains(g *compare.Group) bool {
+	return len(g.Causes) > 1 || len(g.Stages) > 0 || len(g.Kernels) > 0
 }
 
 func (p *ComparePage) caveatTable() *table {

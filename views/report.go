@@ -5,6 +5,7 @@ import (
 
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/render"
 	"stallwatch/internal/report"
 	"stallwatch/views/chart"
@@ -61,6 +62,22 @@ func (p *ReportPage) path() string { return p.at(ReportPath(p.Entry.ID), "") }
 // Files are those that can be downloaded. A share link leaves out the stage extract, which quotes the uploaded logs.
 func (p *ReportPage) Files() []render.File {
 	return slices.DeleteFunc(render.Files(p.Report), func(f render.File) bool { return p.Share != nil && f.Name == facts.ExtractName })
+}
+
+// arrival is how the bundle got here. The page that analyze exports has no id.
+func (p *ReportPage) arrival() string {
+	if p.Entry.ID == "" {
+		return "analysed " + moment(p.Entry.Created)
+	}
+	return uploaded(p.Entry)
+}
+
+func (p *ReportPage) bundleSize() string {
+	files := figure.Plural(p.Report.FileCount, "file")
+	if p.Entry.ID == "" {
+		return files + "."
+	}
+	return files + ", " + figure.Bytes(p.Entry.Size) + " as uploaded."
 }
 
 // Href is the address of this view on this server.

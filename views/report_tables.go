@@ -60,9 +60,9 @@ var groupFigures = []groupFigure{
 	{"tokens_per_s", "Tokens/s", func(g *report.Group) *float64 { return g.OutputTokensPerS }, number},
 }
 
-// otherMetrics are those that the bundle has, besides the default.
-func (p *ReportPage) otherMetrics() []report.Metric {
-	return slices.DeleteFunc(slices.Clone(report.Metrics[1:]), func(m report.Metric) bool { return !slices.Contains(p.Report.Metrics, m.Key) })
+// otherMetrics are those with these keys, besides the default.
+func otherMetrics(keys []string) []report.Metric {
+	return slices.DeleteFunc(slices.Clone(report.Metrics[1:]), func(m report.Metric) bool { return !slices.Contains(keys, m.Key) })
 }
 
 // sortedGroups orders the groups as the view asks. Absent figures go last either way.

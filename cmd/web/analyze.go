@@ -7,16 +7,19 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"stallwatch/internal/archive"
+	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/render"
 	"stallwatch/internal/report"
+	"stallwatch/views"
 )
 
 type analyzeCommand struct {
 	Path         string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
-	Format       string `enum:"text,json,markdown" default:"text" help:"One of text, json and markdown."`
+	Format       string `enum:"text,json,markdown,html" default:"text" help:"One of text, json, markdown and html (the page, as one file that opens offline)."`
 	Out          string `placeholder:"DIR" help:"Also write the summary files into this folder."`
 	Baseline     string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
@@ -33,7 +36,7 @@ type analyzeCommand struct {
 var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	reading := facts.Options{Attachments: c.Out != ""}
+	reading := facts.Options{Attachments: c.Out != "" || c.Format == "html"}
 	c.apply(&reading)
 	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, reading)
 	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
@@ -54,7 +57,7 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 			return err
 		}
 	}
-	if err := c.print(to.out, r); err != nil {
+	if err := c.print(ctx, to.out, r, analysis); err != nil {
 		return err
 	}
 	switch {
@@ -66,29 +69,48 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	return nil
 }
 
-func (c *analyzeCommand) print(w io.Writer, r *report.Report) (err error) {
+func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) (err error) {
 	switch c.Format {
 	case "json":
 		err = render.JSON(w, r)
 	case "markdown":
 		_, err = io.WriteString(w, render.Markdown(r, render.Link{}))
+	case "html":
+		err = c.export(ctx, w, r, analysis)
 	default:
 		_, err = io.WriteString(w, render.Text(r))
 	}
 	return err
 }
 
+func (c *analyzeCommand) export(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) error {
+	path, err := filepath.Abs(c.Path)
+	if err != nil {
+		return err
+	}
+	entry := catalog.Entry{About: catalog.About{Name: filepath.Base(path)}, Created: time.Now().UTC()}
+	entry.About = entry.WithBundles(analysis.Settings.Name, analysis.Settings.Tags)
+	page := views.NewReportPage(entry, r, views.View{})
+	if err := page.Load(attachments(analysis)); err != nil {
+		return err
+	}
+	return views.Export(page).Render(ctx, w)
+}
+
+func attachments(analysis *facts.Analysis) render.Attachments {
+	return func(name string) ([]byte, error) { return analysis.Attachments[name], nil }
+}
+
 func writeFiles(folder string, r *report.Report, analysis *facts.Analysis) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	attachment := func(name string) ([]byte, error) { return analysis.Attachments[name], nil }
 	for _, file := range render.Files(r) {
 		out, err := os.Create(filepath.Join(folder, file.Name))
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(file.Write(out, r, attachment), out.Close()); err != nil {
+		if err := errors.Join(file.Write(out, r, attachments(analysis)), out.Close()); err != nil {
 			return err
 		}
 	}

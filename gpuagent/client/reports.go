@@ -73,7 +73,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Report fetches a report. The view may hold a baseline and a scenario.
+// Report fetches a report. The view may hold a baseline, a scenario and a metric.
 func (c *Client) Report(ctx context.Context, id string, view url.Values) (Report, error) {
 	return parseReport(c.get(ctx, "/api/v1/reports/"+url.PathEscape(id), view))
 }

@@ -16,12 +16,15 @@ const smallChange = 0.01
 
 // Result is the JSON object that users' scripts read.
 type Result struct {
-	Verdict  string   `json:"verdict"`
-	Details  []string `json:"details"`
-	Groups   []Group  `json:"groups"`
-	Ratios   []Ratio  `json:"ratios"`
-	OnlyBase []Key    `json:"only_base"`
-	OnlyHead []Key    `json:"only_head"`
+	Verdict string   `json:"verdict"`
+	Details []string `json:"details"`
+	// MetricKey is what is compared, and Metrics what both reports have.
+	MetricKey string   `json:"metric"`
+	Metrics   []string `json:"metrics"`
+	Groups    []Group  `json:"groups"`
+	Ratios    []Ratio  `json:"ratios"`
+	OnlyBase  []Key    `json:"only_base"`
+	OnlyHead  []Key    `json:"only_head"`
 
 	Base *report.Report `json:"-"`
 	Head *report.Report `json:"-"`
@@ -45,12 +48,16 @@ const (
 	Failing   Outcome = "failing"
 )
 
-// Group is a group that both reports have. Ratios are the head's over the base's.
+// Group is a group that both reports have. Its ratio is that of the metric, and above 1 where the head is worse.
 type Group struct {
 	Key
-	Outcome         Outcome              `json:"outcome"`
-	BaseMeanS       *float64             `json:"base_latency_mean_s"`
-	HeadMeanS       *float64             `json:"head_latency_mean_s"`
+	Outcome   Outcome  `json:"outcome"`
+	BaseMeanS *float64 `json:"base_latency_mean_s"`
+	HeadMeanS *float64 `json:"head_latency_mean_s"`
+	BaseValue *float64 `json:"base_value"`
+	HeadValue *float64 `json:"head_value"`
+	// SummaryOnly says that a side has only a benchmark tool's summary.
+	SummaryOnly     bool                 `json:"summary_only"`
 	LatencyRatio    *float64             `json:"latency_ratio"`
 	RatioLow        *float64             `json:"ratio_low"`
 	RatioHigh       *float64             `json:"ratio_high"`
@@ -73,9 +80,19 @@ type Ratio struct {
 	HeadClass report.Class `json:"head_classification"`
 }
 
-// New compares two reports.
+// Metric is what is compared.
+func (r *Result) Metric() *report.Metric { return r.Head.ComparedOn() }
+
+// Values are a group's two figures for people.
+func (r *Result) Values(g *Group) (base, head string) {
+	return r.Metric().Show(g.Comparison.Base), r.Metric().Show(g.Comparison.Head)
+}
+
+// New compares two reports that were computed with the same metric.
 func New(base, head *report.Report) *Result {
 	r := &Result{Groups: []Group{}, Ratios: []Ratio{}, OnlyBase: []Key{}, OnlyHead: []Key{}, Base: base, Head: head}
+	r.MetricKey = head.Metric
+	r.Metrics = slices.DeleteFunc(slices.Clone(head.Metrics), func(key string) bool { return !slices.Contains(base.Metrics, key) })
 	earlier := map[Key]*report.Group{}
 	for i, g := range base.Groups {
 		earlier[Key{g.Deployment, g.Scenario}] = &base.Groups[i]
@@ -86,7 +103,7 @@ func New(base, head *report.Report) *Result {
 			r.OnlyHead = append(r.OnlyHead, key)
 			continue
 		}
-		r.Groups = append(r.Groups, newGroup(key, report.Between(base, earlier[key], head, &head.Groups[i])))
+		r.Groups = append(r.Groups, newGroup(key, r.Metric(), report.Between(base, earlier[key], head, &head.Groups[i])))
 		delete(earlier, key)
 	}
 	for _, g := range base.Groups {
@@ -109,8 +126,13 @@ func New(base, head *report.Report) *Result {
 	return r
 }
 
-func newGroup(key Key, c report.Comparison) Group {
-	g := Group{key, Unclear, c.Base.LatencyMeanS, c.Head.LatencyMeanS, c.LatencyRatio, c.RatioLow, c.RatioHigh, c.ThroughputRatio, c.Caveats, c.Causes, c.Stages, c.Kernels, c}
+func newGroup(key Key, metric *report.Metric, c report.Comparison) Group {
+	g := Group{
+		Key: key, Outcome: Unclear, BaseMeanS: c.Base.LatencyMeanS, HeadMeanS: c.Head.LatencyMeanS,
+		BaseValue: metric.Value(c.Base), HeadValue: metric.Value(c.Head), SummaryOnly: c.Base.SummaryOnly || c.Head.SummaryOnly,
+		LatencyRatio: c.LatencyRatio, RatioLow: c.RatioLow, RatioHigh: c.RatioHigh, ThroughputRatio: c.ThroughputRatio,
+		Caveats: c.Caveats, Causes: c.Causes, Stages: c.Stages, Kernels: c.Kernels, Comparison: c,
+	}
 	const moreFailures = 0.05
 	switch {
 	case c.Head.FailureRate >= c.Base.FailureRate+moreFailures:
@@ -154,11 +176,14 @@ func (r *Result) judge() {
 	if at := slices.IndexFunc(ranked, func(g *Group) bool { return g.Outcome == Faster }); at > 0 {
 		r.Details = append(r.Details, r.sentence(ranked[at]))
 	}
+	if others := ranked[0].Comparison.OtherMetrics(); others != "" {
+		r.Details = append(r.Details, others)
+	}
 	counts := map[Outcome]int{}
 	for _, g := range ranked {
 		counts[g.Outcome]++
 	}
-	if len(ranked) > 1 {
+	if len(ranked) > 1 && counts[Faster]+counts[Slower]+counts[Failing] > 0 {
 		r.Details = append(r.Details, fmt.Sprintf("Of %d groups, %d got faster, %d slower, and %d fail more often.", len(ranked), counts[Faster], counts[Slower], counts[Failing]))
 	}
 	if alone := len(r.OnlyBase) + len(r.OnlyHead); alone > 0 {
@@ -171,17 +196,28 @@ func (r *Result) sentence(g *Group) string {
 	if g.Outcome == Failing {
 		return fmt.Sprintf("%s now fails %s of its requests, up from %s.", r.Name(g.Key), figure.Percent(c.Head.FailureRate), figure.Percent(c.Base.FailureRate))
 	}
-	if g.LatencyRatio == nil {
-		return fmt.Sprintf("%s has no latency on one side to compare.", r.Name(g.Key))
+	metric := r.Metric()
+	switch {
+	case c.Head.AllFailed():
+		return fmt.Sprintf("Every request to %s fails in the head.", r.Name(g.Key))
+	case c.Base.AllFailed():
+		return fmt.Sprintf("Every request to %s failed in the base, and %s do now.", r.Name(g.Key), figure.Percent(c.Head.FailureRate))
+	case g.LatencyRatio == nil:
+		return fmt.Sprintf("%s cannot be compared: it has no %s on one side, or on both.", r.Name(g.Key), metric.Noun())
 	}
-	move := fmt.Sprintf("from %s to %s", figure.Or(g.BaseMeanS, figure.Seconds), figure.Or(g.HeadMeanS, figure.Seconds))
-	interval := cmp.Or(c.Interval(), "no interval")
-	switch g.Outcome {
-	case Faster, Slower:
-		return fmt.Sprintf("%s got %s %s, %s (%s).", r.Name(g.Key), figure.Percent(math.Abs(*g.LatencyRatio-1)), g.Outcome, move, interval)
-	case Unchanged:
-		return "No group's latency changed by as much as 1%."
+	base, head := r.Values(g)
+	move, in := fmt.Sprintf("from %s to %s", base, head), ""
+	if !metric.IsDefault() {
+		in = " in " + metric.Noun()
+	}
+	switch {
+	case g.Outcome == Unchanged:
+		return fmt.Sprintf("No group changed by as much as 1%% in %s.", metric.Noun())
+	case g.Outcome != Unclear:
+		return fmt.Sprintf("%s got %s %s%s, %s (%s).", r.Name(g.Key), figure.Percent(math.Abs(*g.LatencyRatio-1)), g.Outcome, in, move, c.Interval())
+	case g.RatioLow == nil:
+		return fmt.Sprintf("%s went %s%s, but there is no interval to tell that from chance.", r.Name(g.Key), move, in)
 	default:
-		return fmt.Sprintf("No change is certain. The largest is %s, %s: %s (%s).", r.Name(g.Key), move, figure.Change(*g.LatencyRatio), interval)
+		return fmt.Sprintf("No change%s is certain. The largest is %s, %s: %s (%s).", in, r.Name(g.Key), move, figure.Change(*g.LatencyRatio), c.Interval())
 	}
 }

@@ -20,16 +20,25 @@ type Figure struct {
 
 // Figures lists them, the default first.
 var Figures = []Figure{
-	{"mean", "mean latency", "s", 1, figure.Seconds, func(c report.Cell) *float64 { return c.Group.LatencyMeanS }},
-	{"p95", "p95 latency", "s", 1, figure.Seconds, func(c report.Cell) *float64 { return c.Group.LatencyP95S }},
+	ofMetric("mean", "s", 1), ofMetric("p95", "s", 1), ofMetric("ttft", "ms", 1e3), ofMetric("tpot", "ms", 1e3), ofMetric("tokens_per_s", "tokens/s", 1),
 	{"contention", "latency against the baseline", "×", 1, figure.Times, func(c report.Cell) *float64 {
 		if c.Comparison == nil {
 			return nil
 		}
 		return c.Comparison.LatencyRatio
 	}},
-	{"throughput", "throughput", "requests/s", 1, figure.Rate, func(c report.Cell) *float64 { return c.Group.ActiveQPS }},
-	{"failures", "failure rate", "%", 100, figure.Percent, func(c report.Cell) *float64 { return &c.Group.FailureRate }},
+	{"throughput", "throughput", "requests/s", 1, figure.Rate, func(c report.Cell) *float64 { return c.Group.Throughput() }},
+	{"failures", "failure rate", "%", 100, figure.Percent, func(c report.Cell) *float64 {
+		if c.Group.SummaryOnly && c.Group.Completed+c.Group.Failed == 0 {
+			return nil
+		}
+		return &c.Group.FailureRate
+	}},
+}
+
+func ofMetric(key, unit string, scale float64) Figure {
+	m := report.FindMetric(key)
+	return Figure{key, m.Noun(), unit, scale, m.Format, func(c report.Cell) *float64 { return m.Value(c.Group) }}
 }
 
 // Value is one figure of one group of a report.

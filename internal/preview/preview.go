@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/png"
+	"slices"
 	"strings"
 
 	"golang.org/x/image/font"
@@ -95,12 +96,23 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 }
 
 func (c *canvas) grid(r *report.Report, top int) {
-	grid, _ := r.WorstGrid(maxRows, maxColumns)
+	grid, omitted := r.WorstGrid(maxRows, maxColumns)
 	columns, rows := len(grid.Deployments), grid.Rows
 	if columns == 0 {
 		return
 	}
-	width, height := min(260, (Width-2*margin-labelWidth)/columns), min(112, (Height-40-top)/len(rows))
+	width, height := min(260, (Width-2*margin-labelWidth)/columns), min(112, (Height-60-top)/len(rows))
+	footer := r.ComparedOn().Title
+	if len(r.Comparisons) > 0 {
+		footer += " against the baseline"
+	}
+	if slices.ContainsFunc(r.Groups, func(g report.Group) bool { return g.SummaryOnly }) {
+		footer += " · has figures from a summary only"
+	}
+	if omitted {
+		footer += " · the page has more groups"
+	}
+	c.write(c.small, muted, margin, Height-22, Width-2*margin, footer)
 	for column, deployment := range grid.Deployments {
 		x := margin + labelWidth + column*width
 		c.write(c.small, muted, x+14, top, width-20, r.Short(deployment))
@@ -113,7 +125,7 @@ func (c *canvas) grid(r *report.Report, top int) {
 			if row.Cells[column].Group == nil {
 				continue
 			}
-			value, word, t := describe(row.Cells[column])
+			value, word, t := describe(r.ComparedOn(), row.Cells[column])
 			c.fill(image.Rect(x, y, x+width-8, y+height-8), t.fill)
 			c.write(c.large, t.text, x+14, middle, width-30, value)
 			c.write(c.small, muted, x+14, middle+28, width-24, word)
@@ -121,16 +133,18 @@ func (c *canvas) grid(r *report.Report, top int) {
 	}
 }
 
-func describe(cell report.Cell) (value, word string, t tone) {
+func describe(metric *report.Metric, cell report.Cell) (value, word string, t tone) {
 	switch c := cell.Comparison; {
-	case cell.Group.Completed == 0:
+	case cell.Group.AllFailed():
 		return "failed", "", tones[report.AllFailed]
 	case c == nil:
-		return figure.Or(cell.Group.LatencyMeanS, figure.Seconds), "baseline", plain
+		return metric.Show(cell.Group), "baseline", plain
+	case c.LatencyRatio == nil:
+		return metric.Show(cell.Group), "no ratio", plain
 	case len(c.Caveats) > 0:
-		return figure.Or(c.LatencyRatio, figure.Change), figure.Plural(len(c.Caveats), "caveat"), toneOf(c.Classification, c.Caveats)
+		return figure.Change(*c.LatencyRatio), figure.Plural(len(c.Caveats), "caveat"), toneOf(c.Classification, c.Caveats)
 	default:
-		return figure.Or(c.LatencyRatio, figure.Change), c.Classification.Word(), toneOf(c.Classification, nil)
+		return figure.Change(*c.LatencyRatio), c.Classification.Word(), toneOf(c.Classification, nil)
 	}
 }
 

@@ -14,7 +14,7 @@ func CompareMarkdown(c *compare.Result, link Link) string {
 	fmt.Fprintf(&b, "**%s**\n\n%s\n", escape(c.Verdict), escape(strings.Join(c.Details, " ")))
 	ranked := c.Ranked()
 	if len(ranked) > 0 {
-		b.WriteString("\n| Group | Base | Head | Change | 95% interval | Contention |\n|---|--:|--:|--:|---|---|\n")
+		fmt.Fprintf(&b, "\n| Group | Base | Head | %s | 95%% interval | Contention |\n|---|--:|--:|--:|---|---|\n", c.Metric().Change())
 	}
 	var caveats []string
 	for _, g := range ranked[:min(len(ranked), maxGridRows)] {
@@ -24,7 +24,12 @@ func CompareMarkdown(c *compare.Result, link Link) string {
 				contention = figure.Or(ratio.BaseRatio, figure.Change) + " → " + figure.Or(ratio.HeadRatio, figure.Change)
 			}
 		}
-		fmt.Fprintf(&b, "| %s | %s | %s | %s %s | %s | %s |\n", escape(c.Name(g.Key)), seconds(g.BaseMeanS), seconds(g.HeadMeanS),
+		name := escape(c.Name(g.Key))
+		if g.SummaryOnly {
+			name += " (summary only)"
+		}
+		base, head := c.Values(g)
+		fmt.Fprintf(&b, "| %s | %s | %s | %s %s | %s | %s |\n", name, base, head,
 			figure.Or(g.LatencyRatio, figure.Change), g.Outcome, figure.Name(g.Comparison.Interval()), contention)
 		for _, caveat := range g.Caveats {
 			caveats = append(caveats, fmt.Sprintf("- ⚠ **%s, %s.** %s\n", escape(c.Name(g.Key)), caveat.Word(), escape(caveat.Text)))

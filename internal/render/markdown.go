@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"stallwatch/internal/figure"
@@ -44,7 +43,7 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 	if len(r.Groups) == 0 {
 		return
 	}
-	grid, omitted := worstOf(r)
+	grid, omitted := r.WorstGrid(maxGridRows, maxGridColumns)
 	b.WriteString("\n| Scenario |")
 	for _, deployment := range grid.Deployments {
 		fmt.Fprintf(b, " %s |", escape(r.Short(deployment)))
@@ -66,38 +65,6 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 		b.WriteString(" Only the largest changes are shown.")
 	}
 	b.WriteString("\n")
-}
-
-// worstOf cuts the grid down to the rows and columns of the worst comparisons.
-func worstOf(r *report.Report) (grid report.Grid, omitted bool) {
-	var scenarios, deployments []string
-	keep := func(names *[]string, name string, limit int) {
-		if len(*names) < limit && !slices.Contains(*names, name) {
-			*names = append(*names, name)
-		}
-	}
-	for _, c := range r.Ranked() {
-		keep(&scenarios, c.Scenario, maxGridRows)
-		keep(&deployments, c.Baseline, maxGridColumns)
-		keep(&deployments, c.Deployment, maxGridColumns)
-	}
-	for _, g := range r.Groups {
-		keep(&scenarios, g.Scenario, maxGridRows)
-		keep(&deployments, g.Deployment, maxGridColumns)
-	}
-	whole := r.Grid()
-	grid.Deployments = slices.DeleteFunc(slices.Clone(whole.Deployments), func(name string) bool { return !slices.Contains(deployments, name) })
-	for _, row := range whole.Rows {
-		if !slices.Contains(scenarios, row.Scenario) {
-			continue
-		}
-		kept := report.GridRow{Scenario: row.Scenario}
-		for _, name := range grid.Deployments {
-			kept.Cells = append(kept.Cells, row.Cells[slices.Index(whole.Deployments, name)])
-		}
-		grid.Rows = append(grid.Rows, kept)
-	}
-	return grid, len(grid.Rows) < len(whole.Rows) || len(grid.Deployments) < len(whole.Deployments)
 }
 
 func markdownCell(metric *report.Metric, cell report.Cell) string {

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// Between compares a group with the same group of an earlier report, in mean latency.
+// Between compares a group with the same group of an earlier report, on the later report's metric.
 func Between(earlier *Report, before *Group, later *Report, after *Group) Comparison {
 	base, head := *before, *after
 	base.Deployment, head.Deployment = "the base", "the head"
-	both := &Report{Stages: earlier.Stages}
+	both := &Report{Stages: earlier.Stages, Metric: later.Metric}
 	if len(both.Stages) == 0 {
 		both.Stages = later.Stages
 	}
@@ -19,6 +19,9 @@ func Between(earlier *Report, before *Group, later *Report, after *Group) Compar
 
 	// Getting faster is the aim here, and the classes of contention do not apply.
 	c.Caveats = slices.DeleteFunc(c.Caveats, func(caveat Caveat) bool { return caveat.Kind == "faster" || caveat.Kind == kindInconclusive })
+	if !c.metric.IsDefault() {
+		return c
+	}
 	for _, k := range kernelDeltas(head.profile, base.profile) {
 		c.Kernels = append(c.Kernels, KernelDelta{k.Name, k.Calls, k.BaselineCalls, k.MeanUS, k.BaselineUS, -k.AddedUS})
 	}

@@ -38,10 +38,12 @@ var Metrics = []Metric{
 		Value: func(g *Group) *float64 { return g.TPOTMeanS }, sample: func(g *Group) stats.Moments { return g.facts.TPOT.Moments() },
 	},
 	{
-		Key: "tokens_per_s", Title: "Output tokens a second", Format: figure.Number, HigherIsBetter: true,
+		Key: "tokens_per_s", Title: "Output tokens a second", Format: tokenRate, HigherIsBetter: true,
 		Value: func(g *Group) *float64 { return g.OutputTokensPerS },
 	},
 }
+
+func tokenRate(x float64) string { return figure.Number(x) + " tok/s" }
 
 // FindMetric gives the metric with a key, the default for "", and else nil.
 func FindMetric(key string) *Metric {
@@ -56,6 +58,14 @@ func (m *Metric) IsDefault() bool { return m.Key == Metrics[0].Key }
 
 // Noun is the title inside a sentence.
 func (m *Metric) Noun() string { return strings.ToLower(m.Title) }
+
+// Change is a heading for its ratios.
+func (m *Metric) Change() string {
+	if m.HigherIsBetter {
+		return "Change in time for the same output"
+	}
+	return "Change in " + m.Noun()
+}
 
 // Show is a group's figure for people.
 func (m *Metric) Show(g *Group) string { return figure.Or(m.Value(g), m.Format) }
@@ -110,15 +120,18 @@ func (r *Report) chooseMetric(key string) error {
 	return nil
 }
 
-// otherMetrics suggests what two groups can be compared on, where this view's metric fails.
-func (r *Report) otherMetrics(c *Comparison) string {
+// OtherMetrics suggests what the two groups can be compared on, where this view's metric fails.
+func (c *Comparison) OtherMetrics() string {
+	if c.Classification != Unknown {
+		return ""
+	}
 	var others []string
 	for _, m := range Metrics {
 		if ratio, _, _ := m.Ratio(c.Base, c.Head); ratio != nil {
 			others = append(others, fmt.Sprintf("%s (%s)", m.Noun(), m.Key))
 		}
 	}
-	if c.Classification != Unknown || others == nil {
+	if others == nil {
 		return ""
 	}
 	return "Choose a metric that both have: " + strings.Join(others, ", ") + "."

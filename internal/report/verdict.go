@@ -68,7 +68,7 @@ func (r *Report) verdict() Verdict {
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), r.otherMetrics(worst), r.hostGain(worst), r.spread(ranked), r.failureTotal())
+	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.spread(ranked), r.failureTotal())
 	return v
 }
 

@@ -130,6 +130,9 @@ func isOutput(base string, text []byte) bool {
 	if bytes.HasPrefix(text, []byte("deployment,scenario,completed,latency_mean_s")) {
 		return true
 	}
+	if text[0] == '<' {
+		return bytes.Contains(text[:min(len(text), 2<<10)], []byte(`<meta name="generator" content="Stallwatch export"`))
+	}
 	text = bytes.TrimLeft(text, "[ \t\r\n")
 	if len(text) == 0 || text[0] != '{' {
 		return false

@@ -43,6 +43,7 @@
     if (!keep) chart?.dispose();
     if (!keep || !chart) {
       chart = echarts.init(node, theme());
+      chart.on("click", ({ data }) => data?.href && location.assign(data.href));
       if (option.zoom) shareZoom(chart, option.zoom);
     } else if (chart.getHeight() !== node.clientHeight) {
       chart.resize();

@@ -8,9 +8,9 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"stallwatch/internal/compare"
-	"stallwatch/internal/figure"
 	"stallwatch/internal/history"
 	"stallwatch/internal/label"
+	"stallwatch/internal/report"
 )
 
 // link is a data item that opens a page when it is clicked.
@@ -49,28 +49,21 @@ func History(points []history.Point, f history.Figure, href func(reportID string
 	return c
 }
 
-// Changes shows how each group's latency moved between two reports.
+// Changes shows how each group moved between two reports.
 func Changes(result *compare.Result, palette Palette) *Chart {
 	shown := slices.DeleteFunc(result.Ranked(), func(g *compare.Group) bool { return g.LatencyRatio == nil })
-	shown = shown[:min(len(shown), maxRows)]
+	omitted := ""
+	if len(shown) > maxRows {
+		shown, omitted = shown[:maxRows], fmt.Sprintf("The chart has the table's first %d rows.", maxRows)
+	}
 	if len(shown) == 0 {
 		return nil
 	}
 	var rows []string
+	var comparisons []*report.Comparison
 	for _, g := range shown {
-		rows = append(rows, result.Name(g.Key))
+		rows, comparisons = append(rows, result.Name(g.Key)), append(comparisons, &g.Comparison)
 	}
-	p := newRows("change in mean latency (%)", rows, 32)
-	for row, g := range shown {
-		colour, tip := palette.colour(g.Deployment), rows[row]+"\n"+figure.Change(*g.LatencyRatio)+" "+g.Comparison.Interval()
-		at := func(ratio *float64) opts.LineData {
-			return opts.LineData{Name: tip, Value: []any{trim(100 * (*ratio - 1)), row}}
-		}
-		if g.RatioLow != nil {
-			p.add(charts.SingleSeries{Type: "line", Color: colour, Symbol: "rect", SymbolSize: []int{1, 10}, Data: []opts.LineData{at(g.RatioLow), at(g.RatioHigh)}})
-		}
-		p.add(charts.SingleSeries{Type: "line", Color: colour, Symbol: "circle", SymbolSize: 11, Data: []opts.LineData{at(g.LatencyRatio)}})
-	}
-	p.add(limit(0, "", "--muted", "solid", "center"))
-	return p.done("Left of the line is faster. Bars are 95% intervals, of the spread within each run.")
+	p, bars := changes(result.Metric(), rows, comparisons, palette)
+	return p.done("Left of the line is faster.", bars, omitted)
 }

@@ -25,14 +25,19 @@ func Ratios(r *report.Report, palette Palette) *Chart {
 	for _, c := range shown {
 		rows = append(rows, rowName(r, c.Deployment, c.Scenario))
 	}
-	axis, bars := "change in "+r.ComparedOn().Noun(), ""
-	if r.ComparedOn().HigherIsBetter {
-		axis = "added time for the same output"
-	}
-	p := newRows(axis+" (%)", rows, 34)
+	p, bars := changes(r.ComparedOn(), rows, shown, palette)
 	p.GridList[0].Top = "24"
-	percent := func(ratio float64) float64 { return trim((ratio - 1) * 100) }
-	for row, c := range shown {
+	p.add(limit(percent(report.SecondaryRatio), "10%", "--warn", "dashed", "right"))
+	p.add(limit(percent(report.PrimaryRatio), "20%", "--bad", "dashed", "left"))
+	return p.done(bars, "Secondary starts at 10%, primary at 20%.", omitted)
+}
+
+func percent(ratio float64) float64 { return trim((ratio - 1) * 100) }
+
+// changes draws a row for each comparison, all of which have a ratio. bars is a note on the intervals, if there are any.
+func changes(metric *report.Metric, rows []string, comparisons []*report.Comparison, palette Palette) (p plot, bars string) {
+	p = newRows(strings.ToLower(metric.Change())+" (%)", rows, 34)
+	for row, c := range comparisons {
 		colour, tip := palette.colour(c.Deployment), rows[row]+"\n"+figure.Change(*c.LatencyRatio)
 		if c.RatioLow != nil {
 			tip, bars = tip+" ("+c.Interval()+")", "Bars are 95% intervals."
@@ -47,9 +52,7 @@ func Ratios(r *report.Report, palette Palette) *Chart {
 		})
 	}
 	p.add(limit(0, "", "--muted", "solid", "center"))
-	p.add(limit(percent(report.SecondaryRatio), "10%", "--warn", "dashed", "right"))
-	p.add(limit(percent(report.PrimaryRatio), "20%", "--bad", "dashed", "left"))
-	return p.done(bars, "Secondary starts at 10%, primary at 20%.", omitted)
+	return p, bars
 }
 
 // limit is a vertical line. Its unseen point stretches the axis to include it.
