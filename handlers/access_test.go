@@ -141,7 +141,9 @@ func behind(t *testing.T, trusted string) *site {
 func TestSignInIsLimitedByAnAddressThatCannotBeChosen(t *testing.T) {
 	for trusted, want := range map[string]int{"127.0.0.0/8": http.StatusUnauthorized, "192.0.2.0/24": http.StatusTooManyRequests} {
 		s := behind(t, trusted)
-		try := func(from string) int { return s.form("/signin", url.Values{"token": {"x"}}, "X-Forwarded-For", from).status }
+		try := func(from string) int {
+			return s.form("/signin", url.Values{"token": {"x"}}, "X-Forwarded-For", from).status
+		}
 		require.Equal(t, http.StatusUnauthorized, try("198.51.100.1"))
 		var last int
 		for range 25 {
