@@ -32,6 +32,7 @@ func (s *server) upload(path string, flags ...string) *process {
 type uploaded struct {
 	Name, Status string
 	Completed    int
+	Tags         []string
 	Groups       []struct{ Scenario string }
 }
 
@@ -48,7 +49,8 @@ func TestUploadTakesAFolderAnArchiveOrAFile(t *testing.T) {
 	folder := benchmark(1).Folder(t)
 	report := s.report(s.upload(folder))
 	assert.Equal(t, []any{filepath.Base(folder), "ready", 20}, []any{report.Name, report.Status, report.Completed})
-	report = s.report(s.upload(fixture.Save(t, "b.zip", benchmark(2).Zip(t)), "--name", "a&b #1"))
+	report = s.report(s.upload(fixture.Save(t, "b.zip", benchmark(2).Zip(t)), "--name", "a&b #1", "--tag", "branch=main", "--tag", "nightly"))
+	assert.Equal(t, []string{"branch:main", "nightly"}, report.Tags)
 	assert.Equal(t, []any{"a&b #1", 20}, []any{report.Name, report.Completed})
 	report = s.report(s.upload(h.write("summarise.jsonl", `{"latency_s": 2}`+"\n")))
 	assert.Equal(t, "summarise", report.Groups[0].Scenario)

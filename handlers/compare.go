@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -28,17 +30,25 @@ func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 	if page.Head, err = s.DB.Entry(r.Context(), query.Get("head")); err != nil {
 		return nil, err
 	}
-	options := report.Options{Metric: query.Get("metric")}
-	base, err := s.computeWith(r, page.Base, options)
+	base, err := s.side(r, page.Base)
 	if err != nil {
 		return nil, err
 	}
-	head, err := s.computeWith(r, page.Head, options)
+	head, err := s.side(r, page.Head)
 	if err != nil {
 		return nil, err
 	}
 	page.Result = compare.New(base, head)
 	return page, nil
+}
+
+// side computes one of two reports, and names it if it lacks the metric.
+func (s *Server) side(r *http.Request, entry catalog.Entry) (*report.Report, error) {
+	computed, err := s.computeWith(r, entry, report.Options{Metric: r.URL.Query().Get("metric")})
+	if option, ok := errors.AsType[*report.OptionError](err); ok {
+		return nil, refusal{http.StatusBadRequest, fmt.Sprintf("in “%s”, %v", entry.Name, option)}
+	}
+	return computed, err
 }
 
 // pickComparison takes the list's two ticks. The list is newest first, so the later one is the base.

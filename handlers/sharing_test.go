@@ -13,6 +13,7 @@ import (
 
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/fixture"
+	"stallwatch/internal/report"
 )
 
 func nightly(p3 float64) fixture.Files {
@@ -56,6 +57,7 @@ func TestBrowserComparesTwoReports(t *testing.T) {
 	base, head := s.upload(nightly(13), "&name=before"), s.upload(nightly(11), "&name=after")
 	b := newTab(t, s.URL)
 	b.click("#pick-" + base)
+	b.until(`document.querySelector("#picked button").disabled`)
 	b.click("#pick-" + head)
 	b.click("#picked button")
 	b.shows("#verdict", "P3 on t2v got 15% faster")
@@ -105,6 +107,49 @@ func TestBrowserOpensAnExportOffline(t *testing.T) {
 	b.shows("#verdict", "P1 is 23% faster than P3")
 	b.chartsDrawn("why", "ratios", "instances", "stages")
 	b.until(`![...document.querySelectorAll("select, input, a[href^='/']")].some((node) => node.checkVisibility())`)
+}
+
+// served has rows, a summary with no whole latency, one with only a mean, and a group that mixes rows with a summary.
+func served(ttft float64) fixture.Files {
+	return fixture.Files{
+		"P1/chat.json": fixture.VLLM(1, 0.5, true), "P3/chat.json": fixture.VLLM(ttft, 0.5, true), "P4/chat.json": fixture.VLLM(2*ttft, 0.5, false),
+		"P5/chat.jsonl":          `{"completed": 9, "mean_e2e_latency_ms": 7000, "duration": 20, "server_info": {"api_key": "` + fixture.Secret + `"}}`,
+		"P6/instance0/chat.json": fixture.VLLM(3, 1, true), "P6/instance1/chat.json": fixture.VLLM(4, 1, false),
+	}
+}
+
+func TestEveryOutputOfBenchmarkToolsIsFiniteAndKeepsNoText(t *testing.T) {
+	s := newSite(t)
+	base, head := s.upload(served(3), ""), s.upload(served(2), "")
+	for _, metric := range report.Metrics {
+		pair := "?base=" + base + "&head=" + head + "&"
+		for _, path := range []string{
+			"/r/ID?", "/r/ID?timeline=P6&why=P5&on=chat&", "/r/ID.md?", "/api/v1/reports/ID?", "/r/ID/files/summary.csv?", "/r/ID/files/stage_log_extract.jsonl?",
+			"/compare" + pair, "/compare.md" + pair, "/api/v1/compare" + pair, "/history?figure=" + metric.Key + "&",
+		} {
+			path = strings.Replace(path, "ID", head, 1) + "metric=" + metric.Key
+			require.NotRegexp(t, fixture.Secret+`|NaN|\bInf\b`, s.get(path), path)
+		}
+		s.get("/r/" + head + ".png?metric=" + metric.Key)
+	}
+	require.Contains(t, s.get("/r/"+head+".md"), "**+133%** primary, summary only")
+	plain := s.upload(nightly(13), "&name=plain")
+	require.Contains(t, s.json(http.StatusBadRequest, http.MethodGet, "/api/v1/compare?metric=ttft&base="+plain+"&head="+head, nil)["error"], "“plain”, the bundle has no time to first token")
+}
+
+func TestBrowserChoosesAMetric(t *testing.T) {
+	s := newSite(t)
+	base, head := s.upload(served(3), ""), s.upload(served(2), "")
+	b := newTab(t, s.URL+"/r/"+head)
+	b.choose("#choose-metric", "ttft")
+	b.shows("#verdict", "P4 is 300% slower than P1 on chat in time to first token")
+	b.until(`location.search == "?metric=ttft"`)
+	b.do(chromedp.Navigate(s.URL + "/compare?base=" + base + "&head=" + head))
+	b.choose("#choose-metric", "tokens_per_s")
+	b.shows("#verdict", "P4 on chat went from 0.231 tok/s to 0.333 tok/s")
+	b.chartsDrawn("groups")
+	b.click("#swap")
+	b.shows("#verdict", "from 0.333 tok/s to 0.231 tok/s")
 }
 
 func BenchmarkListOfTenThousand(b *testing.B) {

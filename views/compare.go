@@ -61,7 +61,7 @@ func (p *ComparePage) focus() *compare.Group {
 	return ranked[max(0, slices.IndexFunc(ranked, func(g *compare.Group) bool { return g.Key == p.Why }))]
 }
 
-var outcomeTones = map[compare.Outcome]string{compare.Failing: "bad", compare.Slower: "bad", compare.Faster: "good", compare.Unclear: "plain", compare.Unchanged: "plain"}
+var outcomeTones = map[compare.Outcome]string{compare.Failing: "bad", compare.Slower: "bad", compare.Faster: "good", compare.Unclear: "plain", compare.Unchanged: "plain", compare.Unknown: "plain"}
 
 func (p *ComparePage) tone() string {
 	if ranked := p.Result.Ranked(); len(ranked) > 0 {
@@ -71,7 +71,11 @@ func (p *ComparePage) tone() string {
 }
 
 func (p *ComparePage) groupTable() *table {
-	t := newTable("Groups", "Deployment", "Scenario", "#Base", "#Head", "#Change", "#95% interval", "#Throughput", "#Failed", "Outcome", "From", "Detail")
+	change := "#Change"
+	if p.Result.Metric().HigherIsBetter {
+		change = "#Change in time"
+	}
+	t := newTable("Groups", "Deployment", "Scenario", "#Base", "#Head", change, "#95% interval", "#Throughput", "#Failed", "Outcome", "From", "Detail")
 	palette := p.palette()
 	for _, g := range p.Result.Ranked() {
 		c, source, why := &g.Comparison, text(figure.Absent), text(figure.Absent)

@@ -53,11 +53,6 @@ var groupFigures = []groupFigure{
 	{"throughput", "Throughput", (*report.Group).Throughput, rate},
 	{"concurrency", "In flight", func(g *report.Group) *float64 { return g.Concurrency }, number},
 	{"wall", "Wall", func(g *report.Group) *float64 { return g.MachineWallS }, seconds},
-	{"ttft", "First token", func(g *report.Group) *float64 { return g.TTFTMeanS }, seconds},
-	{"ttft_p95", "First p95", func(g *report.Group) *float64 { return g.TTFTP95S }, seconds},
-	{"tpot", "Per token", func(g *report.Group) *float64 { return g.TPOTMeanS }, seconds},
-	{"tpot_p95", "Per token p95", func(g *report.Group) *float64 { return g.TPOTP95S }, seconds},
-	{"tokens_per_s", "Tokens/s", func(g *report.Group) *float64 { return g.OutputTokensPerS }, number},
 }
 
 // otherMetrics are those with these keys, besides the default.
@@ -136,6 +131,22 @@ func (p *ReportPage) groupTable() *table {
 	return t.withoutEmptyColumns()
 }
 
+func (p *ReportPage) tokenTable() *table {
+	t := newTable("Tokens", "Deployment", "Scenario", "#TTFT mean", "#TTFT p50", "#TTFT p95", "#TTFT p99", "#TPOT mean", "#TPOT p50", "#TPOT p95", "#TPOT p99", "#Tokens/s")
+	for _, g := range p.sortedGroups() {
+		if g.HasTokens() {
+			t.add(p.deployment(g.Deployment), text(g.Scenario), seconds(g.TTFTMeanS), seconds(g.TTFTP50S), seconds(g.TTFTP95S), seconds(g.TTFTP99S),
+				seconds(g.TPOTMeanS), seconds(g.TPOTP50S), seconds(g.TPOTP95S), seconds(g.TPOTP99S), number(g.OutputTokensPerS))
+		}
+	}
+	return t.withoutEmptyColumns()
+}
+
+// knowsHosts reports whether the table of hosts has more to say than that of groups.
+func (p *ReportPage) knowsHosts() bool {
+	return slices.ContainsFunc(p.Report.Deployments, func(d report.Deployment) bool { return d.ActiveQPS != nil || d.Instances != nil })
+}
+
 func (p *ReportPage) hostTable() *table {
 	t := newTable("Hosts", "Host", "#Instances", "#Failed", "#Throughput", "#Against baseline")
 	for _, d := range p.Report.Deployments {
@@ -198,6 +209,8 @@ func (p *ReportPage) fileTable() *table {
 			as = figure.Plural(f.Records, "request row")
 		case f.Kind == sniff.Benchmark:
 			as = f.Tool + " results"
+		case f.Kind == sniff.HealthCheck:
+			as = "health check"
 		case f.Kind == sniff.Settings:
 			as = "settings"
 		case f.Kind == sniff.Text && f.Records > 0:

@@ -77,3 +77,23 @@ func TestOutFilesAreWrittenAndNotReadAgain(t *testing.T) {
 	_, second, _ := stallwatch(t, "analyze", root, "--format", "json")
 	require.JSONEq(t, first, second)
 }
+
+func TestAGateOnAMetric(t *testing.T) {
+	root := fixture.Files{"P1/chat.json": fixture.VLLM(1, 10, true), "P3/chat.json": fixture.VLLM(1.5, 10, true)}.Folder(t)
+	for metric, want := range map[string]int{"mean": 0, "ttft": 3, "tpot": 0, "p42": 2} {
+		code, _, _ := stallwatch(t, "analyze", root, "--fail-on", "primary", "--metric", metric)
+		require.Equal(t, want, code, metric)
+	}
+}
+
+func TestAnExportIsNamedByItsBundleAndNotReadAgain(t *testing.T) {
+	root := fixture.Files{"results.jsonl": secondary, "stallwatch.json": `{"name": "</title> night"}`, "P3/chat.json": fixture.VLLM(1, 1, true)}.Folder(t)
+	_, before, _ := stallwatch(t, "analyze", root, "--format", "json")
+	code, page, _ := stallwatch(t, "analyze", root, "--format", "html")
+	require.Zero(t, code)
+	require.Contains(t, page, "<h1>&lt;/title&gt; night</h1>")
+	require.NotContains(t, page, fixture.Secret)
+	require.NoError(t, os.WriteFile(filepath.Join(root, "report.html"), []byte(page), 0o666))
+	_, after, _ := stallwatch(t, "analyze", root, "--format", "json")
+	require.Equal(t, before, after)
+}

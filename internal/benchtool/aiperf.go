@@ -76,7 +76,7 @@ func (row *aiperfRow) readMetadata(d *decoder, key string) {
 		row.endNS = d.nanoseconds()
 	case "benchmark_phase", "credit_phase":
 		phase := d.text()
-		row.warmup = phase != "null" && !strings.EqualFold(phase, "profiling")
+		row.warmup = phase != "" && phase != "null" && !strings.EqualFold(phase, "profiling")
 	case "was_cancelled":
 		row.cancelled = d.isSet()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/report"
@@ -39,14 +40,18 @@ type Key struct {
 // Outcome is how a group changed.
 type Outcome string
 
-// The outcomes. Unclear is a change without an interval, or with one that includes none.
+// The outcomes. Unclear is a change without an interval, or with one that includes none. Unknown has no ratio.
 const (
 	Faster    Outcome = "faster"
 	Slower    Outcome = "slower"
 	Unchanged Outcome = "unchanged"
 	Unclear   Outcome = "unclear"
 	Failing   Outcome = "failing"
+	Unknown   Outcome = "unknown"
 )
+
+// order is that in which a reviewer needs them.
+var order = []Outcome{Failing, Slower, Faster, Unclear, Unchanged, Unknown}
 
 // Group is a group that both reports have. Its ratio is that of the metric, and above 1 where the head is worse.
 type Group struct {
@@ -118,7 +123,7 @@ func New(base, head *report.Report) *Result {
 	}
 	for _, c := range head.Comparisons {
 		key := Key{c.Deployment, c.Scenario}
-		if was, both := ratios[key]; both && was.Baseline == c.Baseline {
+		if was, both := ratios[key]; both && was.Baseline == c.Baseline && cmp.Or(was.LatencyRatio, c.LatencyRatio) != nil {
 			r.Ratios = append(r.Ratios, Ratio{key, c.Baseline, was.LatencyRatio, c.LatencyRatio, was.Classification, c.Classification})
 		}
 	}
@@ -138,6 +143,7 @@ func newGroup(key Key, metric *report.Metric, c report.Comparison) Group {
 	case c.Head.FailureRate >= c.Base.FailureRate+moreFailures:
 		g.Outcome = Failing
 	case c.LatencyRatio == nil:
+		g.Outcome = Unknown
 	case math.Abs(*c.LatencyRatio-1) < smallChange && (c.RatioLow == nil || *c.RatioHigh / *c.RatioLow < 1+10*smallChange):
 		g.Outcome = Unchanged
 	case c.RatioLow != nil && *c.RatioLow > 1:
@@ -154,7 +160,6 @@ func (r *Result) Ranked() []*Group {
 	for i := range ranked {
 		ranked[i] = &r.Groups[i]
 	}
-	order := []Outcome{Failing, Slower, Faster, Unclear, Unchanged}
 	size := func(g *Group) float64 { return math.Abs(*cmp.Or(g.LatencyRatio, new(1.0)) - 1) }
 	slices.SortStableFunc(ranked, func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome)), cmp.Compare(size(b), size(a)))
@@ -170,25 +175,36 @@ func (r *Result) judge() {
 	ranked := r.Ranked()
 	if len(ranked) == 0 {
 		r.Verdict = "The two reports have no group in common."
+		r.Details = append(r.Details, "Groups are matched by deployment and scenario. Where those come from paths, labels in stallwatch.json can make them agree.")
 		return
 	}
 	r.Verdict = r.sentence(ranked[0])
 	if at := slices.IndexFunc(ranked, func(g *Group) bool { return g.Outcome == Faster }); at > 0 {
 		r.Details = append(r.Details, r.sentence(ranked[at]))
 	}
-	if others := ranked[0].Comparison.OtherMetrics(); others != "" {
+	if len(ranked) > 1 {
+		r.Details = append(r.Details, tally(ranked))
+	}
+	if others := ranked[len(ranked)-1].Comparison.OtherMetrics(); others != "" {
 		r.Details = append(r.Details, others)
-	}
-	counts := map[Outcome]int{}
-	for _, g := range ranked {
-		counts[g.Outcome]++
-	}
-	if len(ranked) > 1 && counts[Faster]+counts[Slower]+counts[Failing] > 0 {
-		r.Details = append(r.Details, fmt.Sprintf("Of %d groups, %d got faster, %d slower, and %d fail more often.", len(ranked), counts[Faster], counts[Slower], counts[Failing]))
 	}
 	if alone := len(r.OnlyBase) + len(r.OnlyHead); alone > 0 {
 		r.Details = append(r.Details, fmt.Sprintf("Only one side has %s.", figure.Plural(alone, "other group")))
 	}
+}
+
+func tally(groups []*Group) string {
+	counts := map[Outcome]int{}
+	for _, g := range groups {
+		counts[g.Outcome]++
+	}
+	var parts []string
+	for _, outcome := range order {
+		if counts[outcome] > 0 {
+			parts = append(parts, figure.Count(counts[outcome])+" "+string(outcome))
+		}
+	}
+	return fmt.Sprintf("Of %s: %s.", figure.Plural(len(groups), "group"), strings.Join(parts, ", "))
 }
 
 func (r *Result) sentence(g *Group) string {
@@ -212,11 +228,11 @@ func (r *Result) sentence(g *Group) string {
 	}
 	switch {
 	case g.Outcome == Unchanged:
-		return fmt.Sprintf("No group changed by as much as 1%% in %s.", metric.Noun())
+		return fmt.Sprintf("No group's %s changed by as much as 1%%.", metric.Noun())
 	case g.Outcome != Unclear:
 		return fmt.Sprintf("%s got %s %s%s, %s (%s).", r.Name(g.Key), figure.Percent(math.Abs(*g.LatencyRatio-1)), g.Outcome, in, move, c.Interval())
 	case g.RatioLow == nil:
-		return fmt.Sprintf("%s went %s%s, but there is no interval to tell that from chance.", r.Name(g.Key), move, in)
+		return fmt.Sprintf("%s went %s (%s in %s), with no interval to tell that from chance.", r.Name(g.Key), move, figure.Change(*g.LatencyRatio), metric.Cost())
 	default:
 		return fmt.Sprintf("No change%s is certain. The largest is %s, %s: %s (%s).", in, r.Name(g.Key), move, figure.Change(*g.LatencyRatio), c.Interval())
 	}

@@ -42,12 +42,12 @@ func TestAChangeThatHelped(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	base := reportOf(t, fixture.Files{"r.jsonl": steady("P1", 10) + steady("P3", 20)})
 	for want, rows := range map[string]string{
-		"P1 on s got 10% slower":                                       steady("P1", 11) + steady("P3", 10),
-		"P1 on s now fails 50% of its requests":                        fixture.Rows("P1", "s", 0, nil, 5) + fixture.Rows("P1", "s", 5, fixture.Row{"success": false}, 5),
-		"P1 on s went from 10.0 s to 5.00 s, but there is no interval": fixture.Rows("P1", "s", 0, nil, 5),
-		"No change is certain":                                         fixture.Rows("P1", "s", 0, nil, 5, 12, 9),
-		"No group changed":                                             steady("P1", 10.01),
-		"no group in common":                                           steady("P9", 10),
+		"P1 on s got 10% slower":                                               steady("P1", 11) + steady("P3", 10),
+		"P1 on s now fails 50% of its requests":                                fixture.Rows("P1", "s", 0, nil, 5) + fixture.Rows("P1", "s", 5, fixture.Row{"success": false}, 5),
+		"P1 on s went from 10.0 s to 5.00 s (−50.0% in mean latency), with no": fixture.Rows("P1", "s", 0, nil, 5),
+		"No change is certain":                                                 fixture.Rows("P1", "s", 0, nil, 5, 12, 9),
+		"No group's mean latency changed":                                      steady("P1", 10.01),
+		"no group in common":                                                   steady("P9", 10),
 	} {
 		require.Contains(t, compare.New(base, reportOf(t, fixture.Files{"r.jsonl": rows})).Verdict, want)
 	}

@@ -139,6 +139,8 @@ func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) erro
 		return readCalibration(e, file)
 	case sniff.Archive:
 		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
+	case sniff.HealthCheck:
+		e.warn("was taken for a health check, so it does not count; request rows have a latency_s and a scenario")
 	case sniff.StrayRows:
 		e.warn("has latency_s values, but was not read: request rows are JSON Lines or one JSON array")
 	default:

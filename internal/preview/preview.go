@@ -104,10 +104,10 @@ func (c *canvas) grid(r *report.Report, top int) {
 	width, height := min(260, (Width-2*margin-labelWidth)/columns), min(112, (Height-60-top)/len(rows))
 	footer := r.ComparedOn().Title
 	if len(r.Comparisons) > 0 {
-		footer += " against the baseline"
+		footer = "Change in " + r.ComparedOn().Cost() + " against the baseline"
 	}
 	if slices.ContainsFunc(r.Groups, func(g report.Group) bool { return g.SummaryOnly }) {
-		footer += " · has figures from a summary only"
+		footer += " · some figures are from summaries"
 	}
 	if omitted {
 		footer += " · the page has more groups"

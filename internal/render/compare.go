@@ -11,10 +11,13 @@ import (
 // CompareMarkdown is two reports side by side as a review comment.
 func CompareMarkdown(c *compare.Result, link Link) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s**\n\n%s\n", escape(c.Verdict), escape(strings.Join(c.Details, " ")))
+	fmt.Fprintf(&b, "**%s**\n", escape(c.Verdict))
+	if len(c.Details) > 0 {
+		fmt.Fprintf(&b, "\n%s\n", escape(strings.Join(c.Details, " ")))
+	}
 	ranked := c.Ranked()
 	if len(ranked) > 0 {
-		fmt.Fprintf(&b, "\n| Group | Base | Head | %s | 95%% interval | Contention |\n|---|--:|--:|--:|---|---|\n", c.Metric().Change())
+		fmt.Fprintf(&b, "\n| Group | Base | Head | Change in %s | 95%% interval | Contention |\n|---|--:|--:|--:|---|---|\n", c.Metric().Cost())
 	}
 	var caveats []string
 	for _, g := range ranked[:min(len(ranked), maxGridRows)] {
@@ -28,9 +31,13 @@ func CompareMarkdown(c *compare.Result, link Link) string {
 		if g.SummaryOnly {
 			name += " (summary only)"
 		}
+		change := string(g.Outcome)
+		if g.LatencyRatio != nil {
+			change = figure.Change(*g.LatencyRatio) + " " + change
+		}
 		base, head := c.Values(g)
-		fmt.Fprintf(&b, "| %s | %s | %s | %s %s | %s | %s |\n", name, base, head,
-			figure.Or(g.LatencyRatio, figure.Change), g.Outcome, figure.Name(g.Comparison.Interval()), contention)
+		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", name, base, head,
+			change, figure.Name(g.Comparison.Interval()), contention)
 		for _, caveat := range g.Caveats {
 			caveats = append(caveats, fmt.Sprintf("- ⚠ **%s, %s.** %s\n", escape(c.Name(g.Key)), caveat.Word(), escape(caveat.Text)))
 		}

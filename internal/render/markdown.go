@@ -52,7 +52,7 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 	for _, row := range grid.Rows {
 		fmt.Fprintf(b, "| %s |", escape(row.Scenario))
 		for _, cell := range row.Cells {
-			fmt.Fprintf(b, " %s |", markdownCell(r.ComparedOn(), cell))
+			fmt.Fprintf(b, " %s |", markdownCell(r.ComparedOn(), cell)+source(cell.Group))
 		}
 		b.WriteString("\n")
 	}
@@ -65,6 +65,13 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 		b.WriteString(" Only the largest changes are shown.")
 	}
 	b.WriteString("\n")
+}
+
+func source(g *report.Group) string {
+	if g == nil || !g.SummaryOnly {
+		return ""
+	}
+	return ", summary only"
 }
 
 func markdownCell(metric *report.Metric, cell report.Cell) string {

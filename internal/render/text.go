@@ -100,10 +100,11 @@ func groupTable(r *report.Report) table {
 }
 
 func tokenTable(r *report.Report) table {
-	t := table{title: "Tokens", header: []string{"deployment", "scenario", "first token", "p95", "each later token", "p95", "output tokens/s"}}
+	t := table{title: "Tokens", header: []string{"deployment", "scenario", "first token", "p50", "p99", "each later token", "p50", "p99", "output tokens/s"}}
 	for _, g := range r.Groups {
 		if g.HasTokens() {
-			t.add(g.Deployment, g.Scenario, seconds(g.TTFTMeanS), seconds(g.TTFTP95S), seconds(g.TPOTMeanS), seconds(g.TPOTP95S), figure.Or(g.OutputTokensPerS, figure.Number))
+			t.add(g.Deployment, g.Scenario, seconds(g.TTFTMeanS), seconds(g.TTFTP50S), seconds(g.TTFTP99S),
+				seconds(g.TPOTMeanS), seconds(g.TPOTP50S), seconds(g.TPOTP99S), figure.Or(g.OutputTokensPerS, figure.Number))
 		}
 	}
 	return t

@@ -85,9 +85,13 @@ type Group struct {
 	MachineQPS      *float64 `json:"machine_qps"`
 	// TTFT is the time to the first token, and TPOT that for each later one.
 	TTFTMeanS        *float64 `json:"ttft_mean_s"`
+	TTFTP50S         *float64 `json:"ttft_p50_s"`
 	TTFTP95S         *float64 `json:"ttft_p95_s"`
+	TTFTP99S         *float64 `json:"ttft_p99_s"`
 	TPOTMeanS        *float64 `json:"tpot_mean_s"`
+	TPOTP50S         *float64 `json:"tpot_p50_s"`
 	TPOTP95S         *float64 `json:"tpot_p95_s"`
+	TPOTP99S         *float64 `json:"tpot_p99_s"`
 	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
 	// SummaryOnly says that the figures are a benchmark tool's own, for lack of rows.
 	SummaryOnly bool       `json:"summary_only"`
@@ -142,7 +146,9 @@ func newGroup(f *facts.Group, host *Deployment) Group {
 	g := Group{
 		Deployment: f.Deployment, Scenario: f.Scenario, Load: newLoad(f.Tally), Warmup: f.Warmup, Latency: newLatency(f.Latency, f.Reported),
 		InferenceMeanS: f.InferenceMean, ServingGapMeanS: f.GapMean, Instances: []Instance{}, facts: f, host: host,
-		TTFTMeanS: f.TTFT.Mean, TTFTP95S: f.TTFT.P95, TPOTMeanS: f.TPOT.Mean, TPOTP95S: f.TPOT.P95, OutputTokensPerS: f.TokensPerS, SummaryOnly: f.SummaryOnly,
+		TTFTMeanS: f.TTFT.Mean, TTFTP50S: f.TTFT.P50, TTFTP95S: f.TTFT.P95, TTFTP99S: f.TTFT.P99,
+		TPOTMeanS: f.TPOT.Mean, TPOTP50S: f.TPOT.P50, TPOTP95S: f.TPOT.P95, TPOTP99S: f.TPOT.P99,
+		OutputTokensPerS: f.TokensPerS, SummaryOnly: f.SummaryOnly,
 	}
 	if a := f.Activity; a != nil && a.Completed > 0 {
 		g.MachineWallS, g.MachineQPS = &a.Wall, stats.Finite(float64(a.Completed)/a.Wall)
@@ -162,7 +168,9 @@ func (g *Group) AllFailed() bool { return g.Completed == 0 && g.Summary == nil }
 func (g *Group) Throughput() *float64 { return cmp.Or(g.ActiveQPS, g.MachineQPS) }
 
 // HasTokens reports whether any figure about tokens is known.
-func (g *Group) HasTokens() bool { return cmp.Or(g.TTFTMeanS, g.TPOTMeanS, g.OutputTokensPerS) != nil }
+func (g *Group) HasTokens() bool {
+	return cmp.Or(g.TTFTMeanS, g.TTFTP50S, g.TPOTMeanS, g.TPOTP50S, g.OutputTokensPerS) != nil
+}
 
 // Mixed reports whether the group had only a share of its host.
 func (g *Group) Mixed() bool { return g.host.Mixed }

@@ -169,12 +169,16 @@ func (m *Manifest) measure(calibrations []facts.Calibration) {
 	m.Notes = append(m.Notes, fmt.Sprintf("Measured sizes are the largest that fit%s, up to %s, from %s.", on, figure.Count(c.MaxBatch), c.Path))
 }
 
-// Sentence sums a manifest up.
-func (m *Manifest) Sentence() string {
-	if m.PaddingPct == nil {
-		return fmt.Sprintf("None of the %s of %s falls in a bucket.", figure.Plural(m.TotalRows, "row"), m.Path)
+// Sentence sums a manifest up, with its path if there are others.
+func (m *Manifest) Sentence(amongOthers bool) string {
+	of := ""
+	if amongOthers {
+		of = " of " + m.Path
 	}
-	text := fmt.Sprintf("With these edges, padding is %s of the batches of %s", figure.Percent(*m.PaddingPct/100), m.Path)
+	if m.PaddingPct == nil {
+		return fmt.Sprintf("None of the %s%s falls in a bucket.", figure.Plural(m.TotalRows, "row"), of)
+	}
+	text := fmt.Sprintf("With these edges, padding is %s of the batches%s", figure.Percent(*m.PaddingPct/100), of)
 	if slices.Equal(m.BestEdges, m.Edges) {
 		return text + ", and no others for as many buckets were found to waste less."
 	}

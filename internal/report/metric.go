@@ -59,12 +59,12 @@ func (m *Metric) IsDefault() bool { return m.Key == Metrics[0].Key }
 // Noun is the title inside a sentence.
 func (m *Metric) Noun() string { return strings.ToLower(m.Title) }
 
-// Change is a heading for its ratios.
-func (m *Metric) Change() string {
+// Cost is what its ratios are of, inside a sentence. A rate is turned into a time, so that more is always worse.
+func (m *Metric) Cost() string {
 	if m.HigherIsBetter {
-		return "Change in time for the same output"
+		return "time for the same output"
 	}
-	return "Change in " + m.Noun()
+	return m.Noun()
 }
 
 // Show is a group's figure for people.

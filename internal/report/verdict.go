@@ -68,7 +68,7 @@ func (r *Report) verdict() Verdict {
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.spread(ranked), r.failureTotal())
+	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.spread(ranked), r.uncompared(ranked), r.failureTotal())
 	return v
 }
 
@@ -123,7 +123,10 @@ func (r *Report) Difference(c *Comparison) string {
 		return "slower"
 	}
 	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Scenario)
-	if !c.metric.IsDefault() {
+	if c.metric.HigherIsBetter {
+		more := map[string]string{"faster": "less", "slower": "more"}[way(c.LatencyRatio)]
+		text = fmt.Sprintf("%s takes %s %s time than %s for as many output tokens on %s", r.Short(c.Deployment), size(c.LatencyRatio), more, r.Short(c.Baseline), c.Scenario)
+	} else if !c.metric.IsDefault() {
 		text += " in " + c.metric.Noun()
 	}
 	switch low, high := c.RatioLow, c.RatioHigh; {
@@ -175,6 +178,16 @@ func (r *Report) spread(ranked []*Comparison) string {
 	return fmt.Sprintf("The slowdown is 10%% or more in %s of %s comparisons.", figure.Count(slower), figure.Count(len(ranked)))
 }
 
+// uncompared keeps a verdict on some comparisons from passing for one on all.
+func (r *Report) uncompared(ranked []*Comparison) string {
+	at := slices.IndexFunc(ranked, func(c *Comparison) bool { return c.Classification == Unknown })
+	if at < 1 {
+		return ""
+	}
+	c := ranked[at]
+	return sentences(fmt.Sprintf("There is no ratio for %s, such as %s on %s: %s.", figure.Plural(len(ranked)-at, "comparison"), r.Short(c.Deployment), c.Scenario, r.whyUnknown(c)), c.OtherMetrics())
+}
+
 func (r *Report) failureTotal() string {
 	if r.Failed == 0 {
 		return ""
@@ -202,7 +215,7 @@ func (r *Report) otherContents() string {
 func (r *Report) nothingCompared() string {
 	switch {
 	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
-		return r.Manifests[0].Sentence()
+		return r.Manifests[0].Sentence(len(r.Manifests) > 1)
 	case len(r.Groups) == 0:
 		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:

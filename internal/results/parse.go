@@ -132,6 +132,24 @@ type Census struct {
 	Rows  int
 	// Clear counts the rows that have more of a request's fields than a latency.
 	Clear int
+	// These count the rows with a latency, those that say that they succeeded, and those with a scenario or an id.
+	Timed, Passed, Named int
+}
+
+func (c *Census) add(r *row) {
+	c.Rows++
+	if r.success != nil || r.start != nil || r.deployment != nil || r.inference != nil {
+		c.Clear++
+	}
+	if r.latency != nil {
+		c.Timed++
+	}
+	if passed, _ := truth(r.success); passed {
+		c.Passed++
+	}
+	if r.scenario != nil || r.id != nil {
+		c.Named++
+	}
 }
 
 // Count looks for request rows at the start of a file.
@@ -148,10 +166,7 @@ func Count(head []byte) (census Census) {
 			end = jsonscan.Object(head, at, current.set)
 		}
 		if current.isRequest() {
-			census.Rows++
-			if current.success != nil || current.start != nil || current.deployment != nil || current.inference != nil {
-				census.Clear++
-			}
+			census.add(&current)
 		}
 		switch end {
 		case jsonscan.Short:

@@ -63,6 +63,7 @@ func Open(entry archive.Entry, durationColumn string) (File, error) {
 		return File{Kind: kind, Reader: content, Closer: plain, Local: entry.Local}, nil
 	}
 
+	content = tidied(name, content, durationColumn)
 	kind := textKind(name, content.peek(headSize))
 	// The fields that mark a row may come after megabytes of prompt or video.
 	for size := 8 * headSize; kind == Text && size <= results.MaxLine && content.err == nil && inFirstObject(content.head); size *= 8 {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"stallwatch/internal/archive"
 	"stallwatch/internal/benchtool"
@@ -40,6 +41,8 @@ const (
 	Archive     Kind = "archive"
 	// StrayRows has latencies in a shape that is not read.
 	StrayRows Kind = "stray_rows"
+	// HealthCheck has some of a request's fields, but measures no work.
+	HealthCheck Kind = "health_check"
 	// Output is what an earlier analysis wrote.
 	Output Kind = "output"
 	Empty  Kind = "empty"
@@ -74,6 +77,7 @@ var (
 	textName   = regexp.MustCompile(`(?i)\.(jsonl?|log|txt|out)$`)
 	linesName  = regexp.MustCompile(`(?i)\.(jsonl|ndjson)(\.gz)?$`)
 	rowsName   = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.\w+)?$`)
+	healthName = regexp.MustCompile(`(?i)^(health(z|[-_]?checks?)?|readiness|readyz|liveness|livez)[-_\d]*\.`)
 
 	traceKey    = regexp.MustCompile(`"(traceEvents|deviceProperties)"\s*:\s*\[`)
 	traceArray  = regexp.MustCompile(`^\[\s*\{(?s:.{0,1000}?)"ph"\s*:\s*"\w"`)
@@ -94,6 +98,7 @@ func textKind(name string, head []byte) Kind {
 	base := path.Base(name)
 	text := head[jsonscan.Space(head, 0):]
 	isJSON := len(text) > 0 && (text[0] == '{' || text[0] == '[')
+	census := sync.OnceValue(func() results.Census { return results.Count(head) })
 	switch {
 	case isOutput(base, text):
 		return Output
@@ -107,10 +112,12 @@ func textKind(name string, head []byte) Kind {
 		return Benchmark
 	case telemetry.Recognise(head):
 		return Telemetry
-	case isResults(base, head):
-		return Results
-	case base == settings.FileName:
+	case base == settings.FileName && census().Rows == 0:
 		return Settings
+	case isJSON && isHealthCheck(base, census()):
+		return HealthCheck
+	case isResults(base, head, census()):
+		return Results
 	case strayHeader.Match(text), isJSON && bytes.Contains(text, []byte(`"latency_s"`)) && strayKey.Match(text):
 		return StrayRows
 	case base == "results.jsonl":
@@ -147,9 +154,17 @@ func isOutput(base string, text []byte) bool {
 	})
 }
 
+// isHealthCheck goes by the name, or by the lack of any latency. Requests that all failed may lack one too,
+// but then none passed, and there is more than one.
+func isHealthCheck(base string, census results.Census) bool {
+	if census.Rows == 0 || census.Named > 0 || base == "results.jsonl" {
+		return false
+	}
+	return healthName.MatchString(base) || (census.Timed == 0 && (census.Passed > 0 || (census.Lines == 1 && !linesName.MatchString(base))))
+}
+
 // isResults accepts rows among other text, unless that text is a server's log.
-func isResults(base string, head []byte) bool {
-	census := results.Count(head)
+func isResults(base string, head []byte, census results.Census) bool {
 	isLog := func() bool {
 		log, _ := stagelog.Read(bytes.NewReader(head), nil) // reading memory cannot fail
 		return len(log.Records) > 0

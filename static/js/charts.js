@@ -20,6 +20,12 @@
     };
   }
 
+  // ECharts' own labels give a day without its month, and the ends of the axis to the millisecond.
+  const dates = {
+    boundaryGap: ["3%", "3%"],
+    axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
+  };
+
   function draw(node, keep) {
     const option = JSON.parse(node.dataset.option, withColours);
     // HTML tooltips need inline styles, which the Content-Security-Policy forbids.
@@ -34,6 +40,9 @@
     for (const axis of option.yAxis) {
       if (axis.type === "category") axis.axisLabel.width = Math.min(280, node.clientWidth * 0.38);
       else axis.nameTextStyle = { align: "left" };
+    }
+    for (const axis of option.xAxis) {
+      if (axis.type === "time" && !option.zoom) Object.assign(axis, dates);
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
     if (option.zoom) asCurves(option);

@@ -20,31 +20,41 @@ type link struct {
 	Href  string `json:"href"`
 }
 
+// HistoryLines are the deployments that a history has room for, given its points newest first.
+func HistoryLines(points []history.Point) (deployments []string) {
+	for _, point := range points {
+		if len(deployments) < 2*paletteSize && !slices.Contains(deployments, point.Deployment) {
+			deployments = append(deployments, point.Deployment)
+		}
+	}
+	slices.SortFunc(deployments, label.Natural)
+	return deployments
+}
+
 // History follows a figure of one scenario over time, a line for each deployment.
 func History(points []history.Point, f history.Figure, href func(reportID string) string) *Chart {
 	if len(points) == 0 {
 		return nil
 	}
 	byDeployment := map[string][]link{}
-	var deployments []string
 	for _, point := range slices.Backward(points) {
-		if byDeployment[point.Deployment] == nil {
-			deployments = append(deployments, point.Deployment)
-		}
 		byDeployment[point.Deployment] = append(byDeployment[point.Deployment], link{
 			fmt.Sprintf("%s\n%s: %s", point.ReportName, point.Deployment, f.Format(point.Value.Value)),
 			[]any{point.Created.UnixMilli(), trim(f.Scale * point.Value.Value)}, href(point.ReportID),
 		})
 	}
-	slices.SortFunc(deployments, label.Natural)
+	deployments, omitted := HistoryLines(points), ""
+	if len(deployments) < len(byDeployment) {
+		omitted = fmt.Sprintf("Of %d deployments, the %d most recent are shown.", len(byDeployment), len(deployments))
+	}
 	palette, p := PaletteOf(deployments), newXY("uploaded (UTC)", f.Title+" ("+f.Unit+")").withLegend()
 	p.XAxisList[0].Type, p.YAxisList[0].Scale, p.height = "time", opts.Bool(true), 400
-	for i, deployment := range deployments[:min(len(deployments), 2*paletteSize)] {
+	for i, deployment := range deployments {
 		p.add(charts.SingleSeries{
 			Name: deployment, Type: "line", Color: palette.colour(deployment), Symbol: symbols[i%len(symbols)].name, SymbolSize: 9, Data: byDeployment[deployment],
 		})
 	}
-	c := p.done("Each point opens its report.")
+	c := p.done("Each point opens its report.", omitted)
 	c.Option["useUTC"] = true
 	return c
 }

@@ -36,7 +36,7 @@ func percent(ratio float64) float64 { return trim((ratio - 1) * 100) }
 
 // changes draws a row for each comparison, all of which have a ratio. bars is a note on the intervals, if there are any.
 func changes(metric *report.Metric, rows []string, comparisons []*report.Comparison, palette Palette) (p plot, bars string) {
-	p = newRows(strings.ToLower(metric.Change())+" (%)", rows, 34)
+	p = newRows("change in "+metric.Cost()+" (%)", rows, 34)
 	for row, c := range comparisons {
 		colour, tip := palette.colour(c.Deployment), rows[row]+"\n"+figure.Change(*c.LatencyRatio)
 		if c.RatioLow != nil {
