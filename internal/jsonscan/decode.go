@@ -3,7 +3,6 @@ package jsonscan
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
 	"strings"
 )
 
@@ -33,10 +32,4 @@ func Text(raw []byte) string {
 		raw = raw[1 : len(raw)-1]
 	}
 	return strings.ToValidUTF8(string(raw), "\uFFFD")
-}
-
-// Float decodes a number, or a string that holds one. It may be NaN or infinite.
-func Float(raw []byte) (float64, bool) {
-	number, err := strconv.ParseFloat(string(Bare(raw)), 64)
-	return number, err == nil
 }

@@ -17,16 +17,22 @@ type Cover[T Instant] []Span[T]
 
 // Union merges spans in place.
 func Union[T Instant](spans []Span[T]) Cover[T] {
+	// Spans are mostly recorded in order, so joining neighbours first leaves few to sort.
+	spans = joinNeighbours(spans)
 	slices.SortFunc(spans, func(a, b Span[T]) int { return cmp.Compare(a.Start, b.Start) })
-	cover := spans[:0]
+	return joinNeighbours(spans)
+}
+
+func joinNeighbours[T Instant](spans []Span[T]) []Span[T] {
+	joined := spans[:0]
 	for _, span := range spans {
-		if last := len(cover) - 1; last >= 0 && span.Start <= cover[last].End {
-			cover[last].End = max(cover[last].End, span.End)
+		if last := len(joined) - 1; last >= 0 && joined[last].Start <= span.Start && span.Start <= joined[last].End {
+			joined[last].End = max(joined[last].End, span.End)
 		} else {
-			cover = append(cover, span)
+			joined = append(joined, span)
 		}
 	}
-	return cover
+	return joined
 }
 
 // Length is the time that is covered.
