@@ -58,6 +58,13 @@ type tally struct {
 	excess         int64 // nanoseconds beyond the cell's start, summed
 }
 
+func (t *tally) add(beyondStart float64) {
+	t.count, t.excess = t.count+1, t.excess+int64(beyondStart*1e9+0.5)
+	if beyondStart == 0 {
+		t.atStart++
+	}
+}
+
 // Unplaced counts the rows that have no place on the grid.
 type Unplaced struct {
 	Negative   int `json:"negative"`
@@ -78,17 +85,28 @@ func (c *Counter) Add(seconds float64) {
 	case seconds >= 0 && seconds < Longest:
 		cell, from := cellOf(seconds)
 		c.grow(cell + 1)
-		t := &c.cells[cell]
-		t.count, t.excess = t.count+1, t.excess+int64((seconds-from)*1e9+0.5)
-		if seconds == from {
-			t.atStart++
-		}
+		c.cells[cell].add(seconds - from)
 	case math.IsNaN(seconds):
 		c.Empty++
 	case seconds < 0:
 		c.Negative++
 	default:
 		c.TooLong++
+	}
+}
+
+// AddAll is Add for many rows, with the usual case in one loop that makes no call.
+func (c *Counter) AddAll(all []float64) {
+	c.grow(tenths)
+	for _, seconds := range all {
+		if seconds >= 0 && seconds < 99 {
+			cell := int(seconds * 1000)
+			if from := start(cell); from <= seconds && seconds-from < 0.000999 {
+				c.cells[cell].add(seconds - from)
+				continue
+			}
+		}
+		c.Add(seconds)
 	}
 }
 

@@ -50,3 +50,16 @@ func TestBestEdgesBeatEveryOtherChoice(t *testing.T) {
 	})
 	require.Nil(t, distribution(t, 40).BestEdges(0, 32, 2))
 }
+
+func TestAddAllIsAdd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		edge := float64(rapid.IntRange(0, 101_000).Draw(t, "ms")) / 1000
+		values := append(rapid.SliceOf(rapid.Float64Range(-1, 200)).Draw(t, "values"), edge, math.Nextafter(edge, 0), math.Nextafter(edge, 999), math.NaN(), math.Inf(1))
+		var each, all durations.Counter
+		for _, value := range values {
+			each.Add(value)
+		}
+		all.AddAll(values)
+		require.Equal(t, each.Pack(), all.Pack())
+	})
+}

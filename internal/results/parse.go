@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math"
+	"slices"
 
 	"stallwatch/internal/jsonscan"
 )
@@ -30,6 +31,9 @@ type parser struct {
 
 	byRawLabels map[string]*Series
 	key         []byte
+	// Most rows have the labels of the one before.
+	last    *Series
+	lastRaw [3][]byte
 }
 
 func newParser(data []byte, firstLine int) *parser {
@@ -114,6 +118,10 @@ func (p *parser) add(r *row, at int) {
 
 // series finds a row's series by its raw labels, so that they are decoded once.
 func (p *parser) series(r *row) *Series {
+	raw := [...][]byte{r.deployment, r.scenario, r.instance}
+	if p.last != nil && slices.EqualFunc(raw[:], p.lastRaw[:], bytes.Equal) {
+		return p.last
+	}
 	p.key = append(append(p.key[:0], r.deployment...), '\n')
 	p.key = append(append(p.key, r.scenario...), '\n')
 	p.key = append(p.key, r.instance...)
@@ -123,6 +131,7 @@ func (p *parser) series(r *row) *Series {
 		p.byRawLabels[string(p.key)] = series
 		p.Series = append(p.Series, series)
 	}
+	p.last, p.lastRaw = series, raw
 	return series
 }
 

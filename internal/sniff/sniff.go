@@ -80,7 +80,7 @@ var (
 	healthName = regexp.MustCompile(`(?i)^(health(z|[-_]?checks?)?|readiness|readyz|liveness|livez)[-_\d]*\.`)
 
 	traceKey    = regexp.MustCompile(`"(traceEvents|deviceProperties)"\s*:\s*\[`)
-	traceArray  = regexp.MustCompile(`^\[\s*\{(?s:.{0,1000}?)"ph"\s*:\s*"\w"`)
+	traceArray  = regexp.MustCompile(`^\[\s*\{(?s:.*?)"ph"\s*:\s*"\w"`)
 	strayHeader = regexp.MustCompile(`^(?:[\w" ]*[,;\t])+"?latency_s\b|^"?latency_s"?[,;\t]`)
 	strayKey    = regexp.MustCompile(`[\[,]\s*\{[^{}]*"latency_s"\s*:`)
 )
@@ -104,7 +104,7 @@ func textKind(name string, head []byte) Kind {
 		return Output
 	case len(text) == 0:
 		return Empty
-	case isJSON && (hasTraceKey(text) || traceArray.Match(text)), strings.HasSuffix(base, ".pt.trace.json"):
+	case isJSON && (hasTraceKey(text) || traceArray.Match(text[:min(len(text), 1100)])), strings.HasSuffix(base, ".pt.trace.json"):
 		return TorchTrace
 	case isJSON && bytes.Contains(text[:min(len(text), 100)], []byte(`"stallwatch_calibration"`)):
 		return Calibration
