@@ -75,7 +75,7 @@ func (p *ComparePage) groupTable() *table {
 	if p.Result.Metric().HigherIsBetter {
 		change = "#Change in time"
 	}
-	t := newTable("Groups", "Deployment", "Scenario", "#Base", "#Head", change, "#95% interval", "#Throughput", "#Failed", "Outcome", "From", "Detail")
+	t := newTable("Groups", "Deployment", "Scenario", change, "Outcome", "#95% interval", "#Base", "#Head", "#Throughput", "#Failed", "From", "Detail")
 	palette := p.palette()
 	for _, g := range p.Result.Ranked() {
 		c, source, why := &g.Comparison, text(figure.Absent), text(figure.Absent)
@@ -86,10 +86,9 @@ func (p *ComparePage) groupTable() *table {
 			why = cell{text: "why?", href: p.href(g.Key) + "#why"}
 		}
 		base, head := p.Result.Values(g)
-		t.add(cell{text: g.Deployment, swatch: palette.Class(g.Deployment)}, text(g.Scenario), text(base), text(head),
-			text(figure.Or(g.LatencyRatio, figure.Change)), text(figure.Name(c.Interval())), text(figure.Or(g.ThroughputRatio, figure.Times)),
-			text(figure.Count(c.Base.Failed)+" → "+figure.Count(c.Head.Failed)), cell{text: string(g.Outcome), tone: outcomeTones[g.Outcome]},
-			source, why)
+		t.add(cell{text: g.Deployment, swatch: palette.Class(g.Deployment)}, text(g.Scenario),
+			text(figure.Or(g.LatencyRatio, figure.Change)), cell{text: string(g.Outcome), tone: outcomeTones[g.Outcome]}, text(c.Interval()), text(base), text(head),
+			text(figure.Or(g.ThroughputRatio, figure.Times)), text(figure.Count(c.Base.Failed)+" → "+figure.Count(c.Head.Failed)), source, why)
 	}
 	return t.withoutEmptyColumns()
 }
@@ -110,15 +109,15 @@ func (p *ComparePage) caveatTable() *table {
 }
 
 func (p *ComparePage) ratioTable() *table {
-	t := newTable("Contention", "Deployment", "Scenario", "Against", "#Base", "#Head", "Class")
+	t := newTable("Contention", "Deployment", "Scenario", "#Base", "#Head", "Against", "Class")
 	palette := p.palette()
 	for _, r := range p.Result.Ratios {
 		class := r.HeadClass.Word()
 		if r.BaseClass != r.HeadClass {
 			class = r.BaseClass.Word() + " → " + class
 		}
-		t.add(cell{text: r.Deployment, swatch: palette.Class(r.Deployment)}, text(r.Scenario), text(p.Result.Head.Short(r.Baseline)),
-			text(figure.Or(r.BaseRatio, figure.Change)), text(figure.Or(r.HeadRatio, figure.Change)), text(class))
+		t.add(cell{text: p.Result.Head.Short(r.Deployment), swatch: palette.Class(r.Deployment)}, text(r.Scenario),
+			text(figure.Or(r.BaseRatio, figure.Change)), text(figure.Or(r.HeadRatio, figure.Change)), text(p.Result.Head.Short(r.Baseline)), text(class))
 	}
 	return t
 }

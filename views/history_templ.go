@@ -47,22 +47,22 @@ func (p HistoryPage) shown() []history.Point {
 // table has a row for each report, and a column for each deployment that the chart has.
 func (p HistoryPage) table(points []history.Point) *table {
 	deployments := chart.HistoryLines(points)
-	t := newTable("History", "Report", "Uploaded")
+	t := newTable("History", "Report")
 	for _, deployment := range deployments {
 		t.columns = append(t.columns, column{title: deployment, isNumber: true})
 	}
-	t.columns = append(t.columns, column{title: "Change"})
+	t.columns = append(t.columns, column{title: "Uploaded"}, column{title: "Change"})
 	for i, point := range points {
 		if i == 0 || point.ReportID != points[i-1].ReportID {
 			if i > 0 {
 				t.rows[len(t.rows)-1][len(t.columns)-1] = cell{text: "against the one before", href: comparePath(point.ReportID, points[i-1].ReportID) + p.metricQuery("&")}
 			}
 			row := slices.Repeat([]cell{text("")}, len(t.columns))
-			row[0], row[1] = cell{text: point.ReportName, href: p.reportHref(point.ReportID)}, text(moment(point.Created))
+			row[0], row[len(row)-2] = cell{text: point.ReportName, href: p.reportHref(point.ReportID)}, text(moment(point.Created))
 			t.rows = append(t.rows, row)
 		}
 		if at := slices.Index(deployments, point.Deployment); at >= 0 {
-			t.rows[len(t.rows)-1][2+at] = text(p.Figure.Format(point.Value.Value))
+			t.rows[len(t.rows)-1][1+at] = text(p.Figure.Format(point.Value.Value))
 		}
 	}
 	return t

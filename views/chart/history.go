@@ -75,5 +75,8 @@ func Changes(result *compare.Result, palette Palette) *Chart {
 		rows, comparisons = append(rows, result.Name(g.Key)), append(comparisons, &g.Comparison)
 	}
 	p, bars := changes(result.Metric(), rows, comparisons, palette)
+	if bars != "" {
+		bars += " They hold the spread within each run, not that between runs."
+	}
 	return p.done("Left of the line is faster.", bars, omitted)
 }
