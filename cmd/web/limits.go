@@ -1,14 +1,66 @@
 package main
 
 import (
+	"strings"
+	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"stallwatch/internal/archive"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/limit"
 )
 
-// limitFlags bound what a client may ask of the server.
-type limitFlags struct {
-	MaxUpload byteSize `default:"100GB" help:"The largest upload."`
+// bundleLimits bound the reading of one bundle.
+type bundleLimits struct {
+	MaxUnpacked byteSize `default:"1TB" help:"The most that a bundle may unpack to."`
+	MaxRatio    count    `default:"200" help:"How many times its own size a bundle may unpack to, beyond 32 GB."`
+	MaxEntries  count    `default:"1000000" help:"The most files and folders in a bundle."`
+	MaxSpill    byteSize `default:"64GB" help:"The largest Parquet or Nsight file inside an archive, which is copied to disk."`
+	MaxLine     byteSize `default:"32MiB" help:"The longest request row."`
+	MaxNesting  count    `default:"500" help:"How deeply JSON may nest."`
+	MaxGroups   count    `default:"20000" help:"The most pairs of deployment and scenario in a bundle."`
+	MaxMemory   byteSize `default:"4GB" help:"The memory that reading one bundle may take."`
+	MaxTime     period   `default:"2h" help:"The time that reading one bundle may take."`
+}
+
+func (l bundleLimits) check() error {
+	switch {
+	case l.MaxLine < 1e6:
+		return errors.New("--max-line must be 1MB or more")
+	case l.MaxNesting < 10 || l.MaxNesting > 100_000:
+		return errors.New("--max-nesting must be from 10 to 100000")
+	}
+	return nil
+}
+
+func (l bundleLimits) apply(to *facts.Options) {
+	to.Container = archive.Limits{Entries: int64(l.MaxEntries), Unpacked: int64(l.MaxUnpacked), Ratio: int64(l.MaxRatio)}
+	to.MaxSpill, to.MaxLine, to.MaxGroups = int64(l.MaxSpill), int(l.MaxLine), int(l.MaxGroups)
+}
+
+func (l bundleLimits) work() limit.Work {
+	return limit.Work{Memory: int64(l.MaxMemory), Time: time.Duration(l.MaxTime), Nesting: int(l.MaxNesting)}
+}
+
+// requestLimits bound what a client may ask of the server.
+type requestLimits struct {
+	MaxUpload  byteSize `default:"100GB" help:"The largest upload."`
+	MaxBatch   byteSize `default:"64MiB" help:"The largest post of records, once it is decompressed."`
+	MaxRanks   count    `default:"32768" help:"The most ranks in a run."`
+	MaxSources count    `default:"1000000" help:"The most sending processes in a run, over all its attempts."`
+	MaxRate    count    `default:"5000" help:"The most requests a second from one address."`
+	MaxIdle    period   `default:"2m" help:"How long a connection may pass no bytes."`
+}
+
+func (l requestLimits) check() error {
+	if l.MaxBatch < 1e6 {
+		return errors.New("--max-batch must be 1MB or more, so that any one record fits")
+	}
+	return nil
 }
 
 // byteSize is a flag such as 20GB or 512MiB.
@@ -20,5 +72,34 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a size such as 20GB", text)
 	}
 	*b = byteSize(size)
+	return nil
+}
+
+// count is a flag of 1 or more.
+type count int
+
+func (c *count) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n < 1 {
+		return fmt.Errorf("%q is not a whole number of 1 or more", text)
+	}
+	*c = count(n)
+	return nil
+}
+
+// period is a flag such as 90d or 2h30m.
+type period time.Duration
+
+func (p *period) UnmarshalText(text []byte) error {
+	length, err := time.ParseDuration(string(text))
+	if days, isDays := strings.CutSuffix(string(text), "d"); isDays {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		length = time.Duration(n) * 24 * time.Hour
+	}
+	if err != nil || length <= 0 {
+		return fmt.Errorf("%q is not a period such as 30s, 2h or 90d", text)
+	}
+	*p = period(length)
 	return nil
 }

@@ -32,6 +32,8 @@ type Entry struct {
 	// Local is the file on disk, unless it is inside an archive.
 	Local string
 	io.Reader
+
+	budget *budget
 }
 
 // Source is a bundle on disk.
@@ -41,6 +43,7 @@ type Source struct {
 	Name string
 	// Progress, if set, is advanced during a walk.
 	Progress *Progress
+	Limits   Limits
 }
 
 // Progress is how far a walk has come. It may be read while the walk runs.
@@ -58,7 +61,7 @@ func (e *BrokenError) Error() string { return e.Reason }
 
 // Walk calls visit for each file, concurrently where the container allows.
 // It returns a warning for each entry that it cannot offer, such as a link.
-// Damage to the container is a *BrokenError, even if visit ignored it.
+// Damage to the container is a *BrokenError, and a passed limit a *limit.Error, even if visit ignored it.
 func Walk(ctx context.Context, source Source, visit func(Entry) error) ([]warning.Warning, error) {
 	if source.Progress == nil {
 		source.Progress = &Progress{}
@@ -72,7 +75,9 @@ func Walk(ctx context.Context, source Source, visit func(Entry) error) ([]warnin
 	}
 	defer file.Close()
 
-	w := &walker{Source: source, visit: visit}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	w := &walker{Source: source, visit: visit, budget: &budget{Limits: source.Limits, stop: stop}}
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
 	err = w.container(file)
@@ -80,7 +85,7 @@ func Walk(ctx context.Context, source Source, visit func(Entry) error) ([]warnin
 		err = visitErr
 	}
 	if ctx.Err() != nil {
-		err = ctx.Err()
+		err = context.Cause(ctx)
 	}
 	return w.warnings, err
 }
@@ -90,6 +95,7 @@ type walker struct {
 	ctx      context.Context
 	group    *errgroup.Group
 	visit    func(Entry) error
+	budget   *budget
 	warnings []warning.Warning
 }
 
@@ -107,6 +113,7 @@ func (w *walker) container(file *os.File) error {
 	}
 	size := info.Size()
 	w.Progress.total.Store(size)
+	w.budget.packed.Store(size)
 	whole := func() *io.SectionReader { return io.NewSectionReader(file, 0, size) }
 
 	head, err := readHead(whole())
@@ -147,7 +154,7 @@ func (w *walker) spawn(entry Entry, format string, open func() (io.ReadCloser, e
 		}
 		defer content.Close()
 		reader := &watchedReader{ctx: w.ctx, from: content, progress: w.Progress}
-		entry.Reader = reader
+		entry.Reader, entry.budget = reader, w.budget
 		err = w.visit(entry)
 		w.Progress.done.Add(entry.Size - reader.count)
 		if reader.err != nil && format != "" {

@@ -96,20 +96,20 @@ func (c *codec) head(r io.Reader) ([]byte, error) {
 	return readHead(plain)
 }
 
-// IsCompressed reports whether Decompress would change a file that starts with head.
+// IsCompressed reports whether Entry.Decompress would change a file that starts with head.
 func IsCompressed(head []byte) bool { return codecOf(head) != nil }
 
-// Decompress returns the content of a file that may be compressed.
-func Decompress(r io.Reader) (io.ReadCloser, error) {
+func decompress(r io.Reader) (plain io.ReadCloser, wasPacked bool, err error) {
 	buffered := bufio.NewReaderSize(r, 16)
 	head, err := buffered.Peek(8)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, false, err
 	}
 	if c := codecOf(head); c != nil {
-		return c.reader(buffered)
+		plain, err = c.reader(buffered)
+		return plain, true, err
 	}
-	return io.NopCloser(buffered), nil
+	return io.NopCloser(buffered), false, nil
 }
 
 // Explain completes a sentence that starts with "the file" or "the archive".

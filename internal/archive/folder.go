@@ -18,6 +18,9 @@ func (w *walker) folder() error {
 		if w.ctx.Err() != nil {
 			return w.ctx.Err()
 		}
+		if err := w.budget.admit(0); err != nil {
+			return err
+		}
 		relative, _ := filepath.Rel(root, path) // path is always under root
 		name := cleanName(filepath.ToSlash(relative))
 		if ignored(name) || (err == nil && entry.IsDir()) {
@@ -34,6 +37,7 @@ func (w *walker) folder() error {
 			w.warn(name, "is a link to a folder, and was not followed")
 		case info.Mode().IsRegular():
 			w.Progress.total.Add(info.Size())
+			w.budget.packed.Add(info.Size())
 			w.spawn(Entry{Path: name, Size: info.Size(), Local: path}, "", func() (io.ReadCloser, error) { return os.Open(path) })
 		}
 		return nil

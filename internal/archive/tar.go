@@ -64,7 +64,7 @@ func (w *walker) compressedTar(c *codec, file io.Reader) error {
 		return broken(c.name, "", err)
 	}
 	defer plain.Close()
-	ahead := readAhead(plain)
+	ahead := readAhead(meteredReader{plain, w.budget})
 	defer ahead.Close()
 	return w.tars(c.name, &tarStream{from: ahead}, nil)
 }
@@ -94,13 +94,14 @@ func (w *walker) tars(format string, stream *tarStream, file *io.SectionReader) 
 
 // skipPadding returns the next block that is not all zeros, or nil at the end.
 func skipPadding(r io.Reader) ([]byte, error) {
-	for {
-		block, err := readHead(r)
-		if err != nil || len(block) == 0 {
+	var block bytes.Buffer // reused, since a bomb is gigabytes of padding
+	for limited := (&io.LimitedReader{R: r}); ; block.Reset() {
+		limited.N = blockSize
+		if n, err := block.ReadFrom(limited); err != nil || n == 0 {
 			return nil, err
 		}
-		if bytes.Count(block, []byte{0}) < len(block) {
-			return block, nil
+		if bytes.Count(block.Bytes(), []byte{0}) < block.Len() {
+			return block.Bytes(), nil
 		}
 	}
 }
@@ -115,6 +116,9 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 		if err != nil {
 			return broken(format, name, err)
 		}
+		if err := w.budget.admit(header.Size); err != nil {
+			return err
+		}
 		name = cleanName(header.Name)
 		if ignored(name) || !w.hasContent(name, header) {
 			continue
@@ -126,7 +130,7 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 			continue
 		}
 		content := &watchedReader{ctx: w.ctx, from: reader}
-		err = w.visit(Entry{Path: name, Size: header.Size, Reader: content})
+		err = w.visit(Entry{Path: name, Size: header.Size, Reader: content, budget: w.budget})
 		if content.err != nil {
 			return broken(format, name, content.err)
 		}

@@ -27,6 +27,9 @@ func (w *walker) zip(file *io.SectionReader) error {
 
 	var total int64
 	for _, entry := range reader.File {
+		if err := w.budget.admit(entry.FileInfo().Size()); err != nil {
+			return err
+		}
 		total += entry.FileInfo().Size()
 	}
 	w.Progress.total.Store(total)

@@ -14,7 +14,6 @@ const (
 	bufferSize = 64 << 10
 	// maxWord is how much of a key or a scalar is kept, unless a reader asks for more.
 	maxWord  = 256
-	maxDepth = 500
 )
 
 // decoder walks JSON of any size in one buffer, and keeps only what it is asked for.
@@ -126,7 +125,7 @@ func (d *decoder) container(opening, closing byte, item func()) {
 	}
 	d.reads++
 	d.depth++
-	for d.bad = d.depth > maxDepth; !d.bad && !d.take(closing); {
+	for d.bad = d.depth > jsonscan.MaxDepth(); !d.bad && !d.take(closing); {
 		if item(); !d.take(',') && d.peek() != closing {
 			d.bad = true
 		}

@@ -41,11 +41,15 @@ type Options struct {
 	// TempDir takes the files that cannot be streamed, each up to MaxSpill bytes. Both have defaults.
 	TempDir  string
 	MaxSpill int64
+	// Container bounds the walk. MaxLine, of a request row in bytes, and MaxGroups have defaults.
+	Container          archive.Limits
+	MaxLine, MaxGroups int
 }
 
-// Collect reads a bundle. A fault of the bundle's own is an *UnusableError.
+// Collect reads a bundle. A fault of the bundle's own is an *UnusableError, and a passed limit a *limit.Error.
 func Collect(ctx context.Context, source archive.Source, options Options) (*Analysis, error) {
 	c := &collector{Options: options, manifests: map[string]*manifestSet{}}
+	source.Limits = options.Container
 	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
 	if broken, ok := errors.AsType[*archive.BrokenError](err); ok {
 		return nil, &UnusableError{broken.Reason}
@@ -119,7 +123,7 @@ func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) erro
 	defer file.Close()
 	switch e.Kind = file.Kind; e.Kind {
 	case sniff.Results:
-		return readRows(e, file)
+		return readRows(e, file, c.MaxLine)
 	case sniff.Benchmark:
 		return readBenchmark(e, file)
 	case sniff.Settings:
@@ -160,7 +164,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*An
 	all := slices.Concat(rows, runs)
 	warnOfMissingPhases(c.entries, all)
 	owners := owners{owner.NewIndex(works(all)), stated}
-	if err := a.addRequests(append(dropCopies(rows), runs...), c.Attachments); err != nil {
+	if err := a.addRequests(append(dropCopies(rows), runs...), c.Options); err != nil {
 		return nil, err
 	}
 	a.addSettings(stated)

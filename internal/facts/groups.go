@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"stallwatch/internal/limit"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/label"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
@@ -22,11 +24,11 @@ const (
 	maxInstances = 256
 )
 
-func (a *Analysis) addRequests(parts []*part, timelines bool) error {
+func (a *Analysis) addRequests(parts []*part, options Options) error {
 	a.Warmup = count(parts, results.Warmup)
 	groups := slices.DeleteFunc(partition(parts, byOwner), onlyWarmup)
-	if len(groups) > maxGroups {
-		return &UnusableError{fmt.Sprintf("its rows have %d pairs of deployment and scenario, over the limit of %d", len(groups), maxGroups)}
+	if most := cmp.Or(options.MaxGroups, maxGroups); len(groups) > most {
+		return &limit.Error{What: fmt.Sprintf("its rows have %s pairs of deployment and scenario, more", figure.Count(len(groups))), Limit: figure.Count(most), Flag: "--max-groups"}
 	}
 	deployments := slices.DeleteFunc(partition(parts, byDeployment), onlyWarmup)
 	a.Groups, a.Deployments = make([]Group, len(groups)), make([]Deployment, len(deployments))
@@ -40,7 +42,7 @@ func (a *Analysis) addRequests(parts []*part, timelines bool) error {
 	for i, deployment := range deployments {
 		workers.Go(func() (err error) {
 			a.Deployments[i] = newDeployment(deployment)
-			if timelines {
+			if options.Attachments {
 				drawn[i], err = Pack(newTimeline(deployment))
 			}
 			return err
@@ -50,7 +52,7 @@ func (a *Analysis) addRequests(parts []*part, timelines bool) error {
 		return err
 	}
 	for i, d := range a.Deployments {
-		if timelines {
+		if options.Attachments {
 			a.Attachments[TimelineName(d.Name)] = drawn[i]
 		}
 	}

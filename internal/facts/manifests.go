@@ -61,6 +61,10 @@ func (c *collector) readManifest(ctx context.Context, e *entry, from sniff.File)
 	var file *manifest.File
 	if e.Kind == sniff.Parquet {
 		err = c.onDisk(from, "manifest.parquet", func(stored, _ string) (err error) {
+			const perRow = 8 // a few bytes of Parquet can stand for billions of rows
+			if err := from.Expands(perRow * min(manifest.ParquetRows(stored), 1<<50)); err != nil {
+				return err
+			}
 			file, err = manifest.ReadParquet(ctx, stored, c.DurationColumn)
 			return err
 		})

@@ -24,8 +24,8 @@ type part struct {
 	run *benchtool.Run
 }
 
-func readRows(e *entry, content io.Reader) error {
-	file, err := results.Read(content)
+func readRows(e *entry, content io.Reader, maxLine int) error {
+	file, err := results.ReadLines(content, cmp.Or(maxLine, results.MaxLine))
 	e.series, e.warnings = file.Series, file.Faults.Warnings(e.Path)
 	for _, series := range file.Series {
 		e.Records += series.Len()

@@ -16,6 +16,7 @@ var errFound = errors.New("found")
 func Reopen(ctx context.Context, source archive.Source, options Options, trace string) (*gpu.Recording, error) {
 	recording := gpu.NewRecording()
 	recording.KeepHost = true
+	source.Limits = options.Container
 	var once sync.Once
 	_, err := archive.Walk(ctx, source, func(from archive.Entry) (err error) {
 		if from.Path == trace {

@@ -3,11 +3,11 @@ package facts
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"stallwatch/internal/limit"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/sniff"
 )
@@ -55,16 +55,16 @@ func (o Options) onDisk(file sniff.File, name string, read func(stored, scratch 
 	if err != nil {
 		return ourError{err}
 	}
-	limit := cmp.Or(o.MaxSpill, defaultMaxSpill)
-	size, err := io.Copy(ourWriter{out}, io.LimitReader(file, limit+1))
+	most := cmp.Or(o.MaxSpill, defaultMaxSpill)
+	size, err := io.Copy(ourWriter{out}, io.LimitReader(file, most+1))
 	if closeErr := out.Close(); closeErr != nil {
 		return ourError{closeErr}
 	}
 	if err != nil {
 		return err
 	}
-	if size > limit {
-		return ourError{&UnusableError{fmt.Sprintf("a file in it unpacks to over %s, the limit for one that must be copied to disk", figure.Bytes(limit))}}
+	if size > most {
+		return ourError{&limit.Error{What: "a file in it that must be copied to disk is larger", Limit: figure.Bytes(most), Flag: "--max-spill"}}
 	}
 	return read(stored, scratch)
 }

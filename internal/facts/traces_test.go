@@ -74,8 +74,7 @@ func TestAnNsightExport(t *testing.T) {
 	}
 
 	_, err := facts.Collect(t.Context(), archive.Source{Path: folder}, facts.Options{MaxSpill: 1000})
-	var unusable *facts.UnusableError
-	require.ErrorAs(t, err, &unusable)
+	require.ErrorContains(t, err, "the limit of 1.00 kB (--max-spill)")
 
 	a := collect(t, fixture.Files{"results.jsonl": three, "cut.sqlite": content[:len(content)/2]}.Folder(t))
 	require.Contains(t, a.Warnings[0].Message, "malformed")

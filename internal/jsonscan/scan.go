@@ -20,8 +20,6 @@ const (
 	Bad = -2
 )
 
-const maxDepth = 500
-
 var bare = func() (table [256]bool) {
 	for _, c := range "0123456789+-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
 		table[c] = true
@@ -98,7 +96,7 @@ func value(b []byte, i, depth int) int {
 }
 
 func object(b []byte, i, depth int, member func(key, value []byte)) int {
-	if depth > maxDepth {
+	if depth > MaxDepth() {
 		return Bad
 	}
 	for i = Space(b, i+1); i < len(b); i = Space(b, i+1) {
@@ -135,7 +133,7 @@ func object(b []byte, i, depth int, member func(key, value []byte)) int {
 }
 
 func array(b []byte, i, depth int) int {
-	if depth > maxDepth {
+	if depth > MaxDepth() {
 		return Bad
 	}
 	for i = Space(b, i+1); i < len(b); i = Space(b, i+1) {

@@ -65,6 +65,22 @@ func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) 
 	return f, err
 }
 
+// ParquetRows is how many rows a file says it has, or 0 if it is damaged.
+func ParquetRows(path string) int64 {
+	defer recoverAs(new(error))
+	stored, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer stored.Close()
+	size, _ := stored.Seek(0, io.SeekEnd) // a size of 0 fails below
+	file, err := parquet.OpenFile(stored, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return 0
+	}
+	return max(0, file.NumRows())
+}
+
 // recoverAs turns the library's panic at a damaged file into an error.
 func recoverAs(err *error) {
 	if cause := recover(); cause != nil {

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"fmt"
 	"bytes"
 	"hash/maphash"
 	"math"
@@ -12,7 +13,6 @@ import (
 const (
 	faultNotObject = "skipped: the line is not a JSON object"
 	faultDamaged   = "skipped: the JSON is damaged or cut short, so the rest of the line was not read"
-	faultTooLong   = "skipped: the line is longer than 32 MiB"
 )
 
 var (
@@ -66,6 +66,9 @@ func (p *parser) parse(whole bool) int {
 		next, found := jsonscan.Resume(p.data, at)
 		if !whole && (end == jsonscan.Short || !found) {
 			return at
+		}
+		if fault == faultDamaged && jsonscan.TooDeep(p.data[at:next]) {
+			fault = fmt.Sprintf("skipped: the JSON nests deeper than the limit of %d (--max-nesting)", jsonscan.MaxDepth())
 		}
 		p.fault(at, fault)
 		at = next

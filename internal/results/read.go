@@ -9,11 +9,13 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"stallwatch/internal/figure"
 )
 
 const (
 	chunkSize = 512 << 10
-	// MaxLine is the longest row that is read.
+	// MaxLine is the longest row that Read reads.
 	MaxLine = 32 << 20
 	// maxParsers is about what one reading goroutine can feed.
 	maxParsers = 4
@@ -23,8 +25,11 @@ var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // Read streams UTF-8 rows from r, parsing on several cores. Bad lines become
 // faults. With an error it still returns the rows before it.
-func Read(r io.Reader) (File, error) {
-	s := &splitter{from: r, line: 1, buffer: newBuffer(nil)}
+func Read(r io.Reader) (File, error) { return ReadLines(r, MaxLine) }
+
+// ReadLines is Read for rows of up to maxLine bytes, which is at least a megabyte.
+func ReadLines(r io.Reader, maxLine int) (File, error) {
+	s := &splitter{from: r, maxLine: maxLine, line: 1, buffer: newBuffer(nil)}
 	s.parsers.SetLimit(min(runtime.GOMAXPROCS(0), maxParsers))
 	readErr := s.run()
 	if err := s.parsers.Wait(); err != nil {
@@ -36,6 +41,7 @@ func Read(r io.Reader) (File, error) {
 // splitter cuts a stream into stretches that can be parsed independently.
 type splitter struct {
 	from    io.Reader
+	maxLine int
 	buffer  []byte
 	line    int // that of buffer[0]
 	parts   []*File
@@ -62,10 +68,10 @@ func (s *splitter) run() error {
 		switch {
 		case used > 0:
 			s.discard(used)
-		case len(s.buffer) < MaxLine:
-			s.buffer = append(make([]byte, 0, min(4*len(s.buffer), MaxLine)), s.buffer...)
+		case len(s.buffer) < s.maxLine:
+			s.buffer = append(make([]byte, 0, min(4*len(s.buffer), s.maxLine)), s.buffer...)
 		default:
-			p.Faults.Add(s.line, faultTooLong)
+			p.Faults.Add(s.line, fmt.Sprintf("skipped: the line is longer than the limit of %s (--max-line)", figure.Bytes(int64(s.maxLine))))
 			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}

@@ -28,6 +28,8 @@ type File struct {
 	io.Closer
 	// Local is a file on disk with the same content, if there is one and it is binary.
 	Local string
+	// Expands is that of the archive.Entry.
+	Expands func(size int64) error
 	// Layout reads a Manifest.
 	Layout manifest.Layout
 	// Format reads a Benchmark.
@@ -45,7 +47,7 @@ func Open(entry archive.Entry, durationColumn string) (File, error) {
 	if archive.IsCompressed(raw.peek(magicSize)) {
 		entry.Local = ""
 	}
-	plain, err := archive.Decompress(raw)
+	plain, err := entry.Decompress(raw)
 	if err != nil {
 		return File{}, err
 	}
@@ -60,7 +62,7 @@ func Open(entry archive.Entry, durationColumn string) (File, error) {
 	}
 	content.head = bytes.TrimPrefix(head, []byte("\uFEFF"))
 	if kind, isBinary := binaryKind(name, content.head); isBinary {
-		return File{Kind: kind, Reader: content, Closer: plain, Local: entry.Local}, nil
+		return File{Kind: kind, Reader: content, Closer: plain, Local: entry.Local, Expands: entry.Expands}, nil
 	}
 
 	content = tidied(name, content, durationColumn)

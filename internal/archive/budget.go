@@ -1,0 +1,86 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/limit"
+)
+
+// RatioFrom is the unpacked size from which Limits.Ratio applies. Below it, a real bundle may be nearly all zeros.
+const RatioFrom = 32e9
+
+// Limits bound a walk. A zero is no limit.
+type Limits struct {
+	Entries int64
+	// Unpacked is in bytes, and Ratio in times the bundle's own size.
+	Unpacked, Ratio int64
+}
+
+// budget stops a walk that passes a limit. Sizes that an archive states and bytes that come out of
+// decompressors are counted apart: the first refuse a bomb before it is read, and the second cannot lie.
+type budget struct {
+	Limits
+	stop                              context.CancelCauseFunc
+	entries, packed, stated, produced atomic.Int64
+}
+
+// admit counts an entry of any type.
+func (b *budget) admit(statedSize int64) error {
+	if b.entries.Add(1) > b.Entries && b.Entries > 0 {
+		return b.refuse("it has more entries", figure.Count(int(b.Entries)), "--max-entries")
+	}
+	return b.spend(&b.stated, statedSize)
+}
+
+func (b *budget) spend(account *atomic.Int64, size int64) error {
+	const exabyte = 1 << 60 // past any limit, and a few of them still add up
+	spent := account.Add(int64(min(uint64(size), exabyte)))
+	switch {
+	case b.Unpacked > 0 && spent > b.Unpacked:
+		return b.refuse("it unpacks to more", figure.Bytes(b.Unpacked), "--max-unpacked")
+	case b.Ratio > 0 && spent > RatioFrom && spent/b.Ratio > b.packed.Load():
+		return b.refuse("it unpacks to over "+figure.Bytes(RatioFrom)+", and to more", fmt.Sprintf("%d times its size", b.Ratio), "--max-ratio")
+	}
+	return nil
+}
+
+func (b *budget) refuse(what, most, flag string) error {
+	err := &limit.Error{What: what, Limit: most, Flag: flag}
+	b.stop(err)
+	return err
+}
+
+// meteredReader counts a decompressor's output.
+type meteredReader struct {
+	io.ReadCloser
+	budget *budget
+}
+
+func (r meteredReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	if over := r.budget.spend(&r.budget.produced, int64(n)); over != nil {
+		return 0, over
+	}
+	return n, err
+}
+
+// Decompress returns the content of r, which is the entry's and may be compressed, within the bundle's limits.
+func (e Entry) Decompress(r io.Reader) (io.ReadCloser, error) {
+	plain, wasPacked, err := decompress(r)
+	if err != nil || !wasPacked || e.budget == nil {
+		return plain, err
+	}
+	return meteredReader{plain, e.budget}, nil
+}
+
+// Expands counts bytes that the entry's own format packs. Past a limit it gives an error, and the walk ends.
+func (e Entry) Expands(size int64) error {
+	if e.budget == nil {
+		return nil
+	}
+	return e.budget.spend(&e.budget.produced, size)
+}
