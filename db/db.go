@@ -23,9 +23,7 @@ type DB struct{ write, read *sql.DB }
 
 // Open opens or creates the database at path, and migrates it.
 func Open(ctx context.Context, path string) (*DB, error) {
-	// Options are in the address because only there do they reach every connection.
-	address := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=5000"
-	write, err := sql.Open("sqlite3", address+"&_journal_mode=WAL&_foreign_keys=on&_txlock=immediate&_synchronous=FULL")
+	write, err := sql.Open("sqlite3", address(path)+"&_journal_mode=WAL&_foreign_keys=on&_txlock=immediate&_synchronous=FULL")
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +31,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if err := migrate(ctx, write); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), write.Close())
 	}
-	read, err := sql.Open("sqlite3", address+"&mode=ro")
+	read, err := sql.Open("sqlite3", address(path)+"&mode=ro")
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
@@ -41,6 +39,11 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	read.SetMaxOpenConns(readers)
 	read.SetMaxIdleConns(readers)
 	return &DB{write, read}, nil
+}
+
+// address takes the options, because only there do they reach every connection.
+func address(path string) string {
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=5000"
 }
 
 func migrate(ctx context.Context, db *sql.DB) error {

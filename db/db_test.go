@@ -43,12 +43,13 @@ func TestOnlyACrashCountsAsAnAttempt(t *testing.T) {
 	for _, step := range []struct {
 		attempts int
 		orderly  bool
-	}{{1, true}, {1, false}, {2, false}} {
+	}{{0, true}, {0, false}, {1, false}, {2, true}, {0, true}} {
 		entry, err := db.Claim(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, step.attempts, entry.Attempts)
 		_, err = db.Claim(t.Context())
 		require.ErrorIs(t, err, catalog.ErrNotFound)
+		require.NoError(t, db.CountAttempt(t.Context(), "a"))
 		require.NoError(t, db.Requeue(t.Context(), step.orderly))
 	}
 }

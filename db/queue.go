@@ -21,8 +21,9 @@ func (db *DB) returning(ctx context.Context, query string, args ...any) (entry c
 // Enqueue implements ingest.Store.
 func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
 	return db.returning(ctx, `
-		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (hash) DO UPDATE SET
+		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9)
+		ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
 			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
 		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy)
 }
@@ -30,13 +31,13 @@ func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, erro
 // Claim implements ingest.Store.
 func (db *DB) Claim(ctx context.Context) (catalog.Entry, error) {
 	return db.returning(ctx, `
-		UPDATE reports SET status = 'processing', attempts = attempts + 1
+		UPDATE reports SET status = 'processing'
 		WHERE seq = (SELECT min(seq) FROM reports WHERE status = 'queued')`)
 }
 
 // Requeue implements ingest.Store.
 func (db *DB) Requeue(ctx context.Context, orderly bool) error {
-	_, err := db.write.ExecContext(ctx, `UPDATE reports SET status = 'queued', attempts = attempts - ? WHERE status = 'processing'`, orderly)
+	_, err := db.write.ExecContext(ctx, `UPDATE reports SET status = 'queued', attempts = iif(?, 0, attempts) WHERE status = 'processing'`, orderly)
 	return err
 }
 
@@ -60,8 +61,11 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, result.Version, packed); err != nil {
 			return err
 		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM attachments WHERE report_id = ?`, id); err != nil {
+			return err
+		}
 		for name, content := range result.Attachments {
-			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)`, id, name, content); err != nil {
+			if _, err := tx.ExecContext(ctx, `INSERT INTO attachments VALUES (?, ?, coalesce(?, x''))`, id, name, content); err != nil {
 				return err
 			}
 		}
@@ -78,7 +82,7 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 		if err := saveValues(ctx, tx, id, result.Values); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE reports SET status = 'ready', attempts = 0, verdict = ? WHERE id = ?`, string(summary), id)
+		_, err := tx.ExecContext(ctx, `UPDATE reports SET status = 'ready', error = '', attempts = 0, verdict = ? WHERE id = ?`, string(summary), id)
 		return err
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"stallwatch/internal/facts"
 )
 
-const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, uploaded_by, status, error, attempts, verdict`
+const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, archived_ms IS NULL, uploaded_by, status, error, attempts, verdict`
 
 func scanEntry(row scanner) (catalog.Entry, error) {
 	var (
@@ -23,7 +23,7 @@ func scanEntry(row scanner) (catalog.Entry, error) {
 		tags    string
 		verdict []byte
 	)
-	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.UploadedBy, &e.Status, &e.Error, &e.Attempts, &verdict)
+	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.ArchiveExpired, &e.UploadedBy, &e.Status, &e.Error, &e.Attempts, &verdict)
 	if err == nil && verdict != nil {
 		err = json.Unmarshal(verdict, &e.Verdict)
 	}

@@ -64,7 +64,7 @@ func (s *Server) origin(r *http.Request) *url.URL {
 	switch {
 	case s.BaseURL != nil:
 		return s.BaseURL
-	case r.Header.Get("X-Forwarded-Proto") == "https" && s.Proxy.sent(r):
+	case r.TLS != nil, r.Header.Get("X-Forwarded-Proto") == "https" && s.Proxy.sent(r):
 		return &url.URL{Scheme: "https", Host: r.Host}
 	}
 	return &url.URL{Scheme: "http", Host: r.Host}

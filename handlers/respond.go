@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"syscall"
 
 	"github.com/a-h/templ"
-	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
+	"stallwatch/internal/blob"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/goodput"
 	"stallwatch/internal/ingest"
+	"stallwatch/internal/limit"
 	"stallwatch/internal/render"
 	"stallwatch/internal/report"
 	"stallwatch/internal/runs"
@@ -43,6 +43,9 @@ func classify(err error) refusal {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the upload is over this server's limit of %s (--max-upload)", figure.Bytes(tooLarge.Limit))}
 	}
+	if over, ok := errors.AsType[*limit.Error](err); ok {
+		return refusal{http.StatusRequestEntityTooLarge, over.Error()}
+	}
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
@@ -64,8 +67,12 @@ func classify(err error) refusal {
 		return refusal{http.StatusBadRequest, err.Error()}
 	case errors.Is(err, ingest.ErrEmpty):
 		return refusal{http.StatusUnprocessableEntity, ingest.ErrEmpty.Error()}
-	case errors.Is(err, syscall.ENOSPC):
-		return refusal{http.StatusInsufficientStorage, "the server's disk is full"}
+	case errors.Is(err, catalog.ErrExpired), errors.Is(err, runs.ErrExpired), errors.Is(err, blob.ErrMissing):
+		return refusal{http.StatusGone, err.Error()}
+	case errors.Is(err, blob.ErrUnreachable):
+		return refusal{http.StatusServiceUnavailable, "the bucket that holds the archive cannot be reached"}
+	case limit.IsDiskFull(err):
+		return refusal{http.StatusInsufficientStorage, "the server's disk is full, and this was not stored"}
 	}
 	return refusal{http.StatusInternalServerError, "the server failed; its log has the cause"}
 }
@@ -102,14 +109,6 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if err != nil {
 		http.Error(w, problem.message, problem.status)
 	}
-}
-
-// loggedPath leaves out a share link's token.
-func loggedPath(r *http.Request) string {
-	if token := chi.URLParam(r, "token"); token != "" {
-		return strings.Replace(r.URL.Path, token, "{token}", 1)
-	}
-	return r.URL.Path
 }
 
 // sendGone answers a deletion, and takes the page that asked for it elsewhere.

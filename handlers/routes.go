@@ -28,13 +28,15 @@ type Server struct {
 	BaseURL *url.URL
 	// MaxUpload is in bytes.
 	MaxUpload int64
+	Limits    Limits
 }
 
 // Routes returns the whole application.
 func (s *Server) Routes() chi.Router {
 	r := chi.NewRouter()
 	metrics, observe := s.metrics()
-	r.Use(observe, middleware.Recoverer, securityHeaders, middleware.GetHead, s.Proxy.findClient(), s.refuseOtherSites, s.guard, compress)
+	r.Use(s.limitIdling, observe, s.Proxy.findClient(), s.logRequests, s.recoverPanics, securityHeaders, middleware.GetHead, s.limitRate)
+	r.Use(s.refuseOtherSites, s.guard, compress)
 	r.NotFound(s.handle(func(http.ResponseWriter, *http.Request) error { return errNoRoute }))
 	r.MethodNotAllowed(s.handle(func(_ http.ResponseWriter, r *http.Request) error {
 		return refusal{http.StatusMethodNotAllowed, r.Method + " is not allowed at this address"}

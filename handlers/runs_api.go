@@ -1,14 +1,9 @@
 package handlers
 
 import (
-	"bufio"
-	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"stallwatch/internal/goodput"
 	"stallwatch/internal/runs"
@@ -39,35 +34,14 @@ func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
 	if err := span.CheckRunName(runName(r)); err != nil {
 		return refusal{http.StatusBadRequest, err.Error()}
 	}
-	body, err := readRecords(r)
-	if err != nil {
+	var reply span.Reply
+	if err := s.withRecords(r, func(lines []byte) (err error) {
+		reply, err = s.Runs.Post(r.Context(), runName(r), lines)
 		return err
-	}
-	reply, err := s.Runs.Post(r.Context(), runName(r), body)
-	if err != nil {
+	}); err != nil {
 		return err
 	}
 	return sendJSON(w, http.StatusOK, reply)
-}
-
-// readRecords knows gzip by its content, since proxies and scripts get the header wrong.
-func readRecords(r *http.Request) (body []byte, err error) {
-	sent := bufio.NewReader(io.LimitReader(r.Body, span.MaxPost+1))
-	var plain io.Reader = sent
-	if magic, _ := sent.Peek(2); string(magic) == "\x1f\x8b" { // an error comes again on reading
-		plain, err = gzip.NewReader(sent)
-	}
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 4<<20)+bytes.MinRead))
-	if err == nil {
-		_, err = buffer.ReadFrom(io.LimitReader(plain, span.MaxPost+1))
-	}
-	switch {
-	case buffer.Len() > span.MaxPost:
-		return nil, refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("a post holds at most %d MiB of records; send them in parts", span.MaxPost>>20)}
-	case err != nil:
-		return nil, refusal{http.StatusBadRequest, "the records could not be read, and none was stored: " + err.Error()}
-	}
-	return buffer.Bytes(), nil
 }
 
 func (s *Server) getRun(w http.ResponseWriter, r *http.Request) error {

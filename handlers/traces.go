@@ -1,13 +1,12 @@
 package handlers
 
 import (
-	"errors"
+	"io"
 	"net/http"
 	"path"
 	"strconv"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/klauspost/compress/gzip"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/gpu"
@@ -49,12 +48,13 @@ func (s *Server) traceDownload(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	trace := page.Report.Traces[index].Path
-	recording, err := s.Queue.Reopen(r.Context(), page.Entry, trace)
+	packed, err := s.Queue.Trace(r.Context(), page.Entry, trace)
 	if err != nil {
 		return err
 	}
+	defer packed.Close()
 	w.Header().Set("Content-Type", "application/gzip")
 	saveAs(w, path.Base(trace)+".perfetto.json.gz")
-	packed := gzip.NewWriter(w)
-	return errors.Join(recording.WriteTrace(packed), packed.Close())
+	_, _ = io.Copy(w, packed) // it fails if the client has gone
+	return nil
 }

@@ -13,7 +13,9 @@ import (
 
 	"stallwatch/internal/auth"
 	"stallwatch/internal/catalog"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/ingest"
+	"stallwatch/internal/limit"
 	"stallwatch/internal/sample"
 	"stallwatch/views"
 )
@@ -27,6 +29,9 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 	if wait, _ := strconv.ParseBool(r.URL.Query().Get("wait")); wait {
 		if entry, err = s.Queue.Wait(r.Context(), entry.ID); err != nil {
 			return err
+		}
+		if limit.IsRefusal(entry.Error) {
+			return sendJSON(w, http.StatusRequestEntityTooLarge, s.entryJSON(r, entry))
 		}
 		if entry.Status == catalog.Failed {
 			return sendJSON(w, http.StatusUnprocessableEntity, s.entryJSON(r, entry))
@@ -67,6 +72,10 @@ func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.Entry, isNew bool, err error) {
 	if r.ContentLength > s.MaxUpload {
 		return entry, false, &http.MaxBytesError{Limit: s.MaxUpload}
+	}
+	// An upload that cannot fit is refused before it takes the room that running jobs need.
+	if free, isKnown := s.Queue.Room(); isKnown && r.ContentLength > free {
+		return entry, false, refusal{http.StatusInsufficientStorage, fmt.Sprintf("the server's disk is too full: the upload has %s, and %s are free", figure.Bytes(r.ContentLength), figure.Bytes(free))}
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
 	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], By: auth.From(r.Context()).Name, Body: r.Body}

@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
 
-	"stallwatch/internal/archive"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/render"
@@ -36,12 +34,7 @@ type analyzeCommand struct {
 var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	reading := facts.Options{Attachments: c.Out != "" || c.Format == "html"}
-	c.apply(&reading)
-	analysis, err := facts.Collect(ctx, archive.Source{Path: c.Path}, reading)
-	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
-		return fmt.Errorf("%s: %w", c.Path, unusable)
-	}
+	analysis, err := c.collect(ctx, c.Path, facts.Options{Attachments: c.Out != "" || c.Format == "html"})
 	if err != nil {
 		return err
 	}

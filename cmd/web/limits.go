@@ -1,17 +1,19 @@
 package main
 
 import (
-	"strings"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"stallwatch/handlers"
 	"stallwatch/internal/archive"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/limit"
+	"stallwatch/internal/runs"
 )
 
 // bundleLimits bound the reading of one bundle.
@@ -61,6 +63,12 @@ func (l requestLimits) check() error {
 		return errors.New("--max-batch must be 1MB or more, so that any one record fits")
 	}
 	return nil
+}
+
+func (l requestLimits) apply(to *handlers.Server) {
+	to.MaxUpload = int64(l.MaxUpload)
+	to.Limits = handlers.Limits{Batch: int64(l.MaxBatch), Rate: int(l.MaxRate), Idle: time.Duration(l.MaxIdle)}
+	to.Runs.Limits = runs.Limits{Ranks: int(l.MaxRanks), Sources: int(l.MaxSources)}
 }
 
 // byteSize is a flag such as 20GB or 512MiB.

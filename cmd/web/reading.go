@@ -1,24 +1,71 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
+	"stallwatch/db"
+	"stallwatch/internal/archive"
+	"stallwatch/internal/blob"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/ingest"
+	"stallwatch/internal/isolate"
 	"stallwatch/internal/nsys"
 )
 
-// readingFlags are those that the server and analyze share.
+// readingFlags are those of every command that reads bundles.
 type readingFlags struct {
-	Nsys           string `placeholder:"PATH" help:"The nsys program that converts .nsys-rep files. The default is the one on the PATH."`
-	DurationColumn string `placeholder:"NAME" help:"The column of a manifest's durations, if it is not duration_s, duration or length."`
+	Nsys           string       `placeholder:"PATH" help:"The nsys program that converts .nsys-rep files. The default is the one on the PATH."`
+	DurationColumn string       `placeholder:"NAME" help:"The column of a manifest's durations, if it is not duration_s, duration or length."`
+	Limits         bundleLimits `embed:"" group:"Limits"`
 }
 
-func (f readingFlags) apply(to *facts.Options) { to.Nsys, to.DurationColumn = f.Nsys, f.DurationColumn }
+func (f readingFlags) apply(to *facts.Options) {
+	to.Nsys, to.DurationColumn = f.Nsys, f.DurationColumn
+	f.Limits.apply(to)
+}
 
 // Validate is called by kong.
 func (f readingFlags) Validate() error {
 	if _, err := nsys.Find(f.Nsys); f.Nsys != "" && err != nil {
 		return fmt.Errorf("--nsys: %w", err)
 	}
-	return nil
+	return f.Limits.check()
+}
+
+// collect reads a bundle in this process, within the limits.
+func (f readingFlags) collect(ctx context.Context, path string, options facts.Options) (*facts.Analysis, error) {
+	f.apply(&options)
+	var analysis *facts.Analysis
+	if err := f.Limits.work().Do(ctx, func(ctx context.Context) (err error) {
+		analysis, err = facts.Collect(ctx, archive.Source{Path: path}, options)
+		return err
+	}); err != nil {
+		if _, isOurs := ingest.Explain(err); !isOurs {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+		return nil, err
+	}
+	return analysis, nil
+}
+
+// newQueue reads each bundle in a process of its own.
+func (f readingFlags) newQueue(store *db.DB, blobs *blob.Store, log *slog.Logger) (*ingest.Queue, error) {
+	self, err := isolate.Self()
+	queue := ingest.New(store, blobs, log)
+	queue.Reader = isolate.Reader{Command: []string{self, "read-bundle"}, Work: f.Limits.work()}
+	f.apply(&queue.Reading)
+	return queue, err
+}
+
+// readBundleCommand is that process. Only its parent's end stops it.
+type readBundleCommand struct{}
+
+func (readBundleCommand) Run(to streams) error {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	return isolate.Serve(os.Stdin, to.out)
 }

@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"net"
-	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,65 +11,79 @@ import (
 	"stallwatch/handlers"
 	"stallwatch/internal/auth"
 	"stallwatch/internal/blob"
-	"stallwatch/internal/ingest"
 	"stallwatch/internal/runs"
 )
 
 type serveCommand struct {
-	addressFlags `embed:""`
-	proxyFlags   `embed:"" group:"Behind a proxy"`
-	dataFlags    `embed:""`
-	Workers      int `default:"2" help:"How many bundles are analysed at once."`
-	readingFlags `embed:""`
-	limitFlags   `embed:"" group:"Limits"`
+	addressFlags   `embed:""`
+	tlsFlags       `embed:""`
+	proxyFlags     `embed:"" group:"Behind a proxy"`
+	dataFlags      `embed:""`
+	archiveFlags   `embed:"" group:"Storage"`
+	retentionFlags `embed:"" group:"Storage"`
+	logFlags       `embed:"" group:"Log"`
+	Workers        count         `default:"2" help:"How many bundles are analysed at once."`
+	Requests       requestLimits `embed:"" group:"Limits"`
+	readingFlags   `embed:""`
 }
 
 func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
-	if c.Workers < 1 {
-		return errors.New("--workers must be 1 or more")
-	}
-	base, err := c.check()
-	if err != nil {
+	base, badBase := c.check()
+	proxy, badProxy := c.proxy()
+	if err := errors.Join(badBase, badProxy, c.Requests.check()); err != nil {
 		return err
 	}
-	proxy, err := c.proxy()
-	if err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Addr)
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --addr", err)
-	}
-	defer listener.Close()
-	lock, err := lockFolder(c.Data)
+	log, idle := c.logger(to.err), time.Duration(c.Requests.MaxIdle)
+	lock, err := lockFolder(ctx, c.Data)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	blobs, err := blob.Open(filepath.Join(c.Data, "archives"))
+	listener, url, err := c.listen(ctx, c.Addr, idle)
 	if err != nil {
 		return err
 	}
+	defer listener.Close()
 	store, err := db.Open(ctx, c.databasePath())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	blobs, err := blob.Open(c.archivesPath())
+	if err != nil {
+		return err
+	}
+	if err := c.attach(blobs); err != nil {
+		return err
+	}
+	if err := checkBucket(ctx, blobs.Bucket, log); err != nil {
+		return err
+	}
 
-	log := slog.New(slog.NewTextHandler(to.err, nil))
-	queue, keeper := ingest.New(store, blobs, log), runs.New(store, log)
-	c.apply(&queue.Reading)
-	app := handlers.Server{DB: store, Queue: queue, Runs: keeper, Gate: auth.NewGate(store), Proxy: proxy, Log: log, BaseURL: base, MaxUpload: int64(c.MaxUpload)}
-	fmt.Fprintf(to.err, "Stallwatch is at http://%s, with its data in %s\n", listener.Addr(), c.Data)
+	queue, err := c.newQueue(store, blobs, log)
+	if err != nil {
+		return err
+	}
+	queue.KeepFor = time.Duration(c.KeepArchives)
+	app := handlers.Server{DB: store, Queue: queue, Runs: runs.New(store, log), Gate: auth.NewGate(store), Proxy: proxy, Log: log, BaseURL: base}
+	c.Requests.apply(&app)
+	c.greet(to.err, url, c.Data)
 	if !isLocal(listener.Addr(), base) || len(proxy.Trusted) > 0 {
 		if err := closeGate(ctx, app.Gate, to.err); err != nil {
 			return err
 		}
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return queue.Run(ctx, c.Workers) })
-	group.Go(func() error { keeper.Run(ctx); return nil })
-	group.Go(func() error { return serveHTTP(ctx, listener, app.Routes()) })
-	return group.Wait()
+	// The work behind the routes goes on until the last request has had its answer.
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var group errgroup.Group
+	group.Go(func() error { return queue.Run(working, int(c.Workers)) })
+	group.Go(func() error { app.Runs.Run(working); return nil })
+	group.Go(func() error { app.Runs.KeepFor(working, time.Duration(c.KeepSpans)); return nil })
+	err = serveHTTP(ctx, listener, app.Routes(), idle, log)
+	stop()
+	if err = errors.Join(err, group.Wait()); err == nil {
+		log.Info("stopped")
+	}
+	return err
 }

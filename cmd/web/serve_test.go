@@ -23,7 +23,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_STALLWATCH") != "" {
 		main()
 	}
-	m.Run()
+	if os.Setenv("RUN_AS_STALLWATCH", "1") == nil { // for a server's readers too
+		m.Run()
+	}
 }
 
 func startServer(t *testing.T, data string) (server *exec.Cmd, url string) {

@@ -30,8 +30,8 @@ func (c *tokenCommand) with(ctx context.Context, do func(*db.DB) error) error {
 }
 
 func (c *tokenCommand) withExisting(ctx context.Context, do func(*db.DB) error) error {
-	if _, err := os.Stat(c.databasePath()); err != nil {
-		return fmt.Errorf("%w; name the server's folder with --data", err)
+	if err := c.mustExist(); err != nil {
+		return err
 	}
 	return c.with(ctx, do)
 }

@@ -10,6 +10,7 @@ CREATE TABLE reports (
     file_name   TEXT NOT NULL,
     size        INTEGER NOT NULL,
     created_ms  INTEGER NOT NULL,
+    archived_ms INTEGER, -- when the archive last came; NULL once it has expired
     uploaded_by TEXT NOT NULL DEFAULT '',
     status      TEXT NOT NULL DEFAULT 'queued' CHECK (status IN ('queued', 'processing', 'ready', 'failed')),
     attempts    INTEGER NOT NULL DEFAULT 0,
@@ -18,6 +19,7 @@ CREATE TABLE reports (
     verdict     TEXT -- JSON
 ) STRICT;
 
+CREATE INDEX reports_by_archive ON reports (archived_ms);
 CREATE INDEX reports_by_status ON reports (status, seq);
 
 -- Facts and attachments are gzipped, and kept apart so that listing reports reads none of them.

@@ -33,3 +33,9 @@ CREATE TABLE run_windows (
     content BLOB NOT NULL,
     PRIMARY KEY (run_id, number)
 ) STRICT;
+
+-- The last figures of a run whose batches and windows have expired, as zstd JSON.
+CREATE TABLE run_remains (
+    run_id  INTEGER PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    content BLOB NOT NULL
+) STRICT;

@@ -13,7 +13,7 @@ import (
 const (
 	bufferSize = 64 << 10
 	// maxWord is how much of a key or a scalar is kept, unless a reader asks for more.
-	maxWord  = 256
+	maxWord = 256
 )
 
 // decoder walks JSON of any size in one buffer, and keeps only what it is asked for.

@@ -1,89 +1,152 @@
-// Package blob keeps uploaded archives in a folder, by the hash of their bytes.
+// Package blob keeps uploaded archives by the hash of their bytes: in a folder,
+// from which they may move on to a bucket.
 package blob
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// Store is a folder of archives. One process uses it at a time.
-type Store struct{ folder, incoming string }
+// ErrMissing means that an archive is neither in the folder nor in the bucket.
+var ErrMissing = errors.New("the archive is missing from the store; if it is in a bucket, name that with --archives")
+
+// Store is a folder of archives. One process changes it at a time.
+type Store struct {
+	// Bucket is nil if archives stay in the folder.
+	Bucket *Bucket
+
+	folder, incoming, doubts string
+}
+
+// View is for reading a store that a server may be using.
+func View(folder string) *Store {
+	return &Store{folder: folder, incoming: filepath.Join(folder, "incoming"), doubts: filepath.Join(folder, "doubts")}
+}
 
 // Open creates the folder if need be, and clears what a killed process left half written.
 func Open(folder string) (*Store, error) {
-	s := &Store{folder, filepath.Join(folder, "incoming")}
-	if err := os.RemoveAll(s.incoming); err != nil {
+	s := View(folder)
+	if err := errors.Join(os.RemoveAll(s.incoming), os.MkdirAll(s.incoming, 0o700), os.MkdirAll(s.doubts, 0o700)); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(s.incoming, 0o700); err != nil {
-		return nil, err
+	return s, SyncFolder(filepath.Dir(folder))
+}
+
+func (s *Store) path(hash string) string { return filepath.Join(s.folder, hash) }
+
+// Scratch makes a folder for temporary files. If the caller is killed before removing it, the next Open does.
+func (s *Store) Scratch() (string, error) { return os.MkdirTemp(s.incoming, "") }
+
+// Read opens an archive, wherever it is.
+func (s *Store) Read(ctx context.Context, hash string) (io.ReadCloser, error) {
+	file, err := os.Open(s.path(hash))
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return file, err
+	case s.Bucket == nil:
+		return nil, ErrMissing
 	}
-	return s, syncFolder(filepath.Dir(folder))
+	return s.Bucket.get(ctx, hash)
 }
 
-// Path is where the archive with this hash lies.
-func (s *Store) Path(hash string) string { return filepath.Join(s.folder, hash) }
-
-// Scratch is a folder for temporary files. What a killed process leaves there is cleared by the next Open.
-func (s *Store) Scratch() string { return s.incoming }
-
-// Staged is an archive that is on disk but not yet in the store.
-type Staged struct {
-	Hash string
-	Size int64
-
-	store *Store
-	path  string
+// Fetch returns a path at which an archive stays until scratch is removed.
+func (s *Store) Fetch(ctx context.Context, hash, scratch string) (string, error) {
+	held := filepath.Join(scratch, hash)
+	if os.Link(s.path(hash), held) == nil {
+		return held, nil
+	}
+	if _, err := os.Stat(s.path(hash)); err == nil && s.Bucket == nil { // a file system without links
+		return s.path(hash), nil
+	}
+	staged, err := s.copyInto(ctx, hash, scratch)
+	if err != nil {
+		return "", err
+	}
+	return staged.path, nil
 }
 
-// Stage writes r to disk and syncs it. The caller must Discard it, after Commit or instead.
-func (s *Store) Stage(r io.Reader) (*Staged, error) {
-	file, err := os.CreateTemp(s.incoming, "")
+// CopyTo puts an archive into another store's folder, having checked its bytes.
+func (s *Store) CopyTo(ctx context.Context, hash string, other *Store) error {
+	staged, err := s.copyInto(ctx, hash, other.incoming)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	return other.Commit(staged)
+}
+
+func (s *Store) copyInto(ctx context.Context, hash, folder string) (*Staged, error) {
+	content, err := s.Read(ctx, hash)
 	if err != nil {
 		return nil, err
 	}
-	staged, hash := &Staged{store: s, path: file.Name()}, sha256.New()
-	if staged.Size, err = io.CopyBuffer(io.MultiWriter(file, hash), r, make([]byte, 256<<10)); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	defer content.Close()
+	defer context.AfterFunc(ctx, func() { _ = content.Close() })() // which ends the copy
+	staged, err := stage(content, folder)
+	if err == nil && staged.Hash != hash {
 		staged.Discard()
-		return nil, err
+		return nil, fmt.Errorf("%w: its SHA-256 is %s", ErrDamaged, staged.Hash)
 	}
-	staged.Hash = hex.EncodeToString(hash.Sum(nil))
-	return staged, nil
+	return staged, err
 }
 
-// Commit moves the archive into the store, so that it survives a power cut.
-func (s *Staged) Commit() error {
-	if err := os.Rename(s.path, s.store.Path(s.Hash)); err != nil {
-		return err
+// ErrDamaged means that an archive's bytes are not those that were uploaded.
+var ErrDamaged = errors.New("the stored archive is damaged")
+
+// Local lists the archives in the folder.
+func (s *Store) Local() ([]string, error) { return hashesIn(s.folder) }
+
+func hashesIn(folder string) (hashes []string, err error) {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if len(entry.Name()) == hex.EncodedLen(sha256.Size) {
+			hashes = append(hashes, entry.Name())
+		}
 	}
-	return syncFolder(s.store.folder)
+	return hashes, err
 }
 
-// Discard removes the archive unless it was committed.
-func (s *Staged) Discard() {
-	_ = os.Remove(s.path) // whatever stays is cleared by the next Open
-}
-
-// Remove deletes an archive, if it is there.
-func (s *Store) Remove(hash string) error {
-	if err := os.Remove(s.Path(hash)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
+// Ship moves an archive from the folder to the bucket.
+func (s *Store) Ship(ctx context.Context, hash string) error {
+	file, err := os.Open(s.path(hash))
 	if err != nil {
+		return ignoreAbsence(err)
+	}
+	defer file.Close()
+	if err := s.Bucket.put(ctx, hash, file); err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return s.RemoveLocal(hash)
+}
+
+// RemoveLocal deletes an archive from the folder, if it is there.
+func (s *Store) RemoveLocal(hash string) error { return ignoreAbsence(os.Remove(s.path(hash))) }
+
+// Doubt notes an archive whose record is about to be added or removed. What
+// is still in doubt after a kill may belong to no report. Only such archives are
+// ever cleared away, so a database that was restored to an earlier day harms none.
+func (s *Store) Doubt(hash string) error {
+	return os.WriteFile(filepath.Join(s.doubts, hash), nil, 0o600)
+}
+
+// Settle ends a doubt.
+func (s *Store) Settle(hash string) error {
+	return ignoreAbsence(os.Remove(filepath.Join(s.doubts, hash)))
+}
+
+// Doubts lists the archives in doubt.
+func (s *Store) Doubts() ([]string, error) { return hashesIn(s.doubts) }
+
+func ignoreAbsence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

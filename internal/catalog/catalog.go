@@ -14,6 +14,9 @@ import (
 // ErrNotFound means that there is no such report, or no such part of one.
 var ErrNotFound = errors.New("there is no such report")
 
+// ErrExpired answers what needs an archive that retention has removed.
+var ErrExpired = errors.New("the upload was removed after the server's retention period (--keep-archives); the report stays, and uploading the same file again brings back the rest")
+
 // Status is where an upload is in its analysis.
 type Status string
 
@@ -40,7 +43,9 @@ type Entry struct {
 	UploadedBy string // a token's or user's name; empty on an open server
 	Status     Status
 	Error      string
-	// Attempts counts the analyses that were begun and neither finished nor were put back.
+	// ArchiveExpired says that retention has removed the uploaded bytes.
+	ArchiveExpired bool
+	// Attempts counts the server's deaths that the analysis may have caused.
 	Attempts int
 	// Verdict is that of the default view, kept so that lists need no facts. It is nil until Ready.
 	Verdict *report.Verdict

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"stallwatch/internal/limit"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/label"
+	"stallwatch/internal/limit"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/results"
 	"stallwatch/internal/stats"

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"stallwatch/internal/limit"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/limit"
 	"stallwatch/internal/sniff"
 )
 

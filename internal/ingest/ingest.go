@@ -17,6 +17,7 @@ import (
 	"stallwatch/internal/blob"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/isolate"
 )
 
 // ErrEmpty refuses an upload of no bytes.
@@ -26,25 +27,36 @@ var ErrEmpty = errors.New("the upload is empty")
 type Store interface {
 	// Enqueue adds an entry, or returns the one with the same hash, queued again if it had failed.
 	Enqueue(ctx context.Context, entry catalog.Entry) (catalog.Entry, error)
-	// Claim marks the oldest queued entry as processing and counts an attempt, or gives catalog.ErrNotFound.
+	// Claim marks the oldest queued entry as processing, or gives catalog.ErrNotFound.
 	Claim(ctx context.Context) (catalog.Entry, error)
-	// Requeue puts all processing entries back. An orderly stop does not count as an attempt.
+	CountAttempt(ctx context.Context, id string) error
+	// Requeue puts all processing entries back. An orderly stop clears their attempts.
 	Requeue(ctx context.Context, orderly bool) error
 	Finish(ctx context.Context, id string, result catalog.Result) error
 	Fail(ctx context.Context, id, reason string) error
 	Entry(ctx context.Context, id string) (catalog.Entry, error)
 	Delete(ctx context.Context, id string) error
+
+	// Archived returns the entry that has an archive, and ArchivedBefore an analysed one whose archive is that old. Both may give catalog.ErrNotFound.
+	Archived(ctx context.Context, hash string) (catalog.Entry, error)
+	ArchivedBefore(ctx context.Context, moment time.Time) (catalog.Entry, error)
+	ExpireArchive(ctx context.Context, id string) error
+	// Outdated lists the entries that have their archives, and facts of an older version, newest first.
+	Outdated(ctx context.Context) ([]catalog.Entry, error)
 }
 
 // Queue is the way of an upload from its bytes to its facts.
 type Queue struct {
-	// Reading says how bundles are read. Set it before Run.
+	// Reading and Reader say how bundles are read, and KeepFor when archives expire, if ever. Set them before Run.
 	Reading facts.Options
+	Reader  isolate.Reader
+	KeepFor time.Duration
 
 	store Store
 	blobs *blob.Store
 	log   *slog.Logger
-	wake  chan struct{}
+	// wake rouses a worker, and chores the keeper of archives.
+	wake, chores chan struct{}
 
 	// archives keeps a deletion from removing an archive that was just sent again.
 	archives  sync.Mutex
@@ -58,8 +70,9 @@ type Queue struct {
 // New returns a queue that accepts uploads at once, and analyses them during Run.
 func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
 	return &Queue{
-		Reading: facts.Options{Attachments: true, TempDir: blobs.Scratch()},
-		store:   store, blobs: blobs, log: log, wake: make(chan struct{}, 1), running: map[string]*job{}, finished: make(chan struct{}),
+		Reading: facts.Options{Attachments: true},
+		store:   store, blobs: blobs, log: log, wake: make(chan struct{}, 1), chores: make(chan struct{}, 1),
+		running: map[string]*job{}, finished: make(chan struct{}),
 	}
 }
 
@@ -95,12 +108,16 @@ func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry,
 
 	q.archives.Lock()
 	defer q.archives.Unlock()
-	if err := staged.Commit(); err != nil {
+	defer nudge(q.chores) // which settles the doubt
+	if err := q.blobs.Doubt(staged.Hash); err != nil {
+		return entry, false, err
+	}
+	if err := q.blobs.Commit(staged); err != nil {
 		return entry, false, err
 	}
 	// The archive is in the store now, so it gets its entry even if the sender has gone.
 	entry, err = q.store.Enqueue(context.WithoutCancel(ctx), fresh)
-	q.nudge()
+	nudge(q.wake)
 	return entry, entry.ID == fresh.ID, err
 }
 
@@ -129,29 +146,14 @@ func (q *Queue) Progress(id string) float64 {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	if j := q.running[id]; j != nil {
-		return j.progress.Fraction()
+		return j.progress
 	}
 	return 0
 }
 
-// Delete removes a report and its archive, and stops its analysis.
-func (q *Queue) Delete(ctx context.Context, id string) error {
-	q.archives.Lock()
-	defer q.archives.Unlock()
-	entry, err := q.store.Entry(ctx, id)
-	if err != nil {
-		return err
-	}
-	if err := q.store.Delete(ctx, id); err != nil {
-		return err
-	}
-	q.release(id)
-	return q.blobs.Remove(entry.Hash)
-}
-
-func (q *Queue) nudge() {
+func nudge(sleeper chan struct{}) {
 	select {
-	case q.wake <- struct{}{}:
+	case sleeper <- struct{}{}:
 	default:
 	}
 }
@@ -164,6 +166,7 @@ func (q *Queue) release(id string) {
 		j.cancel()
 		delete(q.running, id)
 	}
+	nudge(q.chores)
 	close(q.finished)
 	q.finished = make(chan struct{})
 }

@@ -4,38 +4,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
-	"stallwatch/internal/archive"
+	"stallwatch/internal/blob"
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/gpu"
-	"stallwatch/internal/history"
-	"stallwatch/internal/report"
+	"stallwatch/internal/isolate"
+	"stallwatch/internal/limit"
 )
 
 const (
-	// maxAttempts keeps a bundle that kills the server from doing so at every start.
-	maxAttempts = 5
+	// A reader cannot crash the server, but a container that runs out of memory may be killed whole.
+	// So a death counts against a bundle whose reader had over heavy bytes, and maxAttempts of them fail it.
+	heavy       = 256 << 20
+	maxAttempts = 3
 	// retryAfter is the pause after the database has refused a write.
 	retryAfter = 2 * time.Second
 )
 
 type job struct {
-	progress archive.Progress
+	progress float64
 	cancel   context.CancelFunc
 }
 
-// Run analyses uploads on so many workers until ctx ends. What was in progress is queued again.
+// Run analyses uploads on so many workers, and looks after the archives, until ctx ends.
+// What was in progress is queued again.
 func (q *Queue) Run(ctx context.Context, workers int) error {
-	if err := q.store.Requeue(context.WithoutCancel(ctx), false); err != nil {
-		return err
+	if !q.insist(ctx, func() error { return q.store.Requeue(ctx, false) }) {
+		return nil
 	}
 	var group sync.WaitGroup
 	for range workers {
 		group.Go(func() { q.work(ctx) })
 	}
+	group.Go(func() { q.keepArchives(ctx) })
+	group.Go(func() { q.rebuildOutdated(ctx) })
 	group.Wait()
 	return q.store.Requeue(context.WithoutCancel(ctx), true)
 }
@@ -45,7 +50,7 @@ func (q *Queue) work(ctx context.Context) {
 		entry, err := q.store.Claim(ctx)
 		switch {
 		case err == nil:
-			q.nudge() // there may be more, for another worker
+			nudge(q.wake) // there may be more, for another worker
 			q.process(ctx, entry)
 		case errors.Is(err, catalog.ErrNotFound):
 			select {
@@ -56,6 +61,18 @@ func (q *Queue) work(ctx context.Context) {
 			q.pause(ctx, err)
 		}
 	}
+}
+
+// insist repeats a write until it works, or ctx ends.
+func (q *Queue) insist(ctx context.Context, write func() error) (worked bool) {
+	for ctx.Err() == nil {
+		err := write()
+		if err == nil {
+			return true
+		}
+		q.pause(ctx, err)
+	}
+	return false
 }
 
 func (q *Queue) pause(ctx context.Context, cause error) {
@@ -78,55 +95,71 @@ func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
 	defer q.release(entry.ID)
 
 	began := time.Now()
-	err := q.analyse(ctx, entry, j)
+	result, err := q.analyse(ctx, entry, j)
+	if err == nil {
+		for err = q.store.Finish(ctx, entry.ID, result); limit.IsDiskFull(err); err = q.store.Finish(ctx, entry.ID, result) {
+			q.pause(ctx, err)
+		}
+	}
 	if err == nil {
 		q.log.Info("analysed", "report", entry.ID, "bytes", entry.Size, "took", time.Since(began).Round(time.Millisecond))
 		return
 	}
-	reason := "the server could not finish the analysis; its log has the cause. Upload the bundle again to retry."
-	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
-		reason = unusable.Reason
-	} else if ctx.Err() == nil {
+	reason, isOurs := Explain(err)
+	if isOurs && ctx.Err() == nil {
 		q.log.Error("analysis failed", "report", entry.ID, "error", err)
+	} else if ctx.Err() == nil {
+		q.log.Info("bundle refused", "report", entry.ID, "reason", reason)
 	}
-	for ctx.Err() == nil {
-		if err = q.store.Fail(ctx, entry.ID, reason); err == nil {
-			return
+	q.insist(ctx, func() error { return q.store.Fail(ctx, entry.ID, reason) })
+}
+
+// Explain words a failed reading for the bundle's sender, and says whether the server is to blame.
+func Explain(err error) (reason string, isOurs bool) {
+	if unusable, ok := errors.AsType[*facts.UnusableError](err); ok {
+		return unusable.Reason, false
+	}
+	if over, ok := errors.AsType[*limit.Error](err); ok {
+		return over.Error(), false
+	}
+	reason = "the server could not finish the analysis; its log has the cause"
+	if crash, ok := errors.AsType[*isolate.CrashError](err); ok {
+		reason = fmt.Sprintf("the process that read it died (%s), perhaps for lack of memory; the server's log has more", crash.State)
+	} else if limit.IsDiskFull(err) {
+		reason = "the server's disk is full"
+	} else if errors.Is(err, blob.ErrMissing) {
+		reason = "its archive is missing from the server's store"
+	}
+	return reason + ". Upload the bundle again to retry.", true
+}
+
+func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (catalog.Result, error) {
+	if entry.Attempts >= maxAttempts {
+		return catalog.Result{}, &facts.UnusableError{Reason: fmt.Sprintf("the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)}
+	}
+	counted := false
+	return q.read(ctx, entry, isolate.Job{}, func(status isolate.Status) {
+		q.mutex.Lock()
+		j.progress = max(j.progress, status.Progress)
+		q.mutex.Unlock()
+		if status.Memory > heavy && !counted {
+			counted = q.store.CountAttempt(ctx, entry.ID) == nil
 		}
-		q.pause(ctx, err)
-	}
+	})
 }
 
-func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	if entry.Attempts > maxAttempts {
-		return &facts.UnusableError{Reason: fmt.Sprintf("the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)}
+// read does a job on an entry's archive.
+func (q *Queue) read(ctx context.Context, entry catalog.Entry, job isolate.Job, watch func(isolate.Status)) (result catalog.Result, err error) {
+	if entry.ArchiveExpired {
+		return result, catalog.ErrExpired
 	}
-	source := q.source(entry)
-	source.Progress = &j.progress
-	analysis, err := facts.Collect(ctx, source, q.Reading)
-	if err != nil {
-		return err
+	job.Name, job.Options = entry.FileName, q.Reading
+	if job.Options.TempDir, err = q.blobs.Scratch(); err != nil {
+		return result, err
 	}
-	r, err := report.New(&analysis.Facts, report.Options{})
-	if err != nil {
-		return err
+	defer os.RemoveAll(job.Options.TempDir)
+	if job.Path, err = q.blobs.Fetch(ctx, entry.Hash, job.Options.TempDir); err != nil {
+		return result, err
 	}
-	return q.store.Finish(ctx, entry.ID, catalog.Result{Analysis: analysis, Verdict: r.Verdict, Values: history.Values(r)})
-}
-
-func (q *Queue) source(entry catalog.Entry) archive.Source {
-	return archive.Source{Path: q.blobs.Path(entry.Hash), Name: entry.FileName}
-}
-
-// Reopen reads one trace from a report's archive. That can take as long as the
-// analysis did and holds every event in memory, so calls take turns.
-func (q *Queue) Reopen(ctx context.Context, entry catalog.Entry, trace string) (*gpu.Recording, error) {
-	q.reopening.Lock()
-	defer q.reopening.Unlock()
-	return facts.Reopen(ctx, q.source(entry), q.Reading, trace)
+	return q.Reader.Run(ctx, job, watch)
 }

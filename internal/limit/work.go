@@ -6,8 +6,8 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/jsonscan"
 )
 
 const (

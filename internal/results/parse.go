@@ -1,8 +1,8 @@
 package results
 
 import (
-	"fmt"
 	"bytes"
+	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"

@@ -25,7 +25,8 @@ type Keeper struct {
 	store Store
 	log   *slog.Logger
 	// Now is the clock by which a run falls silent.
-	Now func() time.Time
+	Now    func() time.Time
+	Limits Limits
 
 	mutex sync.Mutex
 	open  map[string]*openRun
@@ -79,7 +80,7 @@ func (k *Keeper) with(ctx context.Context, name string, use func(context.Context
 		}
 	}
 	err := use(ctx, o)
-	sound = err == nil || errors.Is(err, goodput.ErrNoSteps) || errors.Is(err, goodput.ErrTooLarge)
+	sound = err == nil || errors.Is(err, goodput.ErrNoSteps) || errors.Is(err, goodput.ErrTooLarge) || errors.Is(err, ErrExpired)
 	return err
 }
 

@@ -30,6 +30,7 @@ type openRun struct {
 	closed bool // it has left the Keeper
 	usedAt time.Time
 
+	remains  []byte // set once the records have expired; the accounts are then empty
 	accounts *goodput.Run
 	windows  map[int64][]byte // changed since the last rollup
 	unsaved  int              // records since then
@@ -45,6 +46,9 @@ func (o *openRun) load(ctx context.Context, name string) error {
 		return err
 	}
 	o.entry = entry
+	if o.remains, err = o.store.Remains(ctx, entry.ID); err != nil || o.remains != nil {
+		return err
+	}
 	snapshot, done, err := o.store.Rollup(ctx, entry.ID)
 	if err != nil {
 		return err

@@ -12,10 +12,16 @@ const maxRejections = 1000 // that a reply lists
 func (k *Keeper) Post(ctx context.Context, name string, body []byte) (span.Reply, error) {
 	reply := span.Reply{Rejected: []span.Rejection{}}
 	err := k.with(ctx, name, func(ctx context.Context, o *openRun) (err error) {
+		if o.remains != nil {
+			return ErrExpired
+		}
 		var parser span.Parser
 		fresh := make([]byte, 0, len(body)+1)
 		for number, line := range span.Lines(body) {
 			record, err := parser.Parse(line)
+			if err == nil {
+				err = k.Limits.admit(o.accounts, &record)
+			}
 			if err != nil {
 				if reply.RejectedCount++; reply.RejectedCount <= maxRejections {
 					reply.Rejected = append(reply.Rejected, span.Rejection{Line: number, Message: err.Error()})

@@ -12,6 +12,8 @@ type Run struct {
 	Entry   Entry
 	Summary *goodput.Summary
 	Detail  *goodput.Detail // nil unless it was asked for
+	// Expired says that retention has removed its records.
+	Expired bool
 }
 
 func (k *Keeper) withStored(ctx context.Context, name string, use func(*openRun) error) error {
@@ -26,16 +28,13 @@ func (k *Keeper) withStored(ctx context.Context, name string, use func(*openRun)
 // Read returns a run's figures, and with detailed its curves and events too.
 func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (run Run, err error) {
 	err = k.withStored(ctx, name, func(o *openRun) (err error) {
-		if run.Summary, err = o.accounts.Summary(); err != nil {
+		if run.Summary, run.Detail, err = o.figures(detailed); err != nil {
 			return err
 		}
 		run.Summary.Status = run.Summary.Status.After(k.Now().Sub(o.entry.Contact))
-		run.Entry = o.entry
+		run.Entry, run.Expired = o.entry, o.remains != nil
 		run.Entry.Headline = headlineOf(run.Summary)
-		if detailed {
-			run.Detail, err = o.accounts.Detail()
-		}
-		return err
+		return nil
 	})
 	return run, err
 }
@@ -43,6 +42,9 @@ func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (run Run,
 // Trace is goodput.Run.Trace, for a stored run.
 func (k *Keeper) Trace(ctx context.Context, name string, first, last int64, rank int) (trace *goodput.Trace, err error) {
 	err = k.withStored(ctx, name, func(o *openRun) (err error) {
+		if o.remains != nil {
+			return ErrExpired
+		}
 		trace, err = o.accounts.Trace(first, last, rank)
 		return err
 	})

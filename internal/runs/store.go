@@ -21,6 +21,10 @@ type Store interface {
 	Rollup(ctx context.Context, run int64) (snapshot []byte, lastBatch int64, err error)
 	SaveRollup(ctx context.Context, run int64, rollup Rollup) error
 	DeleteRun(ctx context.Context, name string) error
+
+	QuietRuns(ctx context.Context, before time.Time) ([]string, error)
+	ExpireRun(ctx context.Context, run int64, headline *Headline, remains []byte) error
+	Remains(ctx context.Context, run int64) ([]byte, error)
 }
 
 // Entry is a run in a list.

@@ -1,0 +1,76 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/go-chi/httprate"
+)
+
+// Limits bound what a client may ask. A zero is no limit, but for Batch, which has a default.
+type Limits struct {
+	// Batch is the bytes in a post of records, once it is decompressed.
+	Batch int64
+	// Rate is requests a second from one address.
+	Rate int
+	// Idle is how long a body may stand still.
+	Idle time.Duration
+}
+
+func (s *Server) limitRate(next http.Handler) http.Handler {
+	if s.Limits.Rate == 0 {
+		return next
+	}
+	limited := httprate.LimitBy(s.Limits.Rate, time.Second, clientKey, httprate.WithLimitHandler(s.handle(func(http.ResponseWriter, *http.Request) error {
+		return refusal{http.StatusTooManyRequests, fmt.Sprintf("this address sends more requests than the limit of %d a second (--max-rate)", s.Limits.Rate)}
+	})))(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" { // a supervisor would take a refusal for a death
+			next.ServeHTTP(w, r)
+		} else {
+			limited.ServeHTTP(w, r)
+		}
+	})
+}
+
+// limitIdling ends a request whose body stops coming, however long it has come for.
+func (s *Server) limitIdling(next http.Handler) http.Handler {
+	if s.Limits.Idle == 0 {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			body := &watchedBody{ReadCloser: r.Body, control: http.NewResponseController(w), idle: s.Limits.Idle}
+			body.extend()                  // net/http itself reads a body that the handler leaves
+			r = r.WithContext(r.Context()) // and goes by the type of the original's
+			r.Body = body
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	control *http.ResponseController
+	idle    time.Duration
+	// err is kept, since a deadline set after the body's end would cut a long wait for the answer.
+	err error
+}
+
+func (b *watchedBody) extend() {
+	_ = b.control.SetReadDeadline(time.Now().Add(b.idle)) // it fails only on a closed connection, as the read will
+}
+
+func (b *watchedBody) Read(p []byte) (n int, _ error) {
+	if b.err == nil {
+		b.extend()
+		if n, b.err = b.ReadCloser.Read(p); errors.Is(b.err, os.ErrDeadlineExceeded) {
+			b.err = refusal{http.StatusRequestTimeout, fmt.Sprintf("the body stood still for longer than the limit of %s (--max-idle)", b.idle)}
+		}
+	}
+	return n, b.err
+}
