@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"runtime"
