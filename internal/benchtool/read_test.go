@@ -114,6 +114,12 @@ func TestRowsAreCheckedAgainstTheSummary(t *testing.T) {
 	require.Equal(t, []string{"the rows have a mean latency of 1.50 s, but its summary has 2.00 s; the rows were used"}, run.Notes)
 }
 
+func TestASummaryThatCountsEmptyAnswersAsInstant(t *testing.T) {
+	run := readRun(t, "vLLM", `{"model_id": "m", "duration": 9, "completed": 2, "mean_ttft_ms": 1000, "ttfts": [2, 0], "itls": [[1], []], "errors": ["", ""]}`)
+	requireClose(t, run.TTFT, 2)
+	require.Contains(t, run.Notes, "the rows have a mean time to first token of 2.00 s, but its summary has 1.00 s, since it counts the requests without one as 0; the rows were used")
+}
+
 func TestUselessArraysLeaveTheSummary(t *testing.T) {
 	for _, arrays := range []string{`"ttfts": [1, 1], "itls": [[1]]`, `"ttfts": [0, 0], "itls": [[], []], "errors": ["", ""]`, `"errors": ["", ""]`} {
 		run := readRun(t, "vLLM", vllm(`"completed": 2, "mean_e2el_ms": 2000, `+arrays))

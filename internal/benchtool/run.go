@@ -162,6 +162,23 @@ func (r *Run) Adopt(s *Summary, name string) {
 		r.note("the rows have a mean latency of %s, but %s has %s; the rows were used", figure.Seconds(mean), name, figure.Seconds(*s.Latency.Mean))
 	default:
 		r.Summary = s
+		r.checkTTFT(name)
+	}
+}
+
+// checkTTFT is the only check where a summary has no whole latency. Tools differ
+// in what they time, so a difference does not show that it describes other requests.
+func (r *Run) checkTTFT(name string) {
+	stated, sum := r.Summary.TTFT.Mean, 0.0
+	for _, ttft := range r.TTFT {
+		sum += ttft
+	}
+	if mean := sum / float64(len(r.TTFT)); stated != nil && math.Abs(mean / *stated - 1) > tolerance {
+		why := ""
+		if n := len(r.TTFT) + r.Unlisted.Completed; math.Abs(sum/float64(n) / *stated - 1) <= tolerance {
+			why = ", since it counts the requests without one as 0"
+		}
+		r.note("the rows have a mean time to first token of %s, but %s has %s%s; the rows were used", figure.Seconds(mean), name, figure.Seconds(*stated), why)
 	}
 }
 
