@@ -6,6 +6,7 @@ import (
 	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/label"
 	"stallwatch/internal/render"
 	"stallwatch/internal/report"
 	"stallwatch/views/chart"
@@ -118,9 +119,14 @@ func (p *ReportPage) shownDeployments() []string {
 	return slices.Compact(names)
 }
 
+// hosts are the deployments in the order that people expect.
+func (p *ReportPage) hosts() []report.Deployment {
+	return slices.SortedFunc(slices.Values(p.Report.Deployments), func(a, b report.Deployment) int { return label.Natural(a.Deployment, b.Deployment) })
+}
+
 func (p *ReportPage) deployments() []string {
 	var names []string
-	for _, d := range p.Report.Deployments {
+	for _, d := range p.hosts() {
 		names = append(names, d.Deployment)
 	}
 	return names

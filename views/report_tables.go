@@ -71,10 +71,10 @@ func (p *ReportPage) sortedGroups() []report.Group {
 	at := slices.IndexFunc(groupFigures, func(f groupFigure) bool { return f.key == key })
 	slices.SortStableFunc(groups, func(a, b report.Group) int {
 		if key == "scenario" {
-			return sign * label.Natural(a.Scenario, b.Scenario)
+			return cmp.Or(sign*label.Natural(a.Scenario, b.Scenario), label.Natural(a.Deployment, b.Deployment))
 		}
 		if at < 0 {
-			return sign * label.Natural(a.Deployment, b.Deployment)
+			return cmp.Or(sign*label.Natural(a.Deployment, b.Deployment), label.Natural(a.Scenario, b.Scenario))
 		}
 		switch x, y := groupFigures[at].value(&a), groupFigures[at].value(&b); {
 		case x != nil && y != nil:
@@ -149,7 +149,7 @@ func (p *ReportPage) knowsHosts() bool {
 
 func (p *ReportPage) hostTable() *table {
 	t := newTable("Hosts", "Host", "#Instances", "#Failed", "#Throughput", "#Against baseline")
-	for _, d := range p.Report.Deployments {
+	for _, d := range p.hosts() {
 		t.add(p.shortDeployment(d.Deployment), text(figure.Or(d.Instances, figure.Count)), failures(d.Load), rate(d.ActiveQPS), text(figure.Or(d.ThroughputRatio, figure.Times)))
 	}
 	return t

@@ -17,7 +17,6 @@ var (
 	instanceCount = regexp.MustCompile(`(?i)(multi|cross|single)[-_ ]instance`)
 	rankInPath    = regexp.MustCompile(`(?i)(?:^|[^a-z])rank[-_]?(\d{1,6})(?:$|\D)`)
 	runDate       = regexp.MustCompile(`-\d{8}-\d{6}$`)
-	digitRuns     = regexp.MustCompile(`\d+|\D+`)
 )
 
 // PNumber gives "P3" for names such as P3 and p3_fl, and "" for any other.
@@ -87,17 +86,4 @@ func Corrected(deployment, file string) string {
 		return "LIGHT_tp2x4_four_active"
 	}
 	return deployment
-}
-
-// Natural orders names as people do, with P2 before P10.
-func Natural(a, b string) int {
-	byValue := func(x, y string) int {
-		m, xErr := strconv.Atoi(x)
-		n, yErr := strconv.Atoi(y)
-		if xErr == nil && yErr == nil {
-			return cmp.Compare(m, n)
-		}
-		return cmp.Compare(x, y)
-	}
-	return cmp.Or(slices.CompareFunc(digitRuns.FindAllString(a, -1), digitRuns.FindAllString(b, -1), byValue), cmp.Compare(a, b))
 }

@@ -32,6 +32,9 @@ func coldLimit(later stats.Moments, firsts int) float64 {
 
 // warmMean is a group's mean latency without its cold requests.
 func warmMean(g *Group) (mean float64, cold int) {
+	if len(g.facts.First) == 0 || g.facts.First[0] <= coldFactor*g.facts.Later.Mean {
+		return g.Summary.Mean, 0 // the usual case, spared the costly quantile
+	}
 	n, limit := float64(g.Summary.N), coldLimit(g.facts.Later, len(g.facts.First))
 	sum := g.Summary.Mean * n
 	for _, first := range g.facts.First {

@@ -15,6 +15,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"stallwatch/internal/figure"
 	"stallwatch/internal/label"
 	"stallwatch/internal/report"
 )
@@ -139,7 +140,7 @@ func firstRows[T any](items []T) (kept []T, note string) {
 	if len(items) <= maxRows {
 		return items, ""
 	}
-	return items[:maxRows], fmt.Sprintf("The chart has %d of %d rows; choose a scenario to see others.", maxRows, len(items))
+	return items[:maxRows], fmt.Sprintf("The chart has %d of %s rows; choose a scenario to see others.", maxRows, figure.Count(len(items)))
 }
 
 // timeUnit suits an axis whose largest value is so many seconds.
