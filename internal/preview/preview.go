@@ -22,7 +22,8 @@ import (
 
 // The size that Open Graph recommends, and the layout within it.
 const (
-	Width, Height       = 1200, 630
+	Width               = 1200
+	Height              = 630
 	margin, labelWidth  = 56, 170
 	maxRows, maxColumns = 3, 6
 )

@@ -70,7 +70,7 @@ type Bucket struct {
 }
 
 func (r *Report) addManifests(f *facts.Facts) error {
-	settings, err := r.Options.Bucketing.parse()
+	settings, err := r.Options.parse()
 	if err != nil {
 		return err
 	}
