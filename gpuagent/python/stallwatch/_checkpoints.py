@@ -40,6 +40,7 @@ class Checkpoints:
         self.folder = Path(folder)
         self.keep_last = keep_last
         self._weights_only = weights_only
+        self._damaged: set[Path] = set()
 
     def save(self, step: int, state: Any) -> Path:
         """Write the state after `step` steps, whole or not at all, and only then delete older checkpoints."""
@@ -67,6 +68,7 @@ class Checkpoints:
             except _DamagedError as error:
                 say(f"passing over {path}, which is damaged: {error}")
                 skipped.append(str(path))
+                self._damaged.add(path)
                 continue
             if skipped:
                 say(f"resuming from {path}")
@@ -114,6 +116,8 @@ class Checkpoints:
         if others and others[-1][0] > step:
             say_once(f"{self.folder} holds a later checkpoint", f"a resume will try {others[-1][1].name} first")
         older = [path for number, path in reversed(others) if number <= step]
+        self._damaged.discard(written)
+        older.sort(key=lambda path: path in self._damaged)  # An intact file is worth more than a newer, damaged one.
         for path in older[self.keep_last - 1 :]:
             try:
                 path.unlink(missing_ok=True)

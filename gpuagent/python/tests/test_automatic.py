@@ -275,3 +275,23 @@ def test_forked_ranks_with_an_optimizer_inside_another(agent):
     assert sorted(r["rank"] for r in run.find("event", "job_start")) == [0, 1]
     assert phases(run, rank=1) == {"forward": 3, "backward": 3, "optimizer_step": 3}
     assert run.numbers(rank=0) == run.numbers(rank=1) == [1, 2, 3]
+
+
+def test_automatic_phases_follow_the_gpu_without_waiting_for_it(agent):
+    script = """
+        import sys, fake_torch as fake
+        from stallwatch._session import session
+        sys.modules["torch"] = torch
+        session.gpu._cuda, session.gpu.started = fake.torch.cuda, fake.torch.cuda.is_initialized
+        model.register_forward_hook(lambda *_: fake.gpus[0].launch(0.2))
+        model.weight.register_hook(lambda _: fake.gpus[0].launch(0.1))
+        release = fake.gpus[0].hold()
+        for batch in DataLoader(x):
+            train()
+        release()
+        assert not fake.violations
+    """
+    run = timed(agent, script)
+    assert phases(run) == {"forward": 2, "backward": 2, "optimizer_step": 2}
+    assert all(seconds(phase) >= 0.2 for phase in run.find("phase", "forward"))
+    assert all(seconds(phase) >= 0.1 for phase in run.find("phase", "backward"))

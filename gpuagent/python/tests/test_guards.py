@@ -50,6 +50,15 @@ def test_damage_never_loads_as_wrong_values(tmp_path, torch, capsys):
         assert torch.equal(store.load_latest()[1]["w"], weights)
 
 
+def test_rotation_prefers_an_intact_file_to_a_damaged_one(tmp_path):
+    store = Checkpoints(tmp_path, keep_last=2)
+    store.save(10, {})
+    store.save(20, {}).write_bytes(b"half")
+    store.load_latest()
+    store.save(25, {})
+    assert sorted(os.listdir(tmp_path)) == ["ckpt_10.pt", "ckpt_25.pt"]
+
+
 def test_a_failed_save_changes_nothing(tmp_path):
     store = Checkpoints(tmp_path, keep_last=1)
     store.save(1, {"a": 1})

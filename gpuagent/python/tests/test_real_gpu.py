@@ -65,3 +65,9 @@ def test_a_graph_can_be_captured(agent, timing):
     run = agent.run(script, STALLWATCH_TIMING=timing)
     assert run.numbers() == [1, 2]
     assert "stallwatch:" not in run.err
+
+
+def test_the_probe_trains_under_autocast(agent):
+    run = agent.python("-m", "stallwatch.reference.probe", "--steps", 3)
+    assert run.numbers(failed=None) == [1, 2, 3]
+    assert run.identity()["device"] == torch.cuda.get_device_name(0)
