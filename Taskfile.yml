@@ -1,9 +1,5 @@
 version: "3"
 
-env:
-  # Go's defaults, less a hundred lines about NVML functions that go-nvml wraps and NVIDIA has deprecated.
-  CGO_CFLAGS: -O2 -g -Wno-deprecated-declarations
-
 tasks:
   generate:
     desc: Regenerate the Go code of the templ views
@@ -16,6 +12,11 @@ tasks:
     cmds:
       - go build -o bin/stallwatch ./cmd/web
       - go build -o bin/gpuagent ./gpuagent
+
+  dist:
+    desc: Build the release archives, the wheel and their checksums into dist/
+    cmds:
+      - bash .ci/dist
 
   test:
     desc: Run all tests; flags go after --, as in `task test -- -race`

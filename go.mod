@@ -3,7 +3,7 @@ module stallwatch
 go 1.26.8
 
 require (
-	github.com/NVIDIA/go-nvml v0.13.5-0
+	github.com/NVIDIA/go-nvml v0.12.9-0 // from v0.13 its C header fills every build with deprecation warnings
 	github.com/a-h/templ v0.3.1118
 	github.com/alecthomas/kong v1.17.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7

@@ -15,9 +15,12 @@ import (
 	"github.com/alecthomas/kong"
 
 	"stallwatch/gpuagent/sampler"
+	"stallwatch/internal/version"
 )
 
 type commands struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
 	Run    runCommand    `cmd:"" help:"Run a training command, time it, and send its records."`
 	Flush  flushCommand  `cmd:"" help:"Deliver the records that earlier runs left in the spool."`
 	Upload uploadCommand `cmd:"" help:"Send a bundle, and print the link to its report."`
@@ -62,7 +65,7 @@ func main() {
 func run(args []string, to streams) int {
 	parser := kong.Must(&commands{},
 		kong.Name("gpuagent"), kong.Description("The Stallwatch agent times training jobs and uploads benchmarks."),
-		kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err))
+		kong.Vars{"version": "gpuagent " + version.String()}, kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err))
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -11,9 +11,13 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"stallwatch/internal/version"
 )
 
 type commands struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the server. This is the default."`
 	Analyze analyzeCommand `cmd:"" help:"Print a bundle's report, without a server."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens, also while the server runs."`
@@ -46,6 +50,7 @@ func main() {
 func run(ctx context.Context, args []string, to streams) int {
 	parser := kong.Must(&commands{},
 		kong.Name("stallwatch"), kong.Description("Stallwatch tells a GPU team where its time went."),
+		kong.Vars{"version": "stallwatch " + version.String()},
 		kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
 	if err == nil {
