@@ -6,6 +6,7 @@ import (
 	"mime"
 	"net/http"
 
+	"stallwatch/internal/sample"
 	"stallwatch/internal/span"
 	"stallwatch/views"
 )
@@ -18,6 +19,14 @@ func (s *Server) runsPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return sendHTML(w, r, http.StatusOK, views.Runs(page))
+}
+
+func (s *Server) postSampleRun(w http.ResponseWriter, r *http.Request) error {
+	_, err := s.Runs.Post(r.Context(), sample.RunName, sample.Run())
+	if err == nil {
+		http.Redirect(w, r, views.RunPath(sample.RunName), http.StatusSeeOther)
+	}
+	return err
 }
 
 func (s *Server) runView(r *http.Request, detailed bool) (*views.RunPage, error) {

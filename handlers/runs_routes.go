@@ -4,6 +4,7 @@ import "github.com/go-chi/chi/v5"
 
 func (s *Server) runRoutes(r chi.Router) {
 	r.Get("/runs", s.handle(s.runsPage))
+	r.Post("/sample/run", s.handle(s.postSampleRun))
 	r.Get("/runs/{run}", s.handle(s.runPage))
 	r.Delete("/runs/{run}", s.handle(s.deleteRun))
 	r.Get("/runs/{run}/summary.md", s.handle(s.runMarkdown))

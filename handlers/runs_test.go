@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/fixture"
+	"stallwatch/internal/sample"
 	"stallwatch/internal/span"
 )
 
@@ -47,6 +48,20 @@ func TestPostingRecords(t *testing.T) {
 	require.Equal(t, http.StatusNoContent, s.call(http.MethodDelete, "/api/v1/runs/r", nil).status)
 	s.json(http.StatusNotFound, http.MethodDelete, "/api/v1/runs/r", nil)
 	require.EqualValues(t, 3, s.post("r", good)["accepted"])
+}
+
+func TestTheSampleRun(t *testing.T) {
+	s := newIdleSite(t)
+	require.Contains(t, s.get("/"), "Open the sample run")
+	require.Contains(t, s.get("/runs"), "Open the sample run")
+	for range 2 {
+		s.call(http.MethodPost, "/sample/run", nil)
+		run := s.json(http.StatusOK, http.MethodGet, "/api/v1/runs/"+url.PathEscape(sample.RunName), nil)
+		require.Subset(t, run, map[string]any{"status": "finished", "restarts": 1.0, "step_count": 800.0, "lost_steps": 61.0})
+	}
+	page := s.get("/runs/" + url.PathEscape(sample.RunName))
+	require.Contains(t, page, "The other ranks wait for rank 2")
+	require.Contains(t, page, "Nothing in it was measured.")
 }
 
 func TestARunWithNoRecordsHasAPage(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package sample generates the bundle behind the front page's sample report.
-// Its figures are invented, and are the same at every call.
+// Package sample generates the bundle behind the sample report, and the records of the sample run.
+// Their figures are invented, and are the same at every call.
 package sample
 
 import (
