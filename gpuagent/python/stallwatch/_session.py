@@ -198,8 +198,8 @@ class Session:
         return get_ident() == self.thread
 
     def detail_boundary(self) -> Stamp | None:
-        """The start or end of a phase; None if there is no room to time it."""
-        if "torch" in sys.modules and self.gpu.started() and self.active and get_ident() == self.thread:
+        """The start or end of a phase once CUDA has started; None if there is no room to time it."""
+        if self.active and get_ident() == self.thread:
             return self.gpu.boundary(detail=True)
         return monotonic_ns()
 

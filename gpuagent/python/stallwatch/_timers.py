@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import AbstractContextManager, nullcontext
+from sys import modules
 from threading import get_ident
 from time import monotonic_ns
 from typing import Any, Generic, TypeVar, cast
@@ -62,24 +63,30 @@ class StepTimer:
 
 
 class _PhaseTimer:
+    """The most frequent call of all, so its usual case is written out here: each further call adds a tenth to it."""
+
     __slots__ = ("name", "start")
     name: str
     start: Stamp | None
 
     def __enter__(self) -> None:
-        self.start = session.detail_boundary()
+        self.start = session.detail_boundary() if "torch" in modules and session.gpu.started() else monotonic_ns()
 
     def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        end = session.detail_boundary() if "torch" in modules and session.gpu.started() else monotonic_ns()
+        start, buffer = self.start, session.sender.buffer
         if not session.explicit and self.name in _AUTOMATIC_PHASES:
             session.own_phases.add(self.name)
-        if session.step is not None and get_ident() == session.thread:
-            session.interval("phase", self.name, self.start, session.detail_boundary(), session.step_field)
-            return
-        # Another thread's phase runs beside the stepping thread's, so it must take no time from them.
-        fields = session.step_field if session.stepping() else session.step_field + _wire.RECORDED
-        session.interval("phase", self.name, self.start, session.detail_boundary(), fields)
-        session.announce()
-        session.collect()
+        if session.step is None or get_ident() != session.thread:
+            # Another thread's phase runs beside the stepping thread's, so it must take no time from them.
+            fields = session.step_field if session.stepping() else session.step_field + _wire.RECORDED
+            session.interval("phase", self.name, start, end, fields)
+            session.announce()
+            session.collect()
+        elif type(start) is int and type(end) is int and session.active and len(buffer) < DETAIL_LIMIT:
+            buffer.append(("phase", self.name, start, end, session.step_field))
+        else:
+            session.interval("phase", self.name, start, end, session.step_field)
 
 
 class SpanTimer:
@@ -119,7 +126,7 @@ def step(number: int | None = None, *, tokens: Any = None, flops: Any = None) ->
 
 def phase(name: str) -> AbstractContextManager[None]:
     """Time a part of a step. Phases may nest. Inside torch.compile they do nothing."""
-    if compiling():
+    if "torch" in modules and compiling():
         return nullcontext()
     timer = _PhaseTimer()
     timer.name = str(name)

@@ -63,13 +63,12 @@ class Encoder:
         self._to_wall = time.time_ns() - time.monotonic_ns()
 
     def encode(self, records: Iterable[Record]) -> bytes:
-        head, seq, names, to_wall = self._head, self._seq, self._names, self._to_wall
-        lines = []
-        for kind, name, start, end, fields in records:
-            seq += 1
-            until = "" if end is None else f',"end_ns":{end + to_wall}'
-            lines.append(
-                f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + to_wall}{until}{fields}}}\n'
-            )
-        self._seq = seq
+        head, names, wall = self._head, self._names, self._to_wall
+        lines = [
+            f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + wall}{more}}}\n'
+            if end is None
+            else f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + wall},"end_ns":{end + wall}{more}}}\n'
+            for seq, (kind, name, start, end, more) in enumerate(records, self._seq + 1)
+        ]
+        self._seq += len(lines)
         return "".join(lines).encode()
