@@ -22,11 +22,15 @@ func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
 		chart("phases-over-steps").dispatchAction({type: "legendUnSelect", name: "forward"});
 		document.querySelector("#breakdown details").open = true; scrollTo(0, 700)`)
 	b.until(`range("phases-over-steps") == "20-40" && new URLSearchParams(location.search).get("steps") == "20,40"`)
+	const hasTooltip = `chart("steps").getZr().storage.getDisplayList(true).some((shape) => /^step \d+/.test(shape.style?.text))`
+	b.run(`chart("steps").dispatchAction({type: "showTip", x: 200, y: 100})`)
+	b.until(hasTooltip)
 
 	s.train("r", 100, 100, 0.4)
 	b.until(`chart("steps").getOption().series[0].data.length == 200 && chart("phases-over-steps").getOption().series[0].data.length == 200`)
 	require.Equal(t, "20-40 20-40 false true 700 true", b.text(`[range("steps"), range("phases-over-steps"), chart("phases-over-steps").getOption().legend[0].selected.forward,
 		document.querySelector("#breakdown details").open, scrollY, window.samePage].join(" ")`))
+	b.until(hasTooltip)
 	require.Contains(t, b.text(`document.querySelector("#copy-markdown").dataset.copy`), "200 steps")
 
 	b.run("location.reload()")
@@ -48,6 +52,7 @@ func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
 	b.until(`document.querySelector("#choose-base").value == "before"`)
 	b.click("#compare button")
 	b.shows("#verdict", "Slower: 50% more wall time per step, mostly in idle time.")
+	b.shows("h1", "after against before")
 	b.chartsDrawn("causes")
 	b.click("#swap")
 	b.shows("#verdict", "Faster: 33% less")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -61,7 +62,22 @@ func TestTheSampleRun(t *testing.T) {
 	}
 	page := s.get("/runs/" + url.PathEscape(sample.RunName))
 	require.Contains(t, page, "The other ranks wait for rank 2")
+	require.Contains(t, page, "Every rank skipped 1 step")
 	require.Contains(t, page, "Nothing in it was measured.")
+}
+
+func TestRanksShareAnEventsRow(t *testing.T) {
+	s := newIdleSite(t)
+	for _, rank := range []int{0, 1, 2, 5} {
+		sender := fixture.Sender{Source: strconv.Itoa(rank), Rank: rank}
+		sender.Event("job_start", float64(rank), `{"host":"<n1>","pid":`+strconv.Itoa(rank)+`}`)
+		sender.Event("job_end", 10, `{"exit_code":`+strconv.Itoa(rank/5)+`}`)
+		s.post("r", sender.Take())
+	}
+	page := s.get("/runs/r")
+	require.Equal(t, 2, strings.Count(page, ">0–2, 5<"))
+	require.Contains(t, page, "host: &lt;n1&gt; · pid: 0, 1, 2, …")
+	require.Contains(t, page, "exit_code: 0, 1<")
 }
 
 func TestARunWithNoRecordsHasAPage(t *testing.T) {

@@ -100,7 +100,7 @@ func keyFigures(s *goodput.Summary) []keyFigure {
 	return []keyFigure{
 		{"Goodput", figure.Percent(s.Goodput)}, {"Wall time", goodput.Duration(s.WallTimeS)},
 		{"Steps kept", figure.Count(int(s.StepCount))}, {"Mean step", meanStep(s.StepCount, s.AvgStepS)},
-		{"Tokens a second", figure.Or(s.TokensPerS, figure.Number)}, {mfu, figure.Or(s.MFU, figure.Percent)},
+		{"Tokens a second", figure.Or(s.TokensPerS, figure.Number)}, {mfu, figure.Or(s.MFU, goodput.MFUPercent)},
 		{"Restarts", figure.Count(s.Restarts)},
 	}
 }

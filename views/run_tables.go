@@ -13,10 +13,8 @@ import (
 	"stallwatch/views/chart"
 )
 
-const (
-	shownEvents = 100
-	shownAttrs  = 600 // characters
-)
+// A table shows this many ranks before it scrolls. A straggler beyond them is moved to its top.
+const ranksInView = 10
 
 // figureTable takes a header and rows, each a name and then figures.
 func figureTable(label string, rows [][]string) *table {
@@ -67,15 +65,22 @@ func attemptTable(attempts []goodput.Attempt) *table {
 
 func rankTable(s *goodput.Summary) *table {
 	t := newTable("Ranks", "Rank", "Host", "#Goodput", "#Steps kept", "#Mean step", "#Data loading", "#Tokens a second", "#MFU", "#Restarts", "#Exit code")
-	for _, k := range s.Ranks {
+	straggles := func(k goodput.Rank) bool {
+		return slices.ContainsFunc(s.Findings, func(f goodput.Finding) bool { return f.Kind == "straggler" && *f.Rank == k.Number })
+	}
+	ranks := s.Ranks
+	if at := slices.IndexFunc(ranks, straggles); at >= ranksInView {
+		ranks = slices.Concat(ranks[at:at+1], ranks[:at], ranks[at+1:])
+	}
+	for _, k := range ranks {
 		number := text(strconv.Itoa(k.Number))
-		if slices.ContainsFunc(s.Findings, func(f goodput.Finding) bool { return f.Kind == "straggler" && *f.Rank == k.Number }) {
+		if straggles(k) {
 			number.text, number.tone = number.text+" (straggler)", "warn"
 		}
 		t.add(number, text(k.Host), text(figure.Percent(k.Goodput)), count(int(k.StepCount)), text(meanStep(k.StepCount, k.AvgStepS)),
 			text(figure.Percent(k.Breakdown.Share(goodput.DataLoading))), text(figure.Or(k.TokensPerS, figure.Number)), text(k.MFUText()), count(k.Restarts), exitCell(k.ExitCode))
 	}
-	return t
+	return t.withoutEmptyColumns()
 }
 
 func metricTable(metrics []goodput.Curve) *table {
@@ -113,7 +118,7 @@ func sampleTable(samples []goodput.Sample, prefix, label string) *table {
 			rows[name][len(titles)-1] = throttleCell(sample.Bits)
 		}
 	}
-	return t
+	return t.withoutEmptyColumns()
 }
 
 // throttleCell names those of NVML's reasons that are not idleness or a setting.
@@ -137,27 +142,8 @@ func throttleCell(bits int64) cell {
 	return c
 }
 
-func eventTable(events []goodput.Event) *table {
-	t := newTable("Events", "Time (UTC)", "Event", "#Rank", "Details")
-	for _, e := range slices.Backward(events[max(0, len(events)-shownEvents):]) {
-		details := []rune(strings.TrimSpace(string(e.Attrs[1 : len(e.Attrs)-1])))
-		if len(details) > shownAttrs {
-			details = append(details[:shownAttrs], '…')
-		}
-		t.add(text(instant(e.AtNS)), text(e.Name), count(e.Rank), prose(string(details)))
-	}
-	return t
-}
-
-func eventNote(d *goodput.Detail) string {
-	if d.EventCount > shownEvents {
-		return fmt.Sprintf("The latest %d of %s.", shownEvents, figure.Count(int(d.EventCount)))
-	}
-	return "The latest come first."
-}
-
 func runTable(entries []runs.Entry) *table {
-	t := newTable("Runs", "Run", "Status", "#Goodput", "#Wall time", "#Steps kept", "#Mean step", "#Ranks", "#Restarts", "Findings", "Last contact")
+	t := newTable("Runs", "Run", "Status", "#Goodput", "#Wall time", "#Steps kept", "#Mean step", "#Ranks", "#Restarts", "Last contact", "Findings")
 	for _, e := range entries {
 		h, share, wall := e.Headline, figure.Absent, figure.Absent
 		if h.WallTimeS > 0 {
@@ -165,7 +151,7 @@ func runTable(entries []runs.Entry) *table {
 		}
 		t.add(cell{text: e.Name, href: RunPath(e.Name)}, cell{text: string(h.Status), tone: statusTone(h.Status)}, text(share), text(wall),
 			count(int(h.StepCount)), text(meanStep(h.StepCount, h.AvgStepS)), count(h.RankCount), count(h.Restarts),
-			text(findingWord(strings.Join(h.Findings, ", "))), text(moment(e.Contact)))
+			text(moment(e.Contact)), text(findingWord(strings.Join(h.Findings, ", "))))
 	}
 	return t
 }

@@ -84,6 +84,11 @@ func nonfinite(ranks []rankView) *Finding {
 	if top.of.Aborts > 0 {
 		text += ", and gave up"
 	}
+	// Ranks that agree on their skips all have the same count, and none is the worst.
+	differs := func(v rankView) bool { return v.of.Skips != top.of.Skips || v.of.Aborts != top.of.Aborts }
+	if len(ranks) > 1 && !slices.ContainsFunc(ranks, differs) {
+		return &Finding{Kind: "nonfinite", Text: "Every rank " + text + "."}
+	}
 	return about("nonfinite", ranks, top, count, text+".")
 }
 

@@ -108,3 +108,23 @@ func TestLossIsUnknownOnlyIfNoRankSaved(t *testing.T) {
 	senders[1].Add(span.Span, Checkpoint, 1, 2)
 	require.Nil(t, found(summarise(t, senders...), "unknown_loss"))
 }
+
+func TestTheVerdictSaysWhenIdleTimeIsStartUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		compiling, pause float64
+		want             string
+	}{
+		"imports":                      {0, 0, "idle time, at 75%, mostly in start-up."},
+		"a pause between steps":        {0, 40, "idle time, at 88%."},
+		"a start-up that is accounted": {20, 20, "idle time, at 50%."},
+	} {
+		s := &fixture.Sender{Source: "a"}
+		s.Event("job_start", 0, "")
+		s.Add(span.Span, Compilation, 0, c.compiling)
+		s.Steps(1, 5, 30)
+		s.Steps(6, 5, 35+c.pause)
+		summary := summarise(t, s)
+		require.InDelta(t, 30, summary.StartupS, 1e-9, name)
+		require.Contains(t, summary.Verdict(), c.want, name)
+	}
+}

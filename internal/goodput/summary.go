@@ -64,6 +64,8 @@ type Rank struct {
 	Restarts  int       `json:"restarts"`
 	Breakdown Breakdown `json:"breakdown"`
 	ExitCode  *int      `json:"exit_code"` // of its last attempt
+	// StartupS is the time from each attempt's start to its first step, whatever its category.
+	StartupS float64 `json:"startup_s"`
 	// PhaseS is each phase's seconds in steps, kept or lost.
 	PhaseS map[string]float64 `json:"phase_s"`
 

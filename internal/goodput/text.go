@@ -50,9 +50,19 @@ func (s *Summary) Verdict() string {
 	}
 	text := fmt.Sprintf("Goodput is %s: %s of %s was training.", figure.Percent(s.Goodput), Duration(s.StepTimeS), Duration(s.WallTimeS))
 	if rest := s.Breakdown.Categories()[1:]; len(rest) > 0 && s.Breakdown.Share(rest[0]) >= 0.005 {
-		text += fmt.Sprintf(" The largest loss is %s, at %s.", Words(rest[0]), figure.Percent(s.Breakdown.Share(rest[0])))
+		text += fmt.Sprintf(" The largest loss is %s, at %s", Words(rest[0]), figure.Percent(s.Breakdown.Share(rest[0])))
+		if rest[0] == Idle && s.idlesAtStart() {
+			text += ", mostly in start-up"
+		}
+		text += "."
 	}
 	return text
+}
+
+// idlesAtStart tells whether most idle time came before the first steps, even if every span of the run did too.
+func (k *Rank) idlesAtStart() bool {
+	inSpans := k.WallTimeS - k.Breakdown.Stepping() - k.Breakdown[Idle] - k.Breakdown[Restart]
+	return k.StartupS-inSpans > k.Breakdown[Idle]/2
 }
 
 // Pace is the steps, tokens and MFU on one line.
@@ -82,12 +92,20 @@ func (s *Summary) Pace() string {
 	return strings.Join(parts, ", ") + "."
 }
 
+// MFUPercent keeps a small MFU from reading as none.
+func MFUPercent(mfu float64) string {
+	if mfu > 0 && mfu < 0.0005 {
+		return "under 0.1%"
+	}
+	return figure.Percent(mfu)
+}
+
 // MFUText is the MFU, marked if its peak is assumed.
 func (k *Rank) MFUText() string {
 	if k.PeakAssumed {
-		return figure.Or(k.MFU, figure.Percent) + " (assumed peak)"
+		return figure.Or(k.MFU, MFUPercent) + " (assumed peak)"
 	}
-	return figure.Or(k.MFU, figure.Percent)
+	return figure.Or(k.MFU, MFUPercent)
 }
 
 // Uncovered names the part of the step that no phase covers.

@@ -28,6 +28,9 @@ func (s *state) view(k *rank) rankView {
 		v.saved, v.unknownLoss = v.saved || e.LastSave != always, v.unknownLoss || e.unknownLoss
 		if e.FirstStep != never {
 			v.activeS += seconds(e.LastStepEnd - e.FirstStep)
+			if i > 0 {
+				v.StartupS += seconds(e.FirstStep - e.start)
+			}
 		}
 		if i > 0 || len(eras) == 1 {
 			v.attempts = append(v.attempts, k.attempt(eras, i, begin))

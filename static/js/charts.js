@@ -57,7 +57,7 @@
     } else if (chart.getHeight() !== node.clientHeight) {
       chart.resize();
     }
-    chart.setOption(option, { notMerge: true });
+    chart.setOption(option, { replaceMerge: ["series"] }); // merging the rest keeps an open tooltip
   }
 
   // Charts over steps zoom together, as do those over time. The range is in the URL, as ?steps=100,200,

@@ -19,6 +19,7 @@ func newCurves(overTime bool, yName string) plot {
 	x.Min, x.Max, x.MinInterval, x.SplitLine = "dataMin", "dataMax", 1, &opts.SplitLine{Show: opts.Bool(false)}
 	if overTime {
 		x.Type, x.Name, x.MinInterval = "time", "time (UTC)", 1000
+		x.AxisLabel = &opts.AxisLabel{ShowMinLabel: opts.Bool(false), ShowMaxLabel: opts.Bool(false), HideOverlap: opts.Bool(true)} // the ends fall on odd milliseconds
 	}
 	p.height = 280
 	return p
@@ -51,7 +52,7 @@ func usualGap(points []goodput.Point) int64 {
 }
 
 func (p plot) doneCurves(notes ...string) *Chart {
-	p.Legend.Icon = "roundRect"
+	p.Icon = "roundRect"
 	c := p.done(notes...)
 	c.Option["zoom"] = map[bool]string{false: "steps", true: "time"}[p.XAxisList[0].Type == "time"]
 	return c
