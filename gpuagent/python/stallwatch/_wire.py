@@ -67,7 +67,8 @@ class Encoder:
         lines = [
             f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + wall}{more}}}\n'
             if end is None
-            else f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + wall},"end_ns":{end + wall}{more}}}\n'
+            else f'{head}{seq},"kind":"{kind}","name":{names[name]},"start_ns":{start + wall},'
+            f'"end_ns":{end + wall}{more}}}\n'
             for seq, (kind, name, start, end, more) in enumerate(records, self._seq + 1)
         ]
         self._seq += len(lines)
