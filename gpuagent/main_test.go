@@ -175,7 +175,10 @@ func (h *host) serve() *server {
 	})
 	target, err := url.Parse(s.direct)
 	require.NoError(h, err)
-	forward := httputil.NewSingleHostReverseProxy(target)
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { // with no X-Forwarded-For, which an open server refuses
+		r.SetURL(target)
+		r.Out.Host = r.In.Host
+	}}
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if f := s.fault.Load(); f != nil {
 			(*f)(w, r, forward)

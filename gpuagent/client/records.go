@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -31,21 +32,43 @@ func (r *Receipt) Add(more Receipt) {
 func (c *Client) RunURL(run string) string { return c.String() + "/runs/" + url.PathEscape(run) }
 
 // Send posts whole lines to a run, in smaller parts if the server or a proxy finds them too large. No lines count as contact.
-func (c *Client) Send(ctx context.Context, run string, lines []byte) (Receipt, error) {
-	receipt, err := c.post(ctx, run, lines)
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Status != http.StatusRequestEntityTooLarge {
-		return receipt, err
+func (c *Client) Send(ctx context.Context, run string, lines []byte) (total Receipt, _ error) {
+	// The caller's next try would begin at the first part again, so a limit on the rate is waited out here.
+	const maxWaits, wait = 5, time.Second
+	for whole, size, waits := len(lines), len(lines), 0; ; {
+		part := firstLines(lines, size)
+		receipt, err := c.post(ctx, run, part)
+		switch {
+		case err == nil:
+			total.Add(receipt)
+			if lines, waits = lines[len(part):], 0; len(lines) == 0 {
+				return total, nil
+			}
+		case hasStatus(err, http.StatusRequestEntityTooLarge) && len(firstLines(part, len(part)/2)) < len(part):
+			size = len(part) / 2
+		case hasStatus(err, http.StatusTooManyRequests) && size < whole && waits < maxWaits:
+			waits++
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+			}
+		default:
+			return total, err
+		}
 	}
-	cut := bytes.LastIndexByte(lines[:len(lines)/2], '\n') + 1
-	if cut = cmp.Or(cut, bytes.IndexByte(lines, '\n')+1); cut == 0 || cut == len(lines) {
-		return receipt, err
+}
+
+// firstLines are those that fit in size, or else the first one.
+func firstLines(lines []byte, size int) []byte {
+	if size >= len(lines) {
+		return lines
 	}
-	if receipt, err = c.Send(ctx, run, lines[:cut]); err != nil {
-		return receipt, err
-	}
-	second, err := c.Send(ctx, run, lines[cut:])
-	receipt.Add(second)
-	return receipt, err
+	return lines[:cmp.Or(bytes.LastIndexByte(lines[:size], '\n')+1, bytes.IndexByte(lines, '\n')+1, len(lines))]
+}
+
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Status == status
 }
 
 var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
