@@ -32,7 +32,7 @@ func TestOddBundlesHaveAPage(t *testing.T) {
 	const markup = `</script><img src=x>"'__f__`
 	for want, files := range map[string]fixture.Files{
 		"&lt;img src=x&gt;":            {markup + ".log": "[Profile] " + markup + " cost 1 seconds", "r.jsonl": fixture.Rows("P1", markup, 0, nil, 1, 2) + fixture.Rows(markup, markup, 0, fixture.Row{"instance": markup}, 2, 3)},
-		"cannot be drawn over time":    {"P1/s.jsonl": `{"latency_s": 1}`, "P2/s.jsonl": `{"latency_s": 2}`},
+		"cannot be drawn over time":    {"P1/s.jsonl": fixture.Rows("P1", "s", 0, nil, 1), "P2/s.jsonl": `{"latency_s": 2}`},
 		"all failed":                   {"r.jsonl": fixture.Rows("P1", "s", 0, fixture.Row{"success": false}, 1) + fixture.Rows("P2", "s", 0, nil, 1)},
 		"no latency to divide by":      {"r.jsonl": fixture.Rows("P1", "s", 0, nil, 0) + fixture.Rows("P2", "s", 0, nil, 1e-300)},
 		"belong to no one scenario":    {"server.log": "stage=denoise time_s=8\n"},

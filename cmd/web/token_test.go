@@ -22,7 +22,7 @@ func TestTokensTakeEffectOnARunningServer(t *testing.T) {
 	require.Equal(t, 2, code)
 	require.Contains(t, stderr, "name the server's folder")
 
-	_, server := startServer(t, data)
+	server := serve(t, data).url
 	status := func(token string) int {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server+"/api/v1/reports", nil)
 		require.NoError(t, err)
