@@ -57,7 +57,9 @@ func (s *Server) Routes() chi.Router {
 
 var errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address"}
 
-var compress = middleware.Compress(4, "text/*", "application/json", "application/x-ndjson", "image/svg+xml")
+// compress leaves posts alone: a compressor takes a megabyte while its request waits, and a thousand agents may be waiting.
+var compress = middleware.Maybe(middleware.Compress(4, "text/*", "application/json", "application/x-ndjson", "image/svg+xml"),
+	func(r *http.Request) bool { return r.Method != http.MethodPost })
 
 func health(w http.ResponseWriter, _ *http.Request) error {
 	return send(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))

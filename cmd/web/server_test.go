@@ -119,7 +119,8 @@ func serve(t testing.TB, data string, flags ...string) *server {
 
 func serveUnder(t testing.TB, wrapper []string, data string, flags ...string) *server {
 	p := start(t, append(append(wrapper, self, "--addr", "127.0.0.1:0", "--data", data), flags...)...)
-	return &server{process: p, url: p.await(`https?://[\d.]+:\d+`), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
+	greeting := p.await(`(is at |"url":")https?://[\d.]+:\d+`)
+	return &server{process: p, url: greeting[strings.Index(greeting, "http"):], client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
 }
 
 type object = map[string]any
