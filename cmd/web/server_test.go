@@ -119,8 +119,9 @@ func serve(t testing.TB, data string, flags ...string) *server {
 
 func serveUnder(t testing.TB, wrapper []string, data string, flags ...string) *server {
 	p := start(t, append(append(wrapper, self, "--addr", "127.0.0.1:0", "--data", data), flags...)...)
-	greeting := p.await(`(is at |"url":")https?://[\d.]+:\d+`)
-	return &server{process: p, url: greeting[strings.Index(greeting, "http"):], client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
+	const address = `https?://[\d.]+:\d+`
+	url := regexp.MustCompile(address).FindString(p.await(`(is at |"url":")` + address))
+	return &server{process: p, url: url, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
 }
 
 type object = map[string]any

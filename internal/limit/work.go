@@ -59,7 +59,7 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 		}
 	}
 	select {
-	case <-done:
+	case <-done: //nolint:errcheck // the cause of the stop is what counts
 	case <-time.After(tidyFor):
 	}
 	return context.Cause(ctx)

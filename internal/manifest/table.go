@@ -170,11 +170,12 @@ func newLines(r io.Reader) *lineReader {
 }
 
 func (l *lineReader) next() (line string, ok bool) {
-	if len(l.held) > 0 {
+	switch {
+	case len(l.held) > 0:
 		line, l.held = l.held[0], l.held[1:]
-	} else if l.Scan() {
+	case l.Scan():
 		line = strings.TrimPrefix(l.Text(), "\uFEFF")
-	} else {
+	default:
 		return "", false
 	}
 	l.number++

@@ -28,7 +28,8 @@ const (
 
 const (
 	// UnknownGPU is the index of rows that give none, and Host that of the host's own samples.
-	UnknownGPU, Host = -1, -2
+	UnknownGPU = -1
+	Host       = -2
 
 	maxLine    = 64 << 10
 	maxSources = 1024
