@@ -182,7 +182,7 @@ func firstSteps(origin string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = card("sample", "No bundle at hand?", "The samples are generated data. The report has one model alone on a host, and four ways of sharing that host. The run is a training job with a restart.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = card("sample", "No bundle at hand?", "The samples are generated data. The report has one model alone on a host, four ways of sharing that host, and a data manifest. The run is a training job with a restart.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -112,10 +112,8 @@ func TestArchivesLiveInABucket(t *testing.T) {
 
 func TestALostDiskIsRestoredFromLitestreamAndTheBucket(t *testing.T) {
 	litestream, store, data := fixture.Program(t, "litestream"), newObjectStore(t), t.TempDir()
-	manual, err := os.ReadFile("../../docs/operating.md")
-	require.NoError(t, err)
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manual)[1]
-	config := fixture.Save(t, "litestream.yml", []byte(strings.NewReplacer("/var/lib/stallwatch", data, "https://s3.example.com", store.endpoint).Replace(string(example))))
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual(t)[filepath.Join(checkout, "docs", "operating.md")])[1]
+	config := fixture.Save(t, "litestream.yml", []byte(strings.NewReplacer("/var/lib/stallwatch", data, "https://s3.example.com", store.endpoint).Replace(example)))
 
 	s := serve(t, data, store.flag("perf"))
 	replicate := start(t, litestream, "replicate", "-config", config)

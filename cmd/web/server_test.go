@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-var self = os.Args[0]
+var self, _ = os.Executable()
 
 // process is a program that a test has started, with what it prints.
 type process struct {
@@ -94,8 +94,13 @@ func (p *process) kill() {
 // stop expects a clean end.
 func (p *process) stop() {
 	require.NoError(p.t, p.Process.Signal(syscall.SIGTERM))
+	p.succeeds()
+}
+
+func (p *process) succeeds() {
+	p.t.Helper()
 	<-p.ended
-	require.Zero(p.t, p.ProcessState.ExitCode(), p.log())
+	require.Zero(p.t, p.ProcessState.ExitCode(), "%s\n%s", p.Args, p.log())
 }
 
 func soon(t testing.TB, what string, holds func() bool) {

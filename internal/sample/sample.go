@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -66,7 +67,15 @@ func Bundle() ([]byte, error) {
 		g.profile(phase.deployment, phase.jobs, start, clocks)
 		start = start.Add(time.Hour)
 	}
+	g.manifest()
 	return pack(g.files)
+}
+
+// manifest writes a training set whose clips are mostly short, with a long tail.
+func (g generator) manifest() {
+	for clip := range 5000 {
+		g.write("training/manifest.jsonl", `{"audio_filepath": "clip%04d.wav", "duration": %.2f}`+"\n", clip, 7*math.Exp(0.55*g.random.NormFloat64()))
+	}
 }
 
 func (g generator) write(path, format string, args ...any) {

@@ -27,9 +27,10 @@ const (
 )
 
 const (
-	// UnknownGPU is the index of rows that give none, and Host that of the host's own samples.
+	// UnknownGPU is the index of rows that give none.
 	UnknownGPU = -1
-	Host       = -2
+	// Host is that of the host's own samples.
+	Host = -2
 
 	maxLine    = 64 << 10
 	maxSources = 1024
