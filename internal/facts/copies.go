@@ -21,9 +21,19 @@ func dropCopies(parts []*part) []*part {
 	})
 
 	kept, copies := keptRows{map[fingerprint]*entry{}, map[rowLabels][]*rowSet{}, map[uint64]*entry{}}, map[*entry]bool{}
-	names := map[string]bool{}
+	names, shared := map[string]bool{}, map[owner.Owner]int{}
+	for _, p := range parts {
+		shared[p.owner]++
+	}
 	for _, file := range files {
-		if original := kept.original(file); original != nil {
+		// A part that is alone in its group is like no other, unless its labels come from its path.
+		var prints []fingerprint
+		if slices.ContainsFunc(file, func(p *part) bool { return shared[p.owner] > 1 || p.Deployment == "" || p.Scenario == "" }) {
+			for _, p := range file {
+				prints = append(prints, fingerprintOf(p))
+			}
+		}
+		if original := kept.original(file, prints); original != nil {
 			copies[file[0].file] = true
 			file[0].file.warn("its rows are also in %s, and were counted once", original.Path)
 			continue
@@ -32,7 +42,7 @@ func dropCopies(parts []*part) []*part {
 			file[0].file.warn("is in the archive twice with different rows, and both versions count")
 		}
 		names[file[0].file.Path] = true
-		kept.add(file)
+		kept.add(file, prints)
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool { return copies[p.file] })
 }
@@ -70,9 +80,9 @@ type keptRows struct {
 	unlabelled map[uint64]*entry
 }
 
-func (k keptRows) add(file []*part) {
-	for _, p := range file {
-		f := fingerprintOf(p)
+func (k keptRows) add(file []*part, prints []fingerprint) {
+	for i, f := range prints {
+		p := file[i]
 		k.whole[f] = p.file
 		if f.timed && (p.Deployment == "" || p.Scenario == "") {
 			if twin := k.unlabelled[f.hash]; twin == nil {
@@ -88,14 +98,13 @@ func (k keptRows) add(file []*part) {
 }
 
 // original returns a kept file with some of these rows, if all of them are kept.
-func (k keptRows) original(file []*part) (found *entry) {
-	for _, p := range file {
-		f := fingerprintOf(p)
+func (k keptRows) original(file []*part, prints []fingerprint) (found *entry) {
+	for i, f := range prints {
 		if found = k.whole[f]; found != nil {
 			continue
 		}
 		others := k.byLabels[f.rowLabels]
-		at := slices.IndexFunc(others, func(other *rowSet) bool { return other.holds(p) })
+		at := slices.IndexFunc(others, func(other *rowSet) bool { return other.holds(file[i]) })
 		if at < 0 {
 			return nil
 		}

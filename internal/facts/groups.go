@@ -132,7 +132,7 @@ func mean(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
-	return new(stats.MomentsOf(values).Mean)
+	return new(stats.Mean(values))
 }
 
 func tally(parts []*part) Tally {

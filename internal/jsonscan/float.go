@@ -22,12 +22,12 @@ var powersOfTen = func() (powers [maxDigits + 1]uint64) {
 // Plain decimals, which are most of a results file, take a shorter way to the same bits.
 func Float(raw []byte) (float64, bool) {
 	if len(raw) <= maxDigits+1 {
-		whole, point := digits(raw, 0, 0)
+		whole, point := Digits(raw, 0, 0)
 		if point == len(raw) && 0 < point && point <= maxDigits {
 			return float64(whole), true
 		}
 		if 0 < point && point < len(raw) && raw[point] == '.' {
-			if all, end := digits(raw, point+1, whole); end == len(raw) {
+			if all, end := Digits(raw, point+1, whole); end == len(raw) {
 				return quotient(all, powersOfTen[end-point-1]), true
 			}
 		}
@@ -36,9 +36,8 @@ func Float(raw []byte) (float64, bool) {
 	return number, err == nil
 }
 
-// digits appends the run of digits at b[i] to n, eight at a time where it can, and says where the run ends.
-func digits(b []byte, i int, n uint64) (value uint64, end int) {
-	const ones = 0x0101010101010101
+// Digits appends the run of digits at b[i] to n, eight at a time where it can, and says where the run ends.
+func Digits(b []byte, i int, n uint64) (value uint64, end int) {
 	for ; i+8 <= len(b); i += 8 {
 		word := binary.LittleEndian.Uint64(b[i:]) ^ (ones * '0')
 		if (word|(word+ones*6))&(ones*0xF0) != 0 {
@@ -57,8 +56,8 @@ func digits(b []byte, i int, n uint64) (value uint64, end int) {
 // quotient rounds n/d once. It divides to 62 bits or more, and a remainder
 // sets the lowest of them, so that the conversion sees a tie only where there is one.
 func quotient(n, d uint64) float64 {
-	if n == 0 {
-		return 0
+	if n < 1<<53 { // then both are exact
+		return float64(int64(n)) / float64(d)
 	}
 	nShift, dShift := bits.LeadingZeros64(n), bits.LeadingZeros64(d)
 	n, d = n<<nShift, d<<dShift

@@ -20,6 +20,9 @@ const (
 	Bad = -2
 )
 
+// These work on each byte of a word.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 var bare = func() (table [256]bool) {
 	for _, c := range "0123456789+-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
 		table[c] = true
@@ -38,7 +41,6 @@ func Space(b []byte, i int) int {
 // String scans the string whose opening quote is at b[i]. A raw newline in it
 // is Bad, so that a line that is cut short cannot swallow the next.
 func String(b []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i++; i < len(b); i++ {
 		// Look at eight bytes at once for a quote, a backslash or a newline.
 		for ; i+8 < len(b); i += 8 {
@@ -83,6 +85,14 @@ func value(b []byte, i, depth int) int {
 		return array(b, i, depth+1)
 	}
 	start := i
+	// Pass eight bytes at once while they lie from "." to "9".
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		if others := (word | (word + ones*(0x7F-'9')) | ^(word + ones*(0x80-'.'))) & highs; others != 0 {
+			i += bits.TrailingZeros64(others) / 8
+			break
+		}
+	}
 	for i < len(b) && bare[b[i]] {
 		i++
 	}

@@ -2,6 +2,8 @@ package jsonscan_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/go-faster/jx"
@@ -54,7 +56,48 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 
 func FuzzObject(f *testing.F) {
 	f.Add([]byte(`{"a\"\\": [1, {"b": null}], "c": "é and more than eight bytes"}`))
-	f.Fuzz(func(t *testing.T, text []byte) { agreesWithTheLibrary(t, text[:min(len(text), 400)]) })
+	f.Fuzz(func(t *testing.T, text []byte) {
+		text = text[:min(len(text), 400)]
+		agreesWithTheLibrary(t, text)
+		layoutAgrees(t, text)
+	})
+}
+
+// layoutAgrees scans from every brace with one Layout, twice over, so that it has seen each object.
+func layoutAgrees(t require.TestingT, text []byte) {
+	var got, want [3][]byte
+	layout := jsonscan.Layout{Field: func(key []byte) *[]byte { return pick(&got, key) }}
+	for turn := range 2 * len(text) {
+		if at := turn % len(text); text[at] == '{' {
+			got, want = [3][]byte{}, [3][]byte{}
+			end := jsonscan.Object(text, at, func(key, value []byte) {
+				if field := pick(&want, key); field != nil {
+					*field = value
+				}
+			})
+			require.Equal(t, end, layout.Object(text, at))
+			require.Equal(t, want, got)
+		}
+	}
+}
+
+func pick(fields *[3][]byte, key []byte) *[]byte {
+	if len(key) >= len(fields) {
+		return nil
+	}
+	return &fields[len(key)]
+}
+
+func TestALayoutScansAsObjectDoes(t *testing.T) {
+	piece := rapid.SampledFrom([]string{`{"a":`, `{"a": `, `,"a":`, `,"bc":`, `,"other":`, "1", "12345678.9012", `"x"`, "{}", "[1]", "}", "}", " ", ",", "\n", `"`, `{"a":1,"bc":{"a":2}}`})
+	rapid.Check(t, func(t *rapid.T) {
+		layoutAgrees(t, []byte(strings.Join(rapid.SliceOfN(piece, 20, 200).Draw(t, "pieces"), "")))
+	})
+	var many []byte // more shapes than it learns
+	for i := range 2000 {
+		many = fmt.Appendf(many, `{"%d":1,"%d":{"%d":2},"a":%d}`, i%15, i%17, i%19, i)
+	}
+	layoutAgrees(t, many)
 }
 
 func TestPythonsWordsPassAndDamageDoesNot(t *testing.T) {
@@ -69,8 +112,10 @@ func TestPythonsWordsPassAndDamageDoesNot(t *testing.T) {
 func BenchmarkObject(b *testing.B) {
 	row := []byte(fixture.Rows("P1_tp2_single", "fl2va", 0.123456, nil, 1.2345678901234567))
 	var decoder jx.Decoder
+	layout := jsonscan.Layout{Field: func([]byte) *[]byte { return nil }}
 	for name, scan := range map[string]func() error{
 		"jsonscan": func() error { jsonscan.Object(row, 0, func(_, _ []byte) {}); return nil },
+		"layout":   func() error { layout.Object(row, 0); return nil },
 		"jx": func() error {
 			decoder.ResetBytes(row)
 			return decoder.ObjBytes(func(d *jx.Decoder, _ []byte) error { return d.Skip() })

@@ -2,6 +2,7 @@ package limit
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -40,6 +41,9 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 	if before := debug.SetMemoryLimit(-1); w.Memory > 0 {
 		debug.SetMemoryLimit(min(before, w.Memory/4*3)) // so that garbage is collected before it counts
 		defer debug.SetMemoryLimit(before)
+	}
+	if os.Getenv("GOGC") == "" { // what is kept is mostly numbers, so collecting often costs little
+		defer debug.SetGCPercent(debug.SetGCPercent(50))
 	}
 	done := make(chan error, 1)
 	go func() { done <- job(ctx) }()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
-	"slices"
 
 	"stallwatch/internal/jsonscan"
 )
@@ -14,6 +13,9 @@ const (
 	faultNotObject = "skipped: the line is not a JSON object"
 	faultDamaged   = "skipped: the JSON is damaged or cut short, so the rest of the line was not read"
 )
+
+// typicalRow is a length that few rows are under.
+const typicalRow = 64
 
 var (
 	newline = []byte{'\n'}
@@ -44,7 +46,7 @@ func newParser(data []byte, firstLine int) *parser {
 // stops before an object or a bad line that may go on.
 func (p *parser) parse(whole bool) int {
 	var current row
-	set := current.set
+	layout := jsonscan.Layout{Field: current.field}
 	for at := 0; ; {
 		if at = jsonscan.Space(p.data, at); at == len(p.data) {
 			return at
@@ -56,10 +58,10 @@ func (p *parser) parse(whole bool) int {
 		end, fault := jsonscan.Bad, faultNotObject
 		if p.data[at] == '{' {
 			current, fault = row{}, faultDamaged
-			end = jsonscan.Object(p.data, at, set)
+			end = layout.Object(p.data, at)
 		}
 		if end >= 0 {
-			p.add(&current, at)
+			p.add(&current, at, end)
 			at = end
 			continue
 		}
@@ -99,7 +101,7 @@ func (p *parser) fault(at int, message string) {
 	p.Faults.Add(p.line, message)
 }
 
-func (p *parser) add(r *row, at int) {
+func (p *parser) add(r *row, at, end int) {
 	request := Request{Latency: seconds(r.latency), Inference: seconds(r.inference)}
 	outcome, fault := r.outcome(request.Latency)
 	if fault != "" {
@@ -113,6 +115,9 @@ func (p *parser) add(r *row, at int) {
 		p.fault(at, faultInference)
 	}
 	series := p.series(r)
+	if len(p.Series) == 1 && outcome == Succeeded && series.Requests[outcome] == nil { // the rest are likely its own, and as long
+		series.Requests[outcome] = make([]Request, 0, 1+(len(p.data)-at)/max(end-at, typicalRow)*17/16)
+	}
 	series.Requests[outcome] = append(series.Requests[outcome], request)
 	if r.id != nil {
 		series.IDs += maphash.Bytes(idSeed, jsonscan.Bare(r.id))
@@ -121,8 +126,7 @@ func (p *parser) add(r *row, at int) {
 
 // series finds a row's series by its raw labels, so that they are decoded once.
 func (p *parser) series(r *row) *Series {
-	raw := [...][]byte{r.deployment, r.scenario, r.instance}
-	if p.last != nil && slices.EqualFunc(raw[:], p.lastRaw[:], bytes.Equal) {
+	if p.last != nil && bytes.Equal(r.deployment, p.lastRaw[0]) && bytes.Equal(r.scenario, p.lastRaw[1]) && bytes.Equal(r.instance, p.lastRaw[2]) {
 		return p.last
 	}
 	p.key = append(append(p.key[:0], r.deployment...), '\n')
@@ -134,7 +138,7 @@ func (p *parser) series(r *row) *Series {
 		p.byRawLabels[string(p.key)] = series
 		p.Series = append(p.Series, series)
 	}
-	p.last, p.lastRaw = series, raw
+	p.last, p.lastRaw = series, [...][]byte{r.deployment, r.scenario, r.instance}
 	return series
 }
 
@@ -175,7 +179,7 @@ func Count(head []byte) (census Census) {
 		var current row
 		end := jsonscan.Bad
 		if head[at] == '{' {
-			end = jsonscan.Object(head, at, current.set)
+			end = (&jsonscan.Layout{Field: current.field}).Object(head, at)
 		}
 		if current.isRequest() {
 			census.add(&current)

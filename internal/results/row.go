@@ -29,31 +29,32 @@ type row struct {
 	latency, inference, start, end     []byte
 }
 
-func (r *row) set(key, value []byte) {
+func (r *row) field(key []byte) *[]byte {
 	switch string(key) {
 	case "deployment":
-		r.deployment = value
+		return &r.deployment
 	case "scenario":
-		r.scenario = value
+		return &r.scenario
 	case "instance":
-		r.instance = value
+		return &r.instance
 	case "request_id":
-		r.id = value
+		return &r.id
 	case "success":
-		r.success = value
+		return &r.success
 	case "error":
-		r.failure = value
+		return &r.failure
 	case "warmup":
-		r.warmup = value
+		return &r.warmup
 	case "latency_s":
-		r.latency = value
+		return &r.latency
 	case "inference_time_s":
-		r.inference = value
+		return &r.inference
 	case "started_at_epoch":
-		r.start = value
+		return &r.start
 	case "finished_at_epoch":
-		r.end = value
+		return &r.end
 	}
+	return nil
 }
 
 // isRequest tells a row from other JSON that has a "success" or a "scenario".

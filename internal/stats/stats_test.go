@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
 	"stallwatch/internal/fixture"
@@ -22,6 +23,45 @@ func TestPercentilesInterpolate(t *testing.T) {
 	s := stats.Summarise([]float64{2, 1})
 	require.InDeltaSlice(t, []float64{1, 1.5, 1.95, 1.99, 2}, []float64{s.Min, s.P50, s.P95, s.P99, s.Max}, 1e-12)
 	require.Nil(t, stats.Summarise(nil))
+}
+
+func TestPercentilesAreThoseOfASort(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, draw := range map[string]func(i int) float64{
+		"spread": func(int) float64 { return random.ExpFloat64() }, "equal": func(int) float64 { return 0.1 },
+		"few values": func(int) float64 { return float64(random.IntN(5)) }, "rising": func(i int) float64 { return float64(i) },
+		"a sawtooth": func(i int) float64 { return -float64(i % 500) },
+	} {
+		for _, n := range []int{1, 255, 256, 1001, 20_000} {
+			values := make([]float64, n)
+			for i := range values {
+				values[i] = draw(i)
+			}
+			sorted := slices.Sorted(slices.Values(values))
+			s := stats.Summarise(values)
+			for q, got := range map[float64]float64{0: s.Min, 0.05: s.P5, 0.25: s.P25, 0.5: s.P50, 0.75: s.P75, 0.95: s.P95, 0.99: s.P99, 1: s.Max} {
+				rank, share := math.Modf(q * float64(n-1))
+				require.InDelta(t, (1-share)*sorted[int(rank)]+share*sorted[min(int(rank)+1, n-1)], got, 1e-9, "%s, %d, %v", name, n, q)
+			}
+			if mean, variance := stat.MeanVariance(sorted, nil); n > 1 {
+				require.InDeltaSlice(t, []float64{mean, variance}, []float64{s.Mean, s.Variance}, 1e-9*max(1, variance))
+			}
+		}
+	}
+}
+
+func BenchmarkPercentiles(b *testing.B) {
+	values := make([]float64, 50_000)
+	for i := range values {
+		values[i] = rand.ExpFloat64()
+	}
+	for name, do := range map[string]func([]float64){"summarise": func(v []float64) { stats.Summarise(v) }, "sort": slices.Sort[[]float64]} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				do(slices.Clone(values))
+			}
+		})
+	}
 }
 
 func TestRatioInterval(t *testing.T) {

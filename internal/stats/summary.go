@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -22,11 +21,19 @@ func MomentsOf(values []float64) Moments {
 	if len(values) == 0 {
 		return Moments{}
 	}
-	if floats.Min(values) == floats.Max(values) {
-		return Moments{N: len(values), Mean: values[0]}
+	mean, squares := Mean(values), 0.0
+	for _, v := range values {
+		squares += (v - mean) * (v - mean)
 	}
-	n := len(values)
-	return Moments{N: n, Mean: floats.SumCompensated(values) / float64(n), Variance: stat.Variance(values, nil)}
+	return Moments{N: len(values), Mean: mean, Variance: squares / float64(max(1, len(values)-1))}
+}
+
+// Mean is that of one value or more.
+func Mean(values []float64) float64 {
+	if !slices.ContainsFunc(values, func(v float64) bool { return v != values[0] }) {
+		return values[0]
+	}
+	return floats.SumCompensated(values) / float64(len(values))
 }
 
 // Summary is a sample's moments and exact percentiles.
@@ -42,19 +49,25 @@ type Summary struct {
 	Max float64 `json:"max"`
 }
 
-// Summarise sorts values in place and describes them. It returns nil for none.
+// Summarise reorders values and describes them. It returns nil for none.
 func Summarise(values []float64) *Summary {
 	if len(values) == 0 {
 		return nil
 	}
-	slices.Sort(values)
-	at := func(q float64) float64 { return Quantile(values, q) }
+	var ranks []int
+	for _, q := range [...]float64{0, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1} {
+		rank := int(q * float64(len(values)-1))
+		ranks = append(ranks, rank, min(rank+1, len(values)-1))
+	}
+	slices.Sort(ranks)
+	placeRanks(values, ranks)
+	at := func(q float64) float64 { return quantile(values, q) }
 	return &Summary{MomentsOf(values), at(0), at(0.05), at(0.25), at(0.5), at(0.75), at(0.95), at(0.99), at(1)}
 }
 
-// Quantile interpolates linearly between the closest ranks of sorted values, as
+// quantile interpolates linearly between the closest ranks of sorted values, as
 // NumPy does by default. Neither of gonum's estimators is that one.
-func Quantile(sorted []float64, q float64) float64 {
+func quantile(sorted []float64, q float64) float64 {
 	rank, share := math.Modf(q * float64(len(sorted)-1))
 	below := sorted[int(rank)]
 	if share == 0 {

@@ -47,7 +47,7 @@ func (c *chunk) parse(b []byte, first, last bool) {
 		at++
 	}
 	var e event
-	set := e.set
+	layout := jsonscan.Layout{Field: e.field}
 	for {
 		if at = jsonscan.Space(b, at); at == len(b) {
 			return
@@ -60,7 +60,7 @@ func (c *chunk) parse(b []byte, first, last bool) {
 		case '{':
 			e = event{}
 			c.closed = false
-			if end = jsonscan.Object(b, at, set); end >= 0 {
+			if end = layout.Object(b, at); end >= 0 {
 				c.add(&e)
 			}
 		case '"':

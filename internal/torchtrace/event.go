@@ -16,25 +16,26 @@ type event struct {
 	phase, category, name, pid, tid, start, duration, args []byte
 }
 
-func (e *event) set(key, value []byte) {
+func (e *event) field(key []byte) *[]byte {
 	switch string(key) {
 	case "ph":
-		e.phase = value
+		return &e.phase
 	case "cat":
-		e.category = value
+		return &e.category
 	case "name":
-		e.name = value
+		return &e.name
 	case "pid":
-		e.pid = value
+		return &e.pid
 	case "tid":
-		e.tid = value
+		return &e.tid
 	case "ts":
-		e.start = value
+		return &e.start
 	case "dur":
-		e.duration = value
+		return &e.duration
 	case "args":
-		e.args = value
+		return &e.args
 	}
+	return nil
 }
 
 type role int
@@ -69,8 +70,11 @@ func roleOf(category []byte) role {
 }
 
 func (c *chunk) add(e *event) {
+	if string(e.phase) != `"X"` {
+		return
+	}
 	role := roleOf(e.category)
-	if string(e.phase) != `"X"` || role == unused {
+	if role == unused {
 		return
 	}
 	start, startOK := nanoseconds(e.start)
@@ -137,22 +141,18 @@ const maxMicroseconds = 4.6e15
 
 // nanoseconds converts microseconds digit by digit: epoch times have more digits than a float64.
 func nanoseconds(raw []byte) (ns int64, ok bool) {
-	text, decimals := jsonscan.Bare(raw), -1
-	for _, c := range text {
-		switch {
-		case c == '.' && decimals < 0:
-			decimals = 0
-		case c < '0' || c > '9' || decimals == 3:
-			return roundedNanoseconds(string(text))
-		default:
-			if ns = 10*ns + int64(c-'0'); decimals >= 0 {
-				decimals++
-			} else if ns >= maxMicroseconds {
-				return 0, false
-			}
-		}
+	text := jsonscan.Bare(raw)
+	const maxWhole = 18 // digits, which cannot overflow
+	whole, end := jsonscan.Digits(text, 0, 0)
+	point, all := end, whole
+	if end < len(text) && text[end] == '.' {
+		point++
+		all, end = jsonscan.Digits(text, point, whole)
 	}
-	return ns * [...]int64{1000, 1000, 100, 10, 1}[decimals+1], len(text) > 0
+	if end < len(text) || point > maxWhole || end-point > 3 {
+		return roundedNanoseconds(string(text))
+	}
+	return int64(all) * [...]int64{1000, 100, 10, 1}[end-point], len(text) > 0 && whole < maxMicroseconds
 }
 
 // roundedNanoseconds takes signs, exponents and further decimals, and rounds half to even.
