@@ -25,7 +25,7 @@ type part struct {
 }
 
 func readRows(e *entry, content io.Reader, maxLine int) error {
-	file, err := results.ReadLines(content, cmp.Or(maxLine, results.MaxLine))
+	file, err := results.Read(content, cmp.Or(maxLine, results.MaxLine))
 	e.series, e.warnings = file.Series, file.Faults.Warnings(e.Path)
 	for _, series := range file.Series {
 		e.Records += series.Len()

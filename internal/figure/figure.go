@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Absent stands for what was not measured.
@@ -139,3 +140,13 @@ func percent(share float64, decimals int) string {
 
 // Name is a text, or Absent if it is empty.
 func Name[T ~string](text T) string { return cmp.Or(string(text), Absent) }
+
+// Printable keeps a name from moving a terminal's cursor or breaking a line.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

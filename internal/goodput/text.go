@@ -5,7 +5,6 @@ import (
 	"math"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"stallwatch/internal/figure"
 )
@@ -144,9 +143,9 @@ func (s *Summary) PhaseTable() [][]string {
 // Text is the summary for a terminal.
 func (s *Summary) Text() string {
 	var b strings.Builder
-	fmt.Fprintln(&b, printable(s.Verdict()))
+	fmt.Fprintln(&b, figure.Printable(s.Verdict()))
 	if s.WallTimeS > 0 {
-		fmt.Fprintln(&b, printable(s.Pace()))
+		fmt.Fprintln(&b, figure.Printable(s.Pace()))
 		writeTable(&b, s.BreakdownTable())
 		writeTable(&b, s.PhaseTable())
 	}
@@ -154,7 +153,7 @@ func (s *Summary) Text() string {
 		b.WriteString("\n")
 	}
 	for _, f := range s.Findings {
-		fmt.Fprintln(&b, "-", printable(f.Text))
+		fmt.Fprintln(&b, "-", figure.Printable(f.Text))
 	}
 	if s.Approximate {
 		b.WriteString("\nA restart or a late record reached back past the detail kept in memory, so these figures are approximate.\n")
@@ -170,18 +169,9 @@ func writeTable(b *strings.Builder, rows [][]string) {
 	columns := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(columns, "\t", printable(cell))
+			fmt.Fprint(columns, "\t", figure.Printable(cell))
 		}
 		fmt.Fprintln(columns)
 	}
 	_ = columns.Flush() // a strings.Builder cannot fail
-}
-
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -84,6 +84,9 @@ func (l *jsonLayout) Read(r io.Reader) (*File, error) {
 	}
 }
 
+// fence ends a code block, from which a manifest may have been copied.
+const fence = "```"
+
 // rowWalker finds the rows in successive stretches of a file.
 type rowWalker struct {
 	keyed, entered bool
@@ -100,6 +103,8 @@ func (w *rowWalker) walk(b []byte, last bool) int {
 		case c <= ' ' || c == ',' || c == '[' || c == ']' || (w.keyed && c == '}'):
 		case bytes.HasPrefix(b[at:], []byte("\uFEFF")):
 			end = at + len("\uFEFF")
+		case bytes.HasPrefix(b[at:], []byte(fence)):
+			end = at + len(fence)
 		case w.keyed && !w.entered:
 			w.entered = true
 		default:

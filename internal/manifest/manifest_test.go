@@ -38,6 +38,8 @@ func TestTextManifests(t *testing.T) {
 		"nemo.json":        `{"audio_filepath": "a", "duration": 3.5}` + "\r\n\r\n" + `{"duration": "12.25"}` + "\n" + `{"text": "no duration"}`,
 		"lhotse.json":      `[{"duration": 3.5, "supervisions": [{"duration": 1}]}, {"recording": {"duration": 9}, "duration": 12.25}, {"duration": null}]`,
 		"speechbrain.json": "{\n \"a\": {\n  \"wav\": \"a\", \"length\": 3.5\n },\n \"duration\": {\"Length\": 12.25}, \"c\": {\"length\": NaN}\n}\n",
+		"pasted.jsonl":     `{"duration": 3.5}` + "\n" + `{"duration": 12.25}` + "\n{}\n```\n",
+		"pasted.csv":       "```csv\nID,duration\na,3.5\nb,12.25\nc,\n```\n",
 		"plain.csv":        "ID,length,duration_s\na,1,3.5\nb,1,12.25\nc,1,\n",
 		"excel.csv":        "sep=;\r\nTraining set;\r\n\r\nID;\"Duration (s)\"\r\na;3,5\r\n;\r\nb; 12,25 s\r\nc;#N/A\r\n",
 		"mac.tsv":          "id\tDURATION_MS\ra\t3500\rb\t12,250.0\rc\r",

@@ -129,7 +129,7 @@ func (l *tableLayout) Read(r io.Reader) (*File, error) {
 			return f, lines.Err()
 		}
 		number := lines.number
-		if number <= l.headerLine || strings.Trim(line, " \t\"\x1a"+l.separator) == "" {
+		if number <= l.headerLine || strings.Trim(line, " \t\"\x1a"+l.separator) == "" || strings.HasPrefix(line, fence) {
 			continue
 		}
 		switch cells := l.cells(line, lines); {

@@ -35,7 +35,7 @@ func Padding(pct *float64) string {
 func bucketText(b *strings.Builder, m *report.Manifest) {
 	const layout = "%10s | %12s | %7s | %10s | %7s | %6s\n"
 	rule := strings.Repeat("-", 67) + "\n"
-	fmt.Fprintf(b, "\nBuckets of %s\n  Total rows: %s\n", printable(m.Path), figure.Count(m.TotalRows))
+	fmt.Fprintf(b, "\nBuckets of %s\n  Total rows: %s\n", figure.Printable(m.Path), figure.Count(m.TotalRows))
 	if m.Outside > 0 {
 		fmt.Fprintf(b, "  Rows outside %s-%ss range (excluded): %s\n", report.Edge(m.Edges[0]), report.Edge(m.Edges[len(m.Edges)-1]), figure.Count(m.Outside))
 	}
@@ -53,7 +53,7 @@ func bucketText(b *strings.Builder, m *report.Manifest) {
 		fmt.Fprintf(b, "  --buckets %s would pad %s.\n", report.EdgeList(m.BestEdges), Padding(m.BestPaddingPct))
 	}
 	for _, note := range m.Notes {
-		b.WriteString("  " + printable(note) + "\n")
+		b.WriteString("  " + figure.Printable(note) + "\n")
 	}
 }
 

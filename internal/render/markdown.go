@@ -142,6 +142,6 @@ var (
 
 // escape keeps users' text plain, inside a table too.
 func escape(text string) string {
-	text = markup.ReplaceAllString(autolinks.Replace(printable(text)), `\$0`)
+	text = markup.ReplaceAllString(autolinks.Replace(figure.Printable(text)), `\$0`)
 	return underscores.ReplaceAllStringFunc(text, func(run string) string { return strings.ReplaceAll(run, "_", `\_`) })
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/report"
@@ -14,7 +13,7 @@ import (
 func Text(r *report.Report) string {
 	var b strings.Builder
 	for _, line := range append([]string{r.Verdict.Text}, r.Verdict.Details...) {
-		b.WriteString(printable(line) + "\n")
+		b.WriteString(figure.Printable(line) + "\n")
 	}
 	for _, t := range []table{comparisonTable(r), caveatTable(r), causeTable(r), bottleneckTable(r), groupTable(r), tokenTable(r), hostTable(r), stageTable(r), traceTable(r), telemetryTable(r)} {
 		t.write(&b)
@@ -25,16 +24,6 @@ func Text(r *report.Report) string {
 	warnings := warningTable(r)
 	warnings.write(&b)
 	return b.String()
-}
-
-// printable keeps a name from moving the cursor or breaking a line.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
 }
 
 type table struct {
@@ -53,7 +42,7 @@ func (t *table) write(b *strings.Builder) {
 	columns := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{t.header}, t.rows...) {
 		for _, cell := range row {
-			fmt.Fprint(columns, "\t", printable(cell))
+			fmt.Fprint(columns, "\t", figure.Printable(cell))
 		}
 		if row != nil {
 			fmt.Fprintln(columns)

@@ -15,7 +15,7 @@ import (
 
 const (
 	chunkSize = 512 << 10
-	// MaxLine is the longest row that Read reads.
+	// MaxLine is the usual limit on a row.
 	MaxLine = 32 << 20
 	// maxParsers is about what one reading goroutine can feed.
 	maxParsers = 4
@@ -25,10 +25,8 @@ var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // Read streams UTF-8 rows from r, parsing on several cores. Bad lines become
 // faults. With an error it still returns the rows before it.
-func Read(r io.Reader) (File, error) { return ReadLines(r, MaxLine) }
-
-// ReadLines is Read for rows of up to maxLine bytes, which is at least a megabyte.
-func ReadLines(r io.Reader, maxLine int) (File, error) {
+// A row may have maxLine bytes, which is at least a megabyte.
+func Read(r io.Reader, maxLine int) (File, error) {
 	s := &splitter{from: r, maxLine: maxLine, line: 1, buffer: newBuffer(nil)}
 	s.parsers.SetLimit(min(runtime.GOMAXPROCS(0), maxParsers))
 	readErr := s.run()

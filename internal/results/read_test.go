@@ -15,7 +15,7 @@ import (
 )
 
 func read(t *testing.T, text string) (byOutcome [3][]results.Request, warnings []warning.Warning) {
-	file, err := results.Read(strings.NewReader(text))
+	file, err := results.Read(strings.NewReader(text), results.MaxLine)
 	require.NoError(t, err)
 	for _, series := range file.Series {
 		for outcome, requests := range series.Requests {
@@ -118,7 +118,8 @@ func TestTimes(t *testing.T) {
 
 func TestLabelsAreDecodedAndMerged(t *testing.T) {
 	file, err := results.Read(strings.NewReader(`{"deployment": "\u00e9 ", "scenario": 5, "instance": 1.0, "latency_s": 1}
-		{"deployment": "é", "scenario": "5", "instance": "1", "latency_s": 1}`))
+		{"deployment": "é", "scenario": "5", "instance": "1", "latency_s": 1}`), results.MaxLine)
+
 	require.NoError(t, err)
 	require.Len(t, file.Series, 1)
 	require.Equal(t, results.Labels{Deployment: "é", Scenario: "5", Instance: "1"}, file.Series[0].Labels)
@@ -140,7 +141,7 @@ func TestARunOfOneFaultIsFolded(t *testing.T) {
 }
 
 func TestRowsBeforeAReadErrorAreKept(t *testing.T) {
-	file, err := results.Read(io.MultiReader(strings.NewReader("{\"latency_s\": 1}\n"), iotest.ErrReader(io.ErrUnexpectedEOF)))
+	file, err := results.Read(io.MultiReader(strings.NewReader("{\"latency_s\": 1}\n"), iotest.ErrReader(io.ErrUnexpectedEOF)), results.MaxLine)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	require.Equal(t, 1, file.Series[0].Len())
 }

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tailscale/hujson"
 
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/owner"
@@ -82,6 +83,7 @@ func Read(r io.Reader) (s Settings, problems []string, err error) {
 	if len(content) > maxSize {
 		return s, []string{"was ignored: it is larger than 1 MiB"}, nil
 	}
+	content = strict(content)
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(json.RawMessage))); ok {
 		line := 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))
 		return s, []string{fmt.Sprintf("was ignored: it is not JSON at line %d (%v)", line, syntax)}, nil
@@ -102,6 +104,18 @@ func Read(r io.Reader) (s Settings, problems []string, err error) {
 		}
 	})
 	return s, p.problems, nil
+}
+
+// strict blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
+func strict(content []byte) []byte {
+	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*maxLabels { // hujson recurses without a bound
+		return content
+	}
+	plain, err := hujson.Standardize(slices.Concat(bytes.TrimRight(content, "` \t\r\n"), []byte("\n")))
+	if err != nil {
+		return content
+	}
+	return plain
 }
 
 type parser struct{ problems []string }

@@ -50,8 +50,14 @@ func TestBadFieldsAreNamedAndTheRestIsKept(t *testing.T) {
 	}, problems)
 }
 
+func TestCommentsAndTrailingCommasAreRead(t *testing.T) {
+	s, problems := read(t, "{\"name\": \"a // b\", // nightly\n\"tags\": {\"k\": \"v\",},\n} // end\n```\n")
+	require.Empty(t, problems)
+	require.Equal(t, settings.Settings{Name: "a // b", Tags: map[string]string{"k": "v"}}, s)
+}
+
 func TestAnUnreadableFileIsOneProblem(t *testing.T) {
-	for text, want := range map[string]string{"{\n\"name\": \"x\",\n}": "not JSON at line 3", "[]": "not an object", "": "not JSON", strings.Repeat(" ", 2<<20): "larger"} {
+	for text, want := range map[string]string{"{\n\"name\": \"x\"\n\"y\"}": "not JSON at line 3", strings.Repeat("[", 1<<20): "not JSON", "[]": "not an object", "": "not JSON", strings.Repeat(" ", 2<<20): "larger"} {
 		s, problems := read(t, text)
 		require.Zero(t, s)
 		require.Len(t, problems, 1)

@@ -21,7 +21,7 @@ var remarks = regexp.MustCompile("^(?:\\s*(?:#|//|```)[^\\n]*\\n)+\\s*[{\\[]")
 func tidied(name string, content *peeker, durationColumn string) *peeker {
 	head := content.peek(headSize)
 	if start := len(remarks.Find(head)) - 1; start > 0 {
-		if rest := head[start:]; path.Base(name) == settings.FileName || benchtool.Recognise(rest) != nil || manifest.Recognise(name, rest, durationColumn) != nil {
+		if rest := head[start:]; path.Base(name) == settings.FileName || hasTraceKey(rest) || benchtool.Recognise(rest) != nil || manifest.Recognise(name, rest, durationColumn) != nil {
 			for i, c := range head[:start] {
 				if c != '\n' {
 					head[i] = ' '
