@@ -128,3 +128,10 @@ func TestTheVerdictSaysWhenIdleTimeIsStartUp(t *testing.T) {
 		require.Contains(t, summary.Verdict(), c.want, name)
 	}
 }
+
+func TestStartUpIsToldFromLaterWaitsForData(t *testing.T) {
+	s := &fixture.Sender{Source: "a"}
+	s.Event("job_start", 0, "")
+	s.Train(1, 40, 30, 0.5)
+	require.Contains(t, summarise(t, s).Verdict(), "idle time, at 43%, mostly in start-up.")
+}

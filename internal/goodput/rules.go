@@ -15,6 +15,7 @@ const (
 type marks struct {
 	LastEnd      int64 // of a span, phase or event
 	LastSave     int64 // the start of a checkpoint
+	FirstSpan    int64 // its start
 	FirstStep    int64 // its start
 	FirstNumber  int64
 	FirstCounted bool
@@ -23,11 +24,14 @@ type marks struct {
 	Low, High    int64 // the range of numbers of steps, tokens and FLOPs
 }
 
-var noMarks = marks{LastEnd: always, LastSave: always, FirstStep: never, LastStepEnd: always, TopStep: always, Low: never, High: always}
+var noMarks = marks{LastEnd: always, LastSave: always, FirstSpan: never, FirstStep: never, LastStepEnd: always, TopStep: always, Low: never, High: always}
 
 func (m *marks) note(it *item) {
 	if !it.isWork() {
 		m.LastEnd = max(m.LastEnd, it.end)
+	}
+	if it.kind == spanItem && !it.is(apart) {
+		m.FirstSpan = min(m.FirstSpan, it.start)
 	}
 	if it.kind == spanItem && it.name == checkpointName {
 		m.LastSave = max(m.LastSave, it.start)
@@ -47,6 +51,7 @@ func (m *marks) merge(other *marks) {
 	if other.FirstStep < m.FirstStep {
 		m.FirstStep, m.FirstNumber, m.FirstCounted = other.FirstStep, other.FirstNumber, other.FirstCounted
 	}
+	m.FirstSpan = min(m.FirstSpan, other.FirstSpan)
 	m.LastEnd, m.LastSave = max(m.LastEnd, other.LastEnd), max(m.LastSave, other.LastSave)
 	m.TopStep, m.LastStepEnd = max(m.TopStep, other.TopStep), max(m.LastStepEnd, other.LastStepEnd)
 	m.Low, m.High = min(m.Low, other.Low), max(m.High, other.High)

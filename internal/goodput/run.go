@@ -15,7 +15,7 @@ import (
 
 // Version is that of a snapshot and its windows. Raise it with any change to them or
 // to the accounting: a store then rebuilds them from the records.
-const Version = 2
+const Version = 3
 
 // Run is the accounts of one run. It is not safe for concurrent use, and after an error it is of no use.
 type Run struct {

@@ -66,6 +66,8 @@ type Rank struct {
 	ExitCode  *int      `json:"exit_code"` // of its last attempt
 	// StartupS is the time from each attempt's start to its first step, whatever its category.
 	StartupS float64 `json:"startup_s"`
+	// BeforeSpansS is the part of it before the attempt's first span, which imports take.
+	BeforeSpansS float64 `json:"before_spans_s"`
 	// PhaseS is each phase's seconds in steps, kept or lost.
 	PhaseS map[string]float64 `json:"phase_s"`
 

@@ -58,10 +58,10 @@ func (s *Summary) Verdict() string {
 	return text
 }
 
-// idlesAtStart tells whether most idle time came before the first steps, even if every span of the run did too.
+// idlesAtStart tells whether most idle time came before the first steps. It goes by two lower bounds of that time.
 func (k *Rank) idlesAtStart() bool {
 	inSpans := k.WallTimeS - k.Breakdown.Stepping() - k.Breakdown[Idle] - k.Breakdown[Restart]
-	return k.StartupS-inSpans > k.Breakdown[Idle]/2
+	return max(k.BeforeSpansS, k.StartupS-inSpans) > k.Breakdown[Idle]/2
 }
 
 // Pace is the steps, tokens and MFU on one line.

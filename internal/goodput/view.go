@@ -30,6 +30,7 @@ func (s *state) view(k *rank) rankView {
 			v.activeS += seconds(e.LastStepEnd - e.FirstStep)
 			if i > 0 {
 				v.StartupS += seconds(e.FirstStep - e.start)
+				v.BeforeSpansS += seconds(min(e.FirstSpan, e.FirstStep) - e.start)
 			}
 		}
 		if i > 0 || len(eras) == 1 {

@@ -86,7 +86,7 @@ def test_an_agent_that_does_not_read_holds_nothing_up(agent):
 def test_a_full_buffer_drops_phases_first_and_counts_them(agent):
     script = """
         import os, time, stallwatch as sw
-        sw._session.DETAIL_LIMIT = 50
+        sw._session.DETAIL_LIMIT = sw._timers.DETAIL_LIMIT = 50
         for _ in range(3):
             with sw.step():
                 for _ in range(100):
