@@ -84,7 +84,7 @@ func TestTheLogIsJSONAndHoldsNoSecret(t *testing.T) {
 	id := s.upload(traced(t, 2))
 	share := s.json(http.StatusCreated, http.MethodPost, reports+"/"+id+"/shares", nil)["token"].(string)
 	s.token = ""
-	for _, path := range []string{"/s/" + share, "/s/" + share + ".md", "/s/" + share + "/nothing", "/sign-in?next=/s/" + share, "/api/v1/shares/" + share} {
+	for _, path := range []string{"/s/" + share, "/s/" + share + ".md", "/s/" + share + "/nothing", "/signin?next=/s/" + share, "/api/v1/shares/" + share} {
 		for _, method := range []string{http.MethodGet, http.MethodDelete} {
 			_, _, err := s.try(t.Context(), method, path, nil)
 			require.NoError(t, err)

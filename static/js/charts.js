@@ -23,7 +23,7 @@
   // ECharts' own labels give a day without its month, and the ends of the axis to the millisecond.
   const dates = {
     boundaryGap: ["3%", "3%"],
-    axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
+    axisLabel: { hideOverlap: true, padding: [0, 6], showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
   function draw(node, keep) {
@@ -48,7 +48,10 @@
     if (option.zoom) asCurves(option);
     if (node.dataset.height) node.style.height = `${Number(node.dataset.height) + (option.zoom ? sliderRoom : 0)}px`;
     let chart = echarts.getInstanceByDom(node);
-    if (option.legend) option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
+    if (option.legend) {
+      option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
+      option.legend.formatter = (name) => echarts.format.truncateText(name, 200, `12px ${token("--font")}`, "…");
+    }
     if (!keep) chart?.dispose();
     if (!keep || !chart) {
       chart = echarts.init(node, theme());

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,8 +21,11 @@ type link struct {
 	Href  string `json:"href"`
 }
 
-// HistoryLines are the deployments that a history has room for, given its points newest first.
+// HistoryLines are the deployments that a history has room for: those of the newest reports.
 func HistoryLines(points []history.Point) (deployments []string) {
+	points = slices.SortedStableFunc(slices.Values(points), func(a, b history.Point) int {
+		return cmp.Or(b.Created.Compare(a.Created), label.Natural(a.Deployment, b.Deployment))
+	})
 	for _, point := range points {
 		if len(deployments) < 2*paletteSize && !slices.Contains(deployments, point.Deployment) {
 			deployments = append(deployments, point.Deployment)
