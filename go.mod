@@ -35,6 +35,7 @@ require (
 )
 
 require (
+	github.com/google/flatbuffers v26.12.11+incompatible
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	golang.org/x/sys v0.51.0
 )

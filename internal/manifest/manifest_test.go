@@ -121,6 +121,30 @@ func TestParquet(t *testing.T) {
 	require.Error(t, err)
 }
 
+func TestParquetTimeSpansHaveTheirWritersUnit(t *testing.T) {
+	type spans struct {
+		Span *int64 `parquet:"duration"`
+	}
+	for _, c := range []struct {
+		perSecond  float64
+		key, value string
+	}{
+		// pyarrow wrote these two for the columns id and duration.
+		{1e3, "ARROW:schema", "/////6AAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAIAAABEAAAABAAAANT///8AAAESEAAAABwAAAAEAAAAAAAAAAgAAABkdXJhdGlvbgAAAADM////EAAUAAgABgAHAAwAAAAQABAAAAAAAAEFEAAAABgAAAAEAAAAAAAAAAIAAABpZAAABAAEAAQAAAAAAAAA"},
+		{1e9, "ARROW:schema", "/////6gAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAIAAABMAAAABAAAAMz///8AAAESEAAAACAAAAAEAAAAAAAAAAgAAABkdXJhdGlvbgAABgAIAAYABgAAAAAAAwAQABQACAAGAAcADAAAABAAEAAAAAAAAQUQAAAAGAAAAAQAAAAAAAAAAgAAAGlkAAAEAAQABAAAAAAAAAA="},
+		{1e6, "pandas", `{"columns": [{"field_name": "duration", "numpy_type": "timedelta64[us]"}]}`},
+	} {
+		rows := []spans{{new(int64(3.5 * c.perSecond))}, {new(int64(12.25 * c.perSecond))}, {nil}}
+		file, err := manifest.ReadParquet(t.Context(), writeParquet(t, rows, parquet.KeyValueMetadata(c.key, c.value)), "")
+		require.NoError(t, err)
+		requireUsual(t, file, c.key)
+
+		file, err = manifest.ReadParquet(t.Context(), writeParquet(t, []doubles{{new(3.5)}, {nil}, {new(12.25)}}, parquet.KeyValueMetadata(c.key, c.value[:40])), "")
+		require.NoError(t, err)
+		requireUsual(t, file, "a damaged note")
+	}
+}
+
 func FuzzText(f *testing.F) {
 	f.Add("id;duration\n\"a\n\";3,5\n")
 	f.Add(`{"a": {"wav": "a", "length": 1}, "b": {`)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -45,7 +44,7 @@ func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) 
 		return f, nil // a list of durations is not a row's
 	}
 	f.Column = f.Columns[at]
-	column := newColumn(leaf.Node.Type(), perSecond*timedeltaUnit(file, f.Column))
+	column := newColumn(leaf.Node.Type(), perSecond*unitsPerSecond(file, f.Column))
 
 	groups, parts := file.RowGroups(), make([]File, min(runtime.GOMAXPROCS(0), 4))
 	var taken atomic.Int64
@@ -87,14 +86,4 @@ func recoverAs(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%v", cause)
 	}
-}
-
-// timedeltaUnit is how many of a pandas timedelta make a second. Parquet itself sees only integers.
-func timedeltaUnit(file *parquet.File, column string) float64 {
-	metadata, _ := file.Lookup("pandas")
-	m := regexp.MustCompile(`"field_name": ?` + regexp.QuoteMeta(`"`+column+`"`) + `[^{}]*"timedelta64\[(\w+)\]"`).FindStringSubmatch(metadata)
-	if m == nil {
-		return 1
-	}
-	return max(1, map[string]float64{"ms": 1e3, "us": 1e6, "ns": 1e9}[m[1]])
 }

@@ -61,8 +61,10 @@ func markdownGrid(b *strings.Builder, r *report.Report) {
 	} else if !r.ComparedOn().IsDefault() {
 		b.WriteString("\n" + r.ComparedOn().Title + ".")
 	}
-	if omitted {
+	if omitted && len(r.Comparisons) > 0 {
 		b.WriteString(" Only the largest changes are shown.")
+	} else if omitted {
+		b.WriteString("\nOnly some of the groups are shown.")
 	}
 	b.WriteString("\n")
 }
