@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -23,7 +24,7 @@ import (
 
 // TestMain lets a test, or a server in one, start this binary as the real program.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_STALLWATCH") != "" {
+	if os.Getenv("RUN_AS_STALLWATCH") != "" && !slices.Contains(os.Args, "-test.fuzzworker") {
 		main()
 	}
 	// The race detector would otherwise sleep for a second at each exit.

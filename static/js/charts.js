@@ -23,7 +23,7 @@
   // ECharts' own labels give a day without its month, and the ends of the axis to the millisecond.
   const dates = {
     boundaryGap: ["3%", "3%"],
-    axisLabel: { hideOverlap: true, padding: [0, 6], showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
+    axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
   function draw(node, keep) {
@@ -42,7 +42,7 @@
       else axis.nameTextStyle = { align: "left" };
     }
     for (const axis of option.xAxis) {
-      if (axis.type === "time" && !option.zoom) Object.assign(axis, dates);
+      if (axis.type === "time" && !option.zoom) Object.assign(axis, dates, { splitNumber: Math.max(2, Math.floor(node.clientWidth / 160)) });
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
     if (option.zoom) asCurves(option);
