@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/pack"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/nsysrep"
 )
 
 type uploadCommand struct {
@@ -63,7 +62,7 @@ func (c *uploadCommand) open(ctx context.Context, to streams) (*os.File, url.Val
 		return nil, nil, err
 	}
 	options := pack.Options{All: c.All, Cache: cacheFolder("nsys"), Log: to.log}
-	if options.Nsys, err = exec.LookPath(cmp.Or(c.Nsys, "nsys")); err != nil && c.Nsys != "" {
+	if options.Nsys, err = nsysrep.Find(c.Nsys); err != nil && c.Nsys != "" {
 		return nil, nil, fmt.Errorf("--nsys: %w", err)
 	}
 	query := url.Values{"tag": c.Tag}

@@ -14,7 +14,7 @@ import (
 	"stallwatch/internal/facts"
 	"stallwatch/internal/ingest"
 	"stallwatch/internal/isolate"
-	"stallwatch/internal/nsys"
+	"stallwatch/internal/nsysrep"
 )
 
 // readingFlags are those of every command that reads bundles.
@@ -31,7 +31,7 @@ func (f readingFlags) apply(to *facts.Options) {
 
 // Validate is called by kong.
 func (f readingFlags) Validate() error {
-	if _, err := nsys.Find(f.Nsys); f.Nsys != "" && err != nil {
+	if _, err := nsysrep.Find(f.Nsys); f.Nsys != "" && err != nil {
 		return fmt.Errorf("--nsys: %w", err)
 	}
 	return f.Limits.check()

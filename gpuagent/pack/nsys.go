@@ -1,15 +1,15 @@
 package pack
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"stallwatch/internal/nsysrep"
 )
 
 const (
@@ -77,10 +77,8 @@ func (o Options) export(ctx context.Context, file File) (string, error) {
 	}
 	o.Log.Printf("converting %q", file.Name)
 	output := filepath.Join(scratch, "export"+exportEnding)
-	nsys := exec.CommandContext(ctx, o.Nsys, "export", "--type", "sqlite", "-f", "true", "-q", "true", "-o", output, report)
-	nsys.WaitDelay = time.Second
-	if said, err := nsys.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("nsys: %w: %.300s", err, bytes.TrimSpace(said))
+	if err := nsysrep.Convert(ctx, o.Nsys, report, output); err != nil {
+		return "", err
 	}
 	return path, os.Rename(output, path)
 }

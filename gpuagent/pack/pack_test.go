@@ -64,7 +64,7 @@ func TestFileThatChangesWhilePacking(t *testing.T) {
 
 // This nsys never writes the same export twice.
 const nsys = `#!/bin/sh
-while [ "$1" != -o ]; do shift; done
+while [ "$1" != --output ]; do shift; done
 grep -q newer "$3" && { echo "made by a newer version" >&2; exit 1; }
 echo "export $$" > "$2"
 `

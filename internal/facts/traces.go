@@ -14,6 +14,7 @@ import (
 	"stallwatch/internal/gpu"
 	"stallwatch/internal/label"
 	"stallwatch/internal/nsys"
+	"stallwatch/internal/nsysrep"
 	"stallwatch/internal/owner"
 	"stallwatch/internal/sniff"
 	"stallwatch/internal/stats"
@@ -81,7 +82,7 @@ func (o Options) recordNsys(ctx context.Context, file sniff.File, into *gpu.Reco
 	program, name := "", "export.sqlite"
 	if file.Kind == sniff.NsysReport {
 		var err error
-		if program, err = nsys.Find(o.Nsys); err != nil {
+		if program, err = nsysrep.Find(o.Nsys); err != nil {
 			return err
 		}
 		name = "report.nsys-rep"
@@ -89,7 +90,7 @@ func (o Options) recordNsys(ctx context.Context, file sniff.File, into *gpu.Reco
 	return o.onDisk(file, name, func(stored, scratch string) error {
 		if program != "" {
 			export := path.Join(scratch, "export.sqlite")
-			if err := nsys.Convert(ctx, program, stored, export); err != nil {
+			if err := nsysrep.Convert(ctx, program, stored, export); err != nil {
 				return err
 			}
 			stored = export

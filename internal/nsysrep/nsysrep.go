@@ -1,4 +1,5 @@
-package nsys
+// Package nsysrep has nsys convert its reports. It stands apart from their reader, so that the agent links no SQLite.
+package nsysrep
 
 import (
 	"cmp"
@@ -24,8 +25,6 @@ func Find(given string) (string, error) {
 
 // Convert exports a .nsys-rep, whose format is closed, as SQLite.
 func Convert(ctx context.Context, program, report, export string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	command := exec.CommandContext(ctx, program, "export", "--type", "sqlite", "--force-overwrite", "true", "--quiet", "true", "--output", export, report)
 	command.WaitDelay = time.Second
 	output, err := command.CombinedOutput()
