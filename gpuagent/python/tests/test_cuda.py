@@ -70,7 +70,7 @@ def test_a_wait_for_data_costs_nothing_while_the_gpu_is_busy(agent):
         release()
         """,
     )
-    assert seconds(run.steps()[0]) >= 0.5 > seconds(run.find("span", "data_loading")[0])
+    assert seconds(run.steps()[0]) > 0.25 > seconds(run.find("span", "data_loading")[0])
 
 
 @both_timings
