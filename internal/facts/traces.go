@@ -90,7 +90,9 @@ func (o Options) recordNsys(ctx context.Context, file sniff.File, into *gpu.Reco
 	return o.onDisk(file, name, func(stored, scratch string) error {
 		if program != "" {
 			export := path.Join(scratch, "export.sqlite")
-			if err := nsysrep.Convert(ctx, program, stored, export); err != nil {
+			converting, cancel := context.WithTimeout(ctx, nsys.Patience)
+			defer cancel()
+			if err := nsysrep.Convert(converting, program, stored, export); err != nil {
 				return err
 			}
 			stored = export

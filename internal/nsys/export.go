@@ -24,7 +24,8 @@ const (
 	driver = "sqlite3-untrusted"
 	// A crafted file can make one value huge or one query endless.
 	maxValue = 1 << 20
-	patience = 20 * time.Minute
+	// Patience bounds the reading of one export, and a server's wait for nsys to make one.
+	Patience = 20 * time.Minute
 )
 
 func init() {
@@ -47,7 +48,7 @@ func ReadExport(ctx context.Context, path string, into *gpu.Recording) error {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 
 	x := &export{db: db, into: into, columns: map[string]bool{}, strings: map[int64][]byte{}}
