@@ -74,7 +74,7 @@ func (s *Server) compareMarkdown(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, "text/markdown; charset=utf-8", []byte(page.Markdown()))
+	return send(w, http.StatusOK, markdownType, []byte(page.Markdown()))
 }
 
 func (s *Server) compareJSON(w http.ResponseWriter, r *http.Request) error {

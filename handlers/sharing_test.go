@@ -61,11 +61,17 @@ func TestBrowserComparesTwoReports(t *testing.T) {
 	b.click("#pick-" + head)
 	b.click("#picked button")
 	b.shows("#verdict", "P3 on t2v got 15% faster")
+	b.until(`location.search == "?base=%s&head=%s"`, base, head)
 	b.shows("#contention", "primary → secondary")
 	b.chartsDrawn("groups")
 	require.Contains(t, s.get("/compare.md?base="+base+"&head="+head), "| P3 on t2v | 13.0 s | 11.0 s | −15.4% faster | −15.9% to −14.9% | +30.0% → +10.0% |")
 	b.click("#swap")
 	b.shows("#verdict", "18% slower")
+	b.chartsDrawn("groups")
+	b.choose("#choose-metric", "p95")
+	b.shows("#verdict", "p95")
+	b.until(`location.search.includes("metric=p95")`)
+	b.chartsDrawn("groups")
 	s.json(http.StatusBadRequest, http.MethodGet, "/api/v1/compare?base="+base, nil)
 }
 
@@ -78,6 +84,7 @@ func TestBrowserFollowsHistoryAndEditsAReport(t *testing.T) {
 	b.click(".entries a.tag")
 	b.until(`document.querySelectorAll(".entries li").length == 2`)
 	b.click(`#picked a[href^="/history"]`)
+	b.shows("#history", "13.0 s")
 	b.chartsDrawn("history")
 	b.choose("#choose-figure", "contention")
 	b.shows("#history table", "1.30×")
@@ -105,7 +112,8 @@ func TestBrowserOpensAnExportOffline(t *testing.T) {
 	s.Close()
 	b := newTab(t, "file://"+file)
 	b.shows("#verdict", "P1 is 23% faster than P3")
-	b.chartsDrawn("why", "ratios", "instances", "stages")
+	b.chartsDrawn("why", "ratios", "distributions", "instances", "stages")
+	require.Equal(t, "0", b.text(`String(performance.getEntriesByType("resource").length)`))
 	b.until(`![...document.querySelectorAll("select, input, a[href^='/']")].some((node) => node.checkVisibility())`)
 }
 
