@@ -71,11 +71,13 @@ func checkBucket(ctx context.Context, bucket *blob.Bucket, log *slog.Logger) err
 	if bucket == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	checking, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if err := bucket.Check(ctx); errors.Is(err, blob.ErrUnreachable) {
+	switch err := bucket.Check(checking); {
+	case ctx.Err() != nil: // told to stop, which says nothing of the bucket
+	case errors.Is(err, blob.ErrUnreachable):
 		log.Warn("archives wait in the data folder", "error", err)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("--archives: %w", err)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -59,6 +60,10 @@ func run(ctx context.Context, args []string, to streams) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
-	fmt.Fprintln(to.err, "stallwatch:", err)
+	message := err.Error()
+	if ctx.Err() != nil {
+		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+	}
+	fmt.Fprintln(to.err, "stallwatch:", message)
 	return int(exitUnusable)
 }

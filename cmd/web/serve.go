@@ -34,17 +34,19 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 		return err
 	}
 	log, idle := c.logger(to.err), time.Duration(c.Requests.MaxIdle)
-	lock, err := lockFolder(ctx, c.Data)
+	// A signal does not break off the start: a migration is finished, and the first admin token is shown if it was stored.
+	steady := context.WithoutCancel(ctx)
+	lock, err := lockFolder(steady, c.Data)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	listener, url, err := c.listen(ctx, c.Addr, idle)
+	listener, url, err := c.listen(steady, c.Addr, idle)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	store, err := db.Open(ctx, c.databasePath())
+	store, err := db.Open(steady, c.databasePath())
 	if err != nil {
 		return err
 	}
@@ -69,13 +71,13 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	c.Requests.apply(&app)
 	c.greet(to.err, url, c.Data)
 	if !isLocal(listener.Addr(), base) || len(proxy.Trusted) > 0 {
-		if err := closeGate(ctx, app.Gate, to.err); err != nil {
+		if err := closeGate(steady, app.Gate, to.err); err != nil {
 			return err
 		}
 	}
 
 	// The work behind the routes goes on until the last request has had its answer.
-	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	working, stop := context.WithCancel(steady)
 	var group errgroup.Group
 	group.Go(func() error { return queue.Run(working, int(c.Workers)) })
 	group.Go(func() error { app.Runs.Run(working); return nil })
