@@ -47,12 +47,14 @@ func newObjectStore(t *testing.T) *objectStore {
 	return store
 }
 
+// freePorts stays below the range that the kernel hands out, where another test could take a port before it is used.
 func freePorts(t *testing.T, count int) (ports []int) {
-	for range count {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	for port := 20000 + rand.IntN(10000); len(ports) < count; port++ {
+		require.Less(t, port, 32768, "no free ports")
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			require.NoError(t, listener.Close())
+			ports = append(ports, port)
+		}
 	}
 	return ports
 }
