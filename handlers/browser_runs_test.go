@@ -58,6 +58,14 @@ func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
 	b.shows("#verdict", "Faster: 33% less")
 	b.click("h1 a")
 	b.until(`location.pathname == "/runs/before"`)
-	b.run(`window.confirm = () => true; document.querySelector("#delete-run").click()`)
+	// A refresh falls due between the deletion and the next page.
+	b.run(`const run = document.querySelector("#run"), button = document.querySelector("#delete-run");
+		button.addEventListener("htmx:afterRequest", () => {
+			run.addEventListener("htmx:beforeSend", () => (sessionStorage.askedForTheDeleted = true));
+			htmx.ajax("GET", run.getAttribute("hx-get"), {source: run});
+		});
+		window.confirm = () => true;
+		button.click()`)
 	b.until(`location.pathname == "/runs" && document.querySelectorAll("#entries tbody tr").length == 2`)
+	require.Empty(t, b.text(`sessionStorage.askedForTheDeleted ?? ""`))
 }

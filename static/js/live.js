@@ -7,8 +7,14 @@
   for (const name of ["pointerup", "pointercancel", "blur"]) window.addEventListener(name, () => (isPressed = false), name !== "blur");
   const isBusy = (node) => isPressed || node.querySelector(":popover-open") || (!getSelection().isCollapsed && node.contains(getSelection().anchorNode));
 
+  // Between a run's deletion and the next page, a refresh would only bring an error.
+  let isDeleting = false;
   document.addEventListener("htmx:beforeRequest", (event) => {
-    if (isLive(event.target) && (document.hidden || isBusy(event.target))) event.preventDefault();
+    if (event.target.id === "delete-run") isDeleting = true;
+    if (isLive(event.target) && (isDeleting || document.hidden || isBusy(event.target))) event.preventDefault();
+  });
+  document.addEventListener("htmx:afterRequest", (event) => {
+    if (event.target.id === "delete-run") isDeleting = event.detail.xhr.status === 204;
   });
 
   // A copied link has the zoom, which only the browser knows.
