@@ -5,6 +5,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/stretchr/testify/require"
+
 	"stallwatch/internal/fixture"
 )
 
@@ -14,7 +16,9 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 	b.chartsDrawn("buckets")
 	b.shows("#loader", "bucket_duration_bins: [3.999999, 8, 16, 32]")
 
-	b.run("window.samePage = true")
+	b.run(`window.samePage = true;
+		window.chartHeight = () => document.querySelector("#buckets .chart").clientHeight;
+		document.addEventListener("htmx:afterSwap", () => (window.heightAtSwap = chartHeight()))`)
 	b.do(chromedp.SendKeys(chromedp.CSS("#set-buckets"), "0,5,20\r"))
 	b.shows("#buckets table", "5-20s")
 	b.shows("#loader", "duration_bins=[5]")
@@ -22,6 +26,7 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 	b.click("#use-edges")
 	b.shows("#buckets table", "4.02-10.02s")
 	b.chartsDrawn("buckets")
+	require.Equal(t, "0", b.text("String(chartHeight() - heightAtSwap)"), "the page jumps when its chart is drawn")
 
 	b.choose("#set-gpu_mem_gb", "lots")
 	b.shows("#flash", "number of gigabytes")

@@ -26,6 +26,10 @@
     axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
+  function fit(node, option) {
+    if (node.dataset.height) node.style.height = `${Number(node.dataset.height) + (option.zoom ? sliderRoom : 0)}px`;
+  }
+
   function draw(node, keep) {
     const option = JSON.parse(node.dataset.option, withColours);
     // HTML tooltips need inline styles, which the Content-Security-Policy forbids.
@@ -46,7 +50,7 @@
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
     if (option.zoom) asCurves(option);
-    if (node.dataset.height) node.style.height = `${Number(node.dataset.height) + (option.zoom ? sliderRoom : 0)}px`;
+    fit(node, option);
     let chart = echarts.getInstanceByDom(node);
     if (option.legend) {
       option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
@@ -125,6 +129,13 @@
       requestAnimationFrame(() => target.isConnected && draw(target));
     }
   });
+
+  // A new chart takes its room at once, or the page would jump under the pointer when it is drawn.
+  function makeRoom() {
+    for (const node of chartsIn(document.documentElement)) if (!node.style.height) fit(node, JSON.parse(node.dataset.option));
+  }
+  makeRoom();
+  document.addEventListener("htmx:afterSwap", makeRoom);
 
   document.addEventListener("htmx:load", ({ target }) => {
     target.querySelectorAll("[data-next-option]").forEach(refresh);
