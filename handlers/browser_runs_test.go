@@ -11,10 +11,13 @@ func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
 	s.post("r", nil)
 	b := newTab(t, s.URL+"/runs/r")
 	b.shows("#verdict", "Nothing has been timed")
-	b.run("window.samePage = true")
+	b.run(`window.samePage = true;
+		window.heights = () => [...document.querySelectorAll(".chart")].map((node) => node.clientHeight).join(" ");
+		document.addEventListener("htmx:afterSwap", () => document.querySelector("#findings")?.innerText.includes("rank 1") && (window.heightsAtSwap ??= heights()))`)
 	s.train("r", 0, 100, 0.4)
 	b.shows("#findings", "wait for rank 1")
 	b.chartsDrawn("breakdown", "attempts", "steps", "phases-over-steps", "ranks", "metrics", "gpu-power-w")
+	require.Equal(t, b.text("heightsAtSwap"), b.text("heights()"), "the page jumps when its charts are drawn")
 
 	const helpers = `window.chart = (id) => echarts.getInstanceByDom(document.querySelector("#" + id + " .chart"));
 		window.range = (id) => ((z) => Math.round(z.startValue) + "-" + Math.round(z.endValue))(chart(id).getOption().dataZoom[0]);`

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/fixture"

@@ -26,10 +26,6 @@
     axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
-  function fit(node, option) {
-    if (node.dataset.height) node.style.height = `${Number(node.dataset.height) + (option.zoom ? sliderRoom : 0)}px`;
-  }
-
   function draw(node, keep) {
     const option = JSON.parse(node.dataset.option, withColours);
     // HTML tooltips need inline styles, which the Content-Security-Policy forbids.
@@ -50,7 +46,6 @@
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
     if (option.zoom) asCurves(option);
-    fit(node, option);
     let chart = echarts.getInstanceByDom(node);
     if (option.legend) {
       option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
@@ -116,7 +111,7 @@
   function refresh(parent) {
     const node = parent.firstElementChild;
     const changed = node.dataset.option !== parent.dataset.nextOption;
-    Object.assign(node.dataset, { option: parent.dataset.nextOption, height: parent.dataset.nextHeight });
+    node.dataset.option = parent.dataset.nextOption;
     if (changed && echarts.getInstanceByDom(node)) draw(node, true);
   }
 
@@ -130,9 +125,9 @@
     }
   });
 
-  // A new chart takes its room at once, or the page would jump under the pointer when it is drawn.
+  // A chart takes its room at once, or the page would jump under the pointer when it is drawn. A live one's height is on its parent.
   function makeRoom() {
-    for (const node of chartsIn(document.documentElement)) if (!node.style.height) fit(node, JSON.parse(node.dataset.option));
+    for (const node of document.querySelectorAll(".chart")) node.style.height = `${node.closest("[data-height]").dataset.height}px`;
   }
   makeRoom();
   document.addEventListener("htmx:afterSwap", makeRoom);

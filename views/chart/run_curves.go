@@ -21,7 +21,7 @@ func newCurves(overTime bool, yName string) plot {
 		x.Type, x.Name, x.MinInterval = "time", "time (UTC)", 1000
 		x.AxisLabel = &opts.AxisLabel{ShowMinLabel: opts.Bool(false), ShowMaxLabel: opts.Bool(false), HideOverlap: opts.Bool(true)} // the ends fall on odd milliseconds
 	}
-	p.height = 280
+	p.height = 310 // with the slider
 	return p
 }
 
