@@ -1,6 +1,7 @@
 """Places the boundaries of steps and phases on the GPU's timeline.
 
 Only the stepping thread comes here: while a CUDA graph is captured, even a query from another thread is an error.
+Every CUDA object made here goes through `keep`, so that no forked child frees it. Events are used again, not freed.
 """
 
 from __future__ import annotations
@@ -10,8 +11,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
+from ._keep import keep, release
 from ._notice import say_once
 
 # Unread events beyond this many mean that phases and tensor metrics are dropped.
@@ -57,7 +59,7 @@ class _Timeline:
         self._last: Mark | None = None
 
     def mark(self) -> Mark:
-        event = self._spare.pop() if self._spare else self._cuda.Event(enable_timing=True)
+        event = self._spare.pop() if self._spare else keep(self._cuda.Event(enable_timing=True))
         stream = self._cuda.current_stream(self._index)
         mark = Mark(monotonic_ns(), event)
         event.record(stream)
@@ -92,6 +94,15 @@ class _Timeline:
         self.pending -= len(marks)
 
 
+class _Reading(NamedTuple):
+    """A tensor's value on its way to the host."""
+
+    copy: Any
+    copied: Any  # The event after which the copy holds the value.
+    device: int
+    then: Callable[[float], None]
+
+
 class Gpu:
     """The GPUs that this process already uses. It never initialises CUDA, and never raises."""
 
@@ -107,7 +118,8 @@ class Gpu:
         self._first_look = 0
         self._next_look = 0
         self._timelines: dict[int, _Timeline] = {}
-        self._readings: deque[tuple[Any, Any, Callable[[float], None]]] = deque()
+        self._readings: deque[_Reading] = deque()
+        self._spare_copy_events: dict[int, list[Any]] = {}  # By device: an event stays with its first one.
 
     def boundary(self, detail: bool = False) -> Stamp | None:
         """The moment at which the work queued so far is done; None if this is a detail and there is no room for it."""
@@ -138,10 +150,11 @@ class Gpu:
         if not self.use_events:
             then(float(tensor))
             return True
-        copy = tensor.to("cpu", non_blocking=True)
-        copied = self._cuda.Event()
+        copy = keep(tensor.to("cpu", non_blocking=True))  # Its memory is pinned.
+        spare = self._spare_copy_events.setdefault(tensor.device.index, [])
+        copied = spare.pop() if spare else keep(self._cuda.Event())
         copied.record(self._cuda.current_stream(tensor.device))
-        self._readings.append((copied, copy, then))
+        self._readings.append(_Reading(copy, copied, tensor.device.index, then))
         return True
 
     def crowded(self) -> bool:
@@ -156,9 +169,11 @@ class Gpu:
             for timeline in self._timelines.values():
                 timeline.end_group()
                 timeline.read()
-            while self._readings and self._readings[0][0].query():
-                _, copy, then = self._readings.popleft()
-                then(float(copy))
+            while self._readings and self._readings[0].copied.query():
+                reading = self._readings.popleft()
+                reading.then(float(reading.copy))
+                self._spare_copy_events[reading.device].append(reading.copied)
+                release(reading.copy)
         except Exception as error:
             self._give_up(error)
 

@@ -1,6 +1,7 @@
 """Stands in for torch, with two GPUs that run queued work on their own threads. Import it before stallwatch."""
 
 import contextlib
+import os
 import queue
 import sys
 import threading
@@ -9,7 +10,21 @@ import types
 
 calls = []
 violations = []
-state = types.SimpleNamespace(initialized=False, capturing=False, current=0, broken=False)
+state = types.SimpleNamespace(initialized=False, capturing=False, current=0, broken=False, pid=None)
+
+
+def _forked_after_start():
+    return state.pid not in (None, os.getpid())
+
+
+class _NeedsCudaToBeFreed:
+    """As a real event or pinned buffer does, it aborts a forked child that frees it."""
+
+    made_by = None
+
+    def __del__(self, getpid=os.getpid, abort=os.abort):  # The module's globals may be gone at exit.
+        if self.made_by not in (None, getpid()):
+            abort()
 
 
 class Device:
@@ -26,7 +41,7 @@ class Device:
             self.work.task_done()
 
     def launch(self, seconds=0.0):
-        state.initialized, self.reserved = True, 1 << 20
+        state.initialized, state.pid, self.reserved = True, os.getpid(), 1 << 20
         self.work.put(lambda: time.sleep(seconds))
 
     def hold(self):
@@ -41,6 +56,8 @@ gpus = [Device(0, "NVIDIA H100 80GB HBM3"), Device(1, "NVIDIA A100-SXM4-80GB")]
 
 
 def _touch(call, device):
+    if _forked_after_start():
+        os.abort()
     calls.append((call, device.index))
     if state.capturing or not device.reserved or threading.current_thread() is not threading.main_thread():
         violations.append(call)
@@ -55,14 +72,14 @@ def capture():
     state.capturing = False
 
 
-class Event:
+class Event(_NeedsCudaToBeFreed):
     def __init__(self, enable_timing=False):
         self.timing, self.device, self.reached = enable_timing, None, None
 
     def record(self, device):
         _touch("record", device)
         assert self.device in (None, device)
-        self.device, self.reached = device, None
+        self.device, self.reached, self.made_by = device, None, os.getpid()
         # The device's clock has an origin of its own.
         device.work.put(lambda: setattr(self, "reached", time.monotonic() - 12345))
 
@@ -76,7 +93,7 @@ class Event:
         return (other.reached - self.reached) * 1000
 
 
-class Tensor:
+class Tensor(_NeedsCudaToBeFreed):
     def __init__(self, value, device):
         self.value, self.device = value, device
 
@@ -90,6 +107,7 @@ class Tensor:
         _touch("copy", self.device)
         assert (place, non_blocking) == ("cpu", True)
         copy = Tensor(-1.0, None)
+        copy.made_by = os.getpid()
         self.device.work.put(lambda: setattr(copy, "value", self.value))
         return copy
 
@@ -119,7 +137,7 @@ torch.cuda = types.SimpleNamespace(
     empty_cache=lambda: calls.append(("empty_cache", None)),
     get_device_name=lambda index: gpus[index].name,
     is_current_stream_capturing=lambda: state.capturing,
-    is_initialized=lambda: state.initialized,
+    is_initialized=lambda: state.initialized and not _forked_after_start(),
     max_memory_reserved=lambda index: gpus[index].reserved,
     memory_reserved=lambda index: gpus[index].reserved,
     synchronize=synchronize,

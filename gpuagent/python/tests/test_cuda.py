@@ -155,3 +155,53 @@ def test_unread_events_are_bounded(agent):
 def test_a_hung_gpu_does_not_hold_up_the_exit(agent):
     run = on_fake_gpu(agent, "events", "sw._cuda._EXIT_WAIT_S = 0.1\ngpus[0].hold()\nwith sw.step(): pass")
     assert (run.numbers(), run.values("dropped_records")) == ([], [1])
+
+
+FORKING = """
+import gc, os, warnings
+warnings.simplefilter("ignore")  # Python warns of a fork beside threads.
+
+def fork():
+    gpus[0].work.join()  # The fake device's queue must hold no event of its own.
+    if os.fork() == 0:
+        with sw.span("eval"), sw.phase("in the child"):
+            sw.metric("loss", 1.0)
+        gc.collect()
+        sys.exit()  # It unwinds the open step, runs atexit, and tears the modules down.
+    assert os.wait()[1] == 0, "the child was aborted"
+
+def step(inside=lambda: None):
+    with sw.step(), sw.phase("forward"):
+        sw.metric("loss", Tensor(2.0, gpus[0]))
+        inside()
+
+gpus[0].launch()
+"""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param("with sw.span('data_loading'): fork()\nstep(); step()", id="before"),
+        pytest.param("step(fork); step()", id="in the first"),
+        pytest.param("step(); step(fork)", id="in a later one"),
+        pytest.param("step(); fork(); step(); fork()", id="between"),
+        pytest.param("step(); state.broken = True; step(); fork()", id="after a CUDA error"),
+    ],
+)
+def test_a_forked_child_frees_nothing_of_cudas(agent, script):
+    assert on_fake_gpu(agent, "events", FORKING + script).numbers() == [1, 2]
+
+
+def test_a_long_job_keeps_only_a_few_events_and_no_copies(agent):
+    script = """
+        import gc
+        gpus[0].launch()
+        for _ in range(200):
+            with sw.step():
+                sw.metric("loss", Tensor(2.0, gpus[0]))
+            gpus[0].work.join()
+        alive = [type(thing) for thing in gc.get_objects()]
+        assert alive.count(Event) < 10 and alive.count(Tensor) < 3
+    """
+    assert on_fake_gpu(agent, "events", script).values("loss") == [2] * 200

@@ -71,3 +71,19 @@ def test_the_probe_trains_under_autocast(agent):
     run = agent.python("-m", "stallwatch.reference.probe", "--steps", 3)
     assert run.numbers(failed=None) == [1, 2, 3]
     assert run.identity()["device"] == torch.cuda.get_device_name(0)
+
+
+def test_forked_loader_workers_survive(agent):
+    script = """
+        import torch, stallwatch as sw
+        model = torch.nn.Linear(4, 1).cuda()
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        loader = torch.utils.data.DataLoader(torch.randn(16, 4), 4, num_workers=1, multiprocessing_context="fork")
+        for _ in range(2):
+            for batch in loader:
+                loss = model(batch.cuda()).mean()
+                loss.backward()
+                optimizer.step()
+                sw.metric("loss", loss)
+    """
+    assert agent.run(script).numbers() == list(range(1, 9))
