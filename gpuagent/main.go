@@ -14,6 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"stallwatch/gpuagent/child"
 	"stallwatch/gpuagent/sampler"
 	"stallwatch/internal/version"
 )
@@ -46,6 +47,11 @@ const (
 	exitTooSlow        exitCode = 3
 )
 
+// commandEnded ends the agent in the way that its command ended.
+type commandEnded child.Ending
+
+func (e commandEnded) Error() string { return fmt.Sprintf("the command ended with %d", e.Status) }
+
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == sampler.ReaderCommand {
 		sampler.ReadGPUs(os.Args[2:], os.Stdin, os.Stdout)
@@ -53,6 +59,7 @@ func main() {
 	}
 	// A closed standard error, as after `| head`, must not end the agent before its command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	child.KeepIgnoring()
 	// Job templates leave variables empty where they mean unset.
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "STALLWATCH_") {
@@ -72,6 +79,12 @@ func run(args []string, to streams) int {
 	command, err := parser.Parse(args)
 	if err == nil {
 		err = command.Run(to)
+	}
+	if ending, ok := errors.AsType[commandEnded](err); ok {
+		if ending.Interrupted {
+			child.DieOfInterrupt()
+		}
+		return ending.Status
 	}
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)

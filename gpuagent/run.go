@@ -83,7 +83,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		samples = sampler.Start(sampling)
 	}
 
-	status, startErr := child.Run(command, j.hurry)
+	ending, startErr := child.Run(command, j.hurry)
 	ended := j.source.Now()
 	if startErr != nil {
 		log.Print(startErr)
@@ -95,14 +95,14 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 	if socket != nil {
 		broken = socket.Close(linger)
 	}
-	j.end(ended, status, broken)
+	j.end(ended, ending.Status, broken)
 	if j.outbox != nil {
 		defer f.closeOutbox(j.outbox, log)()
 	}
 	if startErr == nil {
 		j.summarise(summary)
 	}
-	return exitCode(status)
+	return commandEnded(ending)
 }
 
 func (f *jobFlags) openOutbox(j *job) (err error) {

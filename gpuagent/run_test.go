@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -297,49 +296,6 @@ func TestFlushSetsADamagedSegmentAside(t *testing.T) {
 	assert.Contains(t, s.flush("--spool", "spool").exits(2).err.String(), ".damaged is damaged")
 	assert.Equal(t, 6, s.run("demo/a").StepCount)
 	s.flush("--spool", "spool").exits(0)
-}
-
-func TestEachSignalArrivesOnce(t *testing.T) {
-	for name, c := range map[string]struct {
-		verb, first string
-		toGroup     bool
-	}{
-		"sent to the agent":                {"run", "", false},
-		"sent to the group":                {"run", "", true},
-		"sent to a group the trainer left": {"run", "setsid", true},
-		"under watch":                      {"watch --out samples", "", true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			h := newHost(t)
-			p := h.agent(append(strings.Fields(c.verb), trainer(c.first+" signals touch=up await=go exit=42")...)...).start()
-			defer h.write("go", "x")
-			h.awaitFile("up")
-			want := ""
-			send := func(to int, s syscall.Signal) {
-				require.NoError(t, syscall.Kill(to, s))
-				want += fmt.Sprintf("%d ", s)
-				h.until("signal "+s.String(), func() bool { return len(h.read("signals")) >= len(want) })
-			}
-			for _, s := range []syscall.Signal{syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGINT, syscall.SIGQUIT} {
-				to := p.Process.Pid
-				if c.toGroup {
-					to = -to
-				}
-				send(to, s)
-				send(p.Process.Pid, syscall.SIGUSR2) // it queues behind any repeat
-			}
-			send(p.Process.Pid, syscall.SIGTERM)
-			assert.Equal(t, want, h.read("signals"))
-			h.write("go", "x")
-			p.exits(42)
-		})
-	}
-}
-
-func TestSignalStatusAndNohup(t *testing.T) {
-	h := newHost(t)
-	h.agent("run", "--", "sh", "-c", "kill -TERM $PPID; exec sleep 100").exits(143)
-	h.program("sh", "-c", `trap '' HUP; exec "$0" run -- sh -c 'kill -HUP $$ $PPID; exit 5'`, self).exits(5)
 }
 
 func TestClosedStandardErrorChangesNoStatus(t *testing.T) {

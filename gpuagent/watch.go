@@ -41,7 +41,7 @@ func (c *watchCommand) Run(to streams) error {
 		}
 	}
 	samples := sampler.Start(sampling)
-	status, err := child.Run(command, func() {})
+	ending, err := child.Run(command, func() {})
 	if err != nil {
 		to.log.Print(err)
 	}
@@ -49,5 +49,5 @@ func (c *watchCommand) Run(to streams) error {
 	if err := file.Close(); err != nil {
 		to.log.Printf("samples may be missing: %v", err)
 	}
-	return exitCode(status)
+	return commandEnded(ending)
 }

@@ -1,5 +1,5 @@
 // Package child runs a command so that it cannot tell that it is wrapped: it has the
-// agent's streams, terminal and process group, and gets each signal once.
+// agent's streams, terminal, process group and ignored signals, and gets each signal once.
 package child
 
 import (
@@ -14,73 +14,120 @@ import (
 	"time"
 )
 
-// The shell's statuses for a command that does not start.
+// The shell's statuses for a command that does not start, and for one that a signal ends.
 const (
 	statusNotRunnable = 126
 	statusNotFound    = 127
+	statusSignalled   = 128
 )
 
-var passedOn = []syscall.Signal{
+var passedOn = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM,
 	syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGXCPU,
 }
 
-// Run runs a command to its end, and returns its status as a shell would: 128+N after signal N.
-// An error says why it did not start. onSignal hears of each signal at once.
+// Ending is how a command ended.
+type Ending struct {
+	// Status is what a shell would report: 128+N after signal N.
+	Status int
+	// Interrupted says that the agent got SIGINT and the command died of it.
+	Interrupted bool
+}
+
+// Run runs a command to its end. An error says why it did not start. onSignal hears of each signal at once.
 //
 // The signals stay caught afterwards, so that a late one cannot cut the agent's last work short.
-func Run(command *exec.Cmd, onSignal func()) (status int, err error) {
-	// Catching a signal that nohup had us ignore would undo that for the command.
-	wanted := slices.DeleteFunc(slices.Clone(passedOn), func(s syscall.Signal) bool { return signal.Ignored(s) })
-	signals := catch(wanted, onSignal)
-	group := startWitness(wanted)
-	defer group.stop()
+func Run(command *exec.Cmd, onSignal func()) (Ending, error) {
+	caught := make(chan os.Signal, signalQueue)
+	signal.Notify(caught, passedOn...)
+	arrivals := timeArrivals(caught, onSignal)
+	witness := startWitness(passedOn)
+	defer witness.stop()
 
+	for len(arrivals) > 0 {
+		if s := (<-arrivals).signal; !slices.Contains(ignored, s) {
+			ending := Ending{Status: statusSignalled + int(s), Interrupted: s == syscall.SIGINT}
+			return ending, fmt.Errorf("%v before the command could start", s)
+		}
+	}
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil // the user's own PATH names the current folder
 	}
-	select {
-	case a := <-signals:
-		return 128 + int(a.signal), fmt.Errorf("%v before the command could start", a.signal)
-	default:
+	// The command inherits the ignored signals. They are still passed on afterwards, since it may set a handler.
+	KeepIgnoring()
+	err := command.Start()
+	signal.Notify(caught, passedOn...)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return Ending{Status: statusNotFound}, err
+	case err != nil:
+		return Ending{Status: statusNotRunnable}, err
 	}
-	if err := command.Start(); err != nil {
-		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return statusNotFound, err
-		}
-		return statusNotRunnable, err
-	}
+	return wait(command, arrivals, witness)
+}
+
+// wait passes signals on until the command ends.
+func wait(command *exec.Cmd, arrivals <-chan arrival, witness *witness) (Ending, error) {
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
+	gotInterrupt := false
 	for {
 		select {
-		case a := <-signals:
-			if !group.saw(a) || !inOurGroup(command.Process) {
+		case a := <-arrivals:
+			gotInterrupt = gotInterrupt || a.signal == syscall.SIGINT
+			if !witness.saw(a) || !inOurGroup(command.Process) {
 				_ = command.Process.Signal(a.signal) // it may have just ended
 			}
 		case err := <-ended:
 			if command.ProcessState == nil {
-				return statusNotRunnable, err
+				return Ending{Status: statusNotRunnable}, err
 			}
-			if state := command.ProcessState.Sys().(syscall.WaitStatus); state.Signaled() {
-				return 128 + int(state.Signal()), nil
+			state := command.ProcessState.Sys().(syscall.WaitStatus)
+			if !state.Signaled() {
+				return Ending{Status: state.ExitStatus()}, nil
 			}
-			return command.ProcessState.ExitCode(), nil
+			interrupted := state.Signal() == syscall.SIGINT && (gotInterrupt || interruptFollows(arrivals))
+			return Ending{Status: statusSignalled + int(state.Signal()), Interrupted: interrupted}, nil
 		}
 	}
 }
+
+// interruptFollows waits briefly for the agent's own SIGINT: the command may have died of Ctrl-C before we saw ours.
+func interruptFollows(arrivals <-chan arrival) bool {
+	timeout := time.After(250 * time.Millisecond)
+	for {
+		select {
+		case a := <-arrivals:
+			if a.signal == syscall.SIGINT {
+				return true
+			}
+		case <-timeout:
+			return false
+		}
+	}
+}
+
+// DieOfInterrupt ends the agent by SIGINT. A shell stops its script on Ctrl-C only if the program that it waits for
+// dies of the signal; a status of 130 means to it that the program handled it. It returns where SIGINT cannot kill.
+func DieOfInterrupt() {
+	// The kernel spares a container's first process.
+	if os.Getpid() == 1 || slices.Contains(ignored, syscall.SIGINT) {
+		return
+	}
+	signal.Reset(syscall.SIGINT)
+	_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+	time.Sleep(time.Second) // another thread may be the one that takes it
+}
+
+const signalQueue = 64
 
 type arrival struct {
 	signal syscall.Signal
 	at     time.Time
 }
 
-func catch(signals []syscall.Signal, onSignal func()) <-chan arrival {
-	const queue = 64
-	caught, arrivals := make(chan os.Signal, queue), make(chan arrival, queue)
-	for _, s := range signals {
-		signal.Notify(caught, s)
-	}
+func timeArrivals(caught <-chan os.Signal, onSignal func()) <-chan arrival {
+	arrivals := make(chan arrival, signalQueue)
 	go func() {
 		for s := range caught {
 			arrivals <- arrival{s.(syscall.Signal), time.Now()}

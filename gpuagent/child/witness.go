@@ -38,10 +38,10 @@ type witness struct {
 // witnessLoop answers each line with a dot. A trap ends `read` as the end of input does, so it leaves a mark.
 const witnessLoop = `while :; do hit=; if read -r line; then echo .; elif [ -z "$hit" ]; then exit; fi; done`
 
-func startWitness(signals []syscall.Signal) *witness {
+func startWitness(signals []os.Signal) *witness {
 	var script strings.Builder
 	for _, s := range signals {
-		fmt.Fprintf(&script, "trap 'hit=1; echo %[1]d' %[1]d; ", int(s))
+		fmt.Fprintf(&script, "trap 'hit=1; echo %[1]d' %[1]d; ", s.(syscall.Signal))
 	}
 	w := &witness{seen: map[syscall.Signal]bool{}, matched: map[syscall.Signal]time.Time{}}
 	w.shell = exec.Command("/bin/sh", "-c", script.String()+witnessLoop)
