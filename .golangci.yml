@@ -33,7 +33,7 @@ linters:
             - { pkg: stallwatch/handlers, desc: it would bring SQLite in }
             - { pkg: stallwatch/internal/facts, desc: it would bring SQLite in; ask the server }
             - { pkg: stallwatch/internal/report, desc: it would bring SQLite in; read the server's JSON }
-            - { pkg: stallwatch/internal/render, desc: it would bring SQLite in; read the server's Markdown }
+            - { pkg: stallwatch/internal/present/render, desc: it would bring SQLite in; read the server's Markdown }
         views:
           files: ["**/views/**"]
           deny:

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/upload/catalog"
 )
 
 const selectArchived = `SELECT ` + entryColumns + ` FROM reports WHERE archived_ms IS NOT NULL `

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/upload/catalog"
 )
 
 func open(t *testing.T, path string) *DB {

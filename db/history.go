@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"time"
 
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/history"
+	"stallwatch/internal/report/history"
+	"stallwatch/internal/upload/catalog"
 )
 
 // maxHistoryPoints bounds a history whose reports have very many groups.

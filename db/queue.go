@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"encoding/json"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/upload/catalog"
 )
 
 // returning runs a write that returns an entry. The transaction makes a failed commit an error of its own.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/cases"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/upload/catalog"
 )
 
 const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, archived_ms IS NULL, uploaded_by, status, error, attempts, verdict`

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 )
 
 // selectRuns gives a run's headline only if it is up to date. Its first parameter is the rollups' version.

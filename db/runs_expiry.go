@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 )
 
 // QuietRuns names the runs that have their records, and have had no contact since a moment.

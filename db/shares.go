@@ -7,8 +7,8 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/upload/catalog"
 )
 
 // sharesInForce takes the time.

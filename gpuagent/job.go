@@ -12,8 +12,8 @@ import (
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/span"
 )
 
 // job is what the agent knows of its command. Records pass through it to the accounts and the outbox.

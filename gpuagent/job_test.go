@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // BenchmarkTake follows 100,000 phases from the socket's buffer through the accounts to the disk.

@@ -271,6 +271,6 @@ func TestBuildsWithoutCgoAndNeverLinksSQLite(t *testing.T) {
 
 	packages, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
-	assert.Contains(t, string(packages), "stallwatch/internal/goodput")
+	assert.Contains(t, string(packages), "stallwatch/internal/training/goodput")
 	assert.NotRegexp(t, `(?im)sqlite|^stallwatch/db$`, string(packages))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 type samples = map[int]map[string]float64
@@ -19,7 +19,7 @@ type samples = map[int]map[string]float64
 // withDriver gives the host a stand-in for NVIDIA's library, so that the real binding is what loads and calls it.
 func withDriver(t *testing.T, fault string) *host {
 	h := newHost(t)
-	cc := fixture.Program(t, "cc", "gcc", "clang")
+	cc := testkit.Program(t, "cc", "gcc", "clang")
 	said, err := exec.Command(cc, "-shared", "-fPIC", "-D"+fault, "-o", h.path("libnvidia-ml.so.1"), "testdata/nvml.c").CombinedOutput()
 	require.NoError(t, err, "%s", said)
 	h.env = append(h.env, "LD_LIBRARY_PATH="+h.folder, "STALLWATCH_GPUS=")

@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func pythonWithTorch(t *testing.T) string {
-	path := fixture.Program(t, "python3")
+	path := testkit.Program(t, "python3")
 	if exec.Command(path, "-c", "import importlib.util as u; assert u.find_spec('torch')").Run() != nil {
-		fixture.Unavailable(t, path+" has no PyTorch")
+		testkit.Unavailable(t, path+" has no PyTorch")
 	}
 	return path
 }
@@ -20,7 +20,7 @@ func pythonWithTorch(t *testing.T) string {
 func TestModuleNeedsNoInstalling(t *testing.T) {
 	h := newHost(t)
 	script := "import stallwatch as sw\nfor _ in range(3):\n  with sw.step(), sw.phase('head'): pass"
-	p := h.agent("run", "--", fixture.Program(t, "python3"), "-c", script).exits(0)
+	p := h.agent("run", "--", testkit.Program(t, "python3"), "-c", script).exits(0)
 	assert.Regexp(t, `head +3 `, p.err.String())
 }
 

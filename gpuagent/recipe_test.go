@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 type comment struct {
@@ -64,8 +64,8 @@ func (p *thread) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func TestTheManualsRecipeKeepsOneComment(t *testing.T) {
 	h := newHost(t)
-	fixture.Program(t, "curl")
-	fixture.Program(t, "jq")
+	testkit.Program(t, "curl")
+	testkit.Program(t, "jq")
 	manual, err := os.ReadFile("../docs/ci.md")
 	require.NoError(t, err)
 	script := regexp.MustCompile("(?s)```bash\n(#!.*?)```").FindSubmatch(manual)
@@ -79,7 +79,7 @@ func TestTheManualsRecipeKeepsOneComment(t *testing.T) {
 	github := httptest.NewServer(review)
 	defer github.Close()
 	recipe := func(bundle string) *process {
-		return h.program(fixture.Program(t, "bash"), h.write("recipe.sh", string(script[1])), bundle, "--fail-on", "primary").with(
+		return h.program(testkit.Program(t, "bash"), h.write("recipe.sh", string(script[1])), bundle, "--fail-on", "primary").with(
 			"PATH="+h.folder+":"+os.Getenv("PATH"), "STALLWATCH_SERVER="+s.URL,
 			"GITHUB_API_URL="+github.URL, "GITHUB_REPOSITORY=o/r", "GITHUB_TOKEN=t", "PULL_REQUEST=7")
 	}

@@ -20,7 +20,7 @@ import (
 	"stallwatch/gpuagent/python"
 	"stallwatch/gpuagent/sampler"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // When the command has ended, its remaining processes have this long to finish writing, and the server this long to take the rest.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // trainer is the command line of a process that speaks the socket's protocol, and obeys a script.

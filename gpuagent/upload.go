@@ -12,8 +12,8 @@ import (
 
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/pack"
+	"stallwatch/internal/bundle/nsysrep"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/nsysrep"
 )
 
 type uploadCommand struct {

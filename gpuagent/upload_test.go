@@ -14,14 +14,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // benchmark is a bundle in which P3's latency is a ratio of P1's.
-func benchmark(ratio float64) fixture.Files {
-	return fixture.Files{
-		"P1/results.jsonl": fixture.Rows("P1", "chat", 0, nil, fixture.Around(10, 10)...),
-		"P3/results.jsonl": fixture.Rows("P3", "chat", 200, nil, fixture.Around(10*ratio, 10)...),
+func benchmark(ratio float64) testkit.Files {
+	return testkit.Files{
+		"P1/results.jsonl": testkit.Rows("P1", "chat", 0, nil, testkit.Around(10, 10)...),
+		"P3/results.jsonl": testkit.Rows("P3", "chat", 200, nil, testkit.Around(10*ratio, 10)...),
 	}
 }
 
@@ -49,7 +49,7 @@ func TestUploadTakesAFolderAnArchiveOrAFile(t *testing.T) {
 	folder := benchmark(1).Folder(t)
 	report := s.report(s.upload(folder))
 	assert.Equal(t, []any{filepath.Base(folder), "ready", 20}, []any{report.Name, report.Status, report.Completed})
-	report = s.report(s.upload(fixture.Save(t, "b.zip", benchmark(2).Zip(t)), "--name", "a&b #1", "--tag", "branch=main", "--tag", "nightly"))
+	report = s.report(s.upload(testkit.Save(t, "b.zip", benchmark(2).Zip(t)), "--name", "a&b #1", "--tag", "branch=main", "--tag", "nightly"))
 	assert.Equal(t, []string{"branch:main", "nightly"}, report.Tags)
 	assert.Equal(t, []any{"a&b #1", 20}, []any{report.Name, report.Completed})
 	report = s.report(s.upload(h.write("summarise.jsonl", `{"latency_s": 2}`+"\n")))
@@ -115,13 +115,13 @@ func TestUploadFailures(t *testing.T) {
 func TestUploadGatesAsAnalyzeDoes(t *testing.T) {
 	h := newHost(t)
 	s := h.serve()
-	failing := func(ratio float64) fixture.Files {
+	failing := func(ratio float64) testkit.Files {
 		files := benchmark(ratio)
-		files["P3/results.jsonl"] += fixture.Rows("P3", "chat", 900, fixture.Row{"success": false}, 1)
+		files["P3/results.jsonl"] += testkit.Rows("P3", "chat", 900, testkit.Row{"success": false}, 1)
 		return files
 	}
 	for _, c := range []struct {
-		files fixture.Files
+		files testkit.Files
 		flags string
 		want  int
 	}{

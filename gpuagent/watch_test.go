@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 const theHost = -1

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestAnUploadIsAcknowledgedBeforeItIsAnalysed(t *testing.T) {
@@ -122,7 +122,7 @@ func TestManyUploadsAtOnceFillTwoPages(t *testing.T) {
 	s := newSite(t)
 	var senders sync.WaitGroup
 	for i := range 60 {
-		senders.Go(func() { s.upload(fixture.Files{"r.jsonl": fmt.Sprintf(`{"latency_s": %d}`, i)}, "") })
+		senders.Go(func() { s.upload(testkit.Files{"r.jsonl": fmt.Sprintf(`{"latency_s": %d}`, i)}, "") })
 	}
 	senders.Wait()
 	require.EqualValues(t, 2, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports", nil)["next_page"])

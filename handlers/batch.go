@@ -11,7 +11,7 @@ import (
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/limit"
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // A few kilobytes of gzip can hold a whole batch, so posts that grow past smallBatch take turns.

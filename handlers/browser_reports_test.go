@@ -10,13 +10,13 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestBrowserUploadChangeBaselineAndGoBack(t *testing.T) {
 	s := newIdleSite(t)
 	b := newTab(t, s.URL)
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{fixture.Save(t, "night.tar", contention(12).Tar(t))}))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{testkit.Save(t, "night.tar", contention(12).Tar(t))}))
 	b.shows("main", "Waiting for earlier uploads")
 	s.work()
 	b.shows("#verdict", "P3 is 34% slower than P1")
@@ -41,7 +41,7 @@ func TestBrowserUploadChangeBaselineAndGoBack(t *testing.T) {
 func TestBrowserDropAFolder(t *testing.T) {
 	s := newSite(t)
 	b := newTab(t, s.URL)
-	files := fixture.Files{"run/out.mp4": "video", "run/weights/model.safetensors": "weights"}
+	files := testkit.Files{"run/out.mp4": "video", "run/weights/model.safetensors": "weights"}
 	for name, content := range contention(12) {
 		files["run/"+strings.Repeat("é", 60)+"/"+name] = content
 	}
@@ -77,11 +77,11 @@ func TestBrowserCopiesOverPlainHTTP(t *testing.T) {
 func TestBrowserShowsErrorsWhereTheyHappen(t *testing.T) {
 	s := newSite(t)
 	b := newTab(t, s.URL)
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{fixture.Save(t, "nothing.tar", nil)}))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{testkit.Save(t, "nothing.tar", nil)}))
 	b.shows("#upload-error", "nothing.tar: the upload is empty")
 	b.expectError("422")
 
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{fixture.Save(t, "cut.tar", contention(12).Tar(t)[:1500])}))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{testkit.Save(t, "cut.tar", contention(12).Tar(t)[:1500])}))
 	b.shows("[role=alert]", "cut short")
 
 	id := s.upload(contention(12), "")

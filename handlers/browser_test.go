@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // tab is a page in headless Chromium. Its test fails on any console error that was not expected.
@@ -27,7 +27,7 @@ const browserPatience = 60 * time.Second
 
 func newTab(t *testing.T, url string) *tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(fixture.Program(t, "chromium", "chromium-browser", "google-chrome")), chromedp.WindowSize(1300, 900), chromedp.DisableGPU,
+		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")), chromedp.WindowSize(1300, 900), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, timeout := context.WithTimeout(context.Background(), 3*browserPatience)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)

@@ -6,12 +6,12 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestBrowserChangesBucketsInPlace(t *testing.T) {
 	s := newSite(t)
-	b := newTab(t, s.URL+"/r/"+s.upload(fixture.Files{"m.csv": "id,duration\na,1\nb,4\nc,10\nd,10\n"}, ""))
+	b := newTab(t, s.URL+"/r/"+s.upload(testkit.Files{"m.csv": "id,duration\na,1\nb,4\nc,10\nd,10\n"}, ""))
 	b.chartsDrawn("buckets")
 	b.shows("#loader", "bucket_duration_bins: [3.999999, 8, 16, 32]")
 

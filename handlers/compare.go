@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"slices"
 
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/compare"
-	"stallwatch/internal/history"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/compare"
+	"stallwatch/internal/report/history"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
 

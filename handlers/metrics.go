@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"stallwatch/db"
-	"stallwatch/internal/ingest"
+	"stallwatch/internal/upload/ingest"
 )
 
 // metrics returns the /metrics handler, and the middleware that feeds it.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestTheViewIsInTheURL(t *testing.T) {
@@ -30,13 +30,13 @@ func TestTheViewIsInTheURL(t *testing.T) {
 func TestOddBundlesHaveAPage(t *testing.T) {
 	s := newSite(t)
 	const markup = `</script><img src=x>"'__f__`
-	for want, files := range map[string]fixture.Files{
-		"&lt;img src=x&gt;":            {markup + ".log": "[Profile] " + markup + " cost 1 seconds", "r.jsonl": fixture.Rows("P1", markup, 0, nil, 1, 2) + fixture.Rows(markup, markup, 0, fixture.Row{"instance": markup}, 2, 3)},
-		"cannot be drawn over time":    {"P1/s.jsonl": fixture.Rows("P1", "s", 0, nil, 1), "P2/s.jsonl": `{"latency_s": 2}`},
-		"all failed":                   {"r.jsonl": fixture.Rows("P1", "s", 0, fixture.Row{"success": false}, 1) + fixture.Rows("P2", "s", 0, nil, 1)},
-		"no latency to divide by":      {"r.jsonl": fixture.Rows("P1", "s", 0, nil, 0) + fixture.Rows("P2", "s", 0, nil, 1e-300)},
+	for want, files := range map[string]testkit.Files{
+		"&lt;img src=x&gt;":            {markup + ".log": "[Profile] " + markup + " cost 1 seconds", "r.jsonl": testkit.Rows("P1", markup, 0, nil, 1, 2) + testkit.Rows(markup, markup, 0, testkit.Row{"instance": markup}, 2, 3)},
+		"cannot be drawn over time":    {"P1/s.jsonl": testkit.Rows("P1", "s", 0, nil, 1), "P2/s.jsonl": `{"latency_s": 2}`},
+		"all failed":                   {"r.jsonl": testkit.Rows("P1", "s", 0, testkit.Row{"success": false}, 1) + testkit.Rows("P2", "s", 0, nil, 1)},
+		"no latency to divide by":      {"r.jsonl": testkit.Rows("P1", "s", 0, nil, 0) + testkit.Rows("P2", "s", 0, nil, 1e-300)},
 		"belong to no one scenario":    {"server.log": "stage=denoise time_s=8\n"},
-		"the line is not a JSON objec": {"r.jsonl": "oops\n" + fixture.Rows("P1", "s", 0, nil, 1)},
+		"the line is not a JSON objec": {"r.jsonl": "oops\n" + testkit.Rows("P1", "s", 0, nil, 1)},
 	} {
 		id := s.upload(files, "")
 		page := s.get("/r/"+id) + s.get("/")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/report"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
 

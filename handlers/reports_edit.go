@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/preview"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/preview"
+	"stallwatch/internal/present/render"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
 

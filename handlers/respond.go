@@ -10,15 +10,15 @@ import (
 	"github.com/a-h/templ"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/blob"
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/ingest"
 	"stallwatch/internal/limit"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/render"
 	"stallwatch/internal/report"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/upload/blob"
+	"stallwatch/internal/upload/catalog"
+	"stallwatch/internal/upload/ingest"
 	"stallwatch/views"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"stallwatch/db"
 	"stallwatch/internal/auth"
-	"stallwatch/internal/ingest"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/upload/ingest"
 	"stallwatch/static"
 )
 

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/training/span"
 	"stallwatch/views"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/testkit"
+	"stallwatch/internal/training/runs"
 )
 
 // BenchmarkLargeRun posts a run of 64 ranks on 8 hosts, over HTTP and to disk, and times reads as it grows.
@@ -40,9 +40,9 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 func measureRun(b *testing.B, steps, perPost int) {
 	const hosts, gpus = 8, 8
-	s, senders := newIdleSite(b), make([]fixture.Sender, hosts*gpus)
+	s, senders := newIdleSite(b), make([]testkit.Sender, hosts*gpus)
 	for rank := range senders {
-		senders[rank] = fixture.Sender{Source: "5f1c09a7d2e4" + strconv.Itoa(rank), Rank: rank}
+		senders[rank] = testkit.Sender{Source: "5f1c09a7d2e4" + strconv.Itoa(rank), Rank: rank}
 		senders[rank].Event("job_start", 0, "")
 	}
 	var posting, records, sent float64
@@ -54,7 +54,7 @@ func measureRun(b *testing.B, steps, perPost int) {
 				records += float64(len(host[i].Records))
 				body = append(body, host[i].Take()...)
 			}
-			packed := fixture.Gzip(b, body)
+			packed := testkit.Gzip(b, body)
 			sent += float64(len(body))
 			posting += milliseconds(func() { s.json(http.StatusOK, http.MethodPost, "/api/v1/runs/r/spans", packed) })
 		}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 )
 
 // A run stays in /metrics for a while after its last contact, so that an alert can see it fail or fall silent.

@@ -6,8 +6,8 @@ import (
 	"mime"
 	"net/http"
 
-	"stallwatch/internal/sample"
-	"stallwatch/internal/span"
+	"stallwatch/internal/demo"
+	"stallwatch/internal/training/span"
 	"stallwatch/views"
 )
 
@@ -22,9 +22,9 @@ func (s *Server) runsPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) postSampleRun(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.Runs.Post(r.Context(), sample.RunName, sample.Run())
+	_, err := s.Runs.Post(r.Context(), demo.RunName, demo.Run())
 	if err == nil {
-		http.Redirect(w, r, views.RunPath(sample.RunName), http.StatusSeeOther)
+		http.Redirect(w, r, views.RunPath(demo.RunName), http.StatusSeeOther)
 	}
 	return err
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
-	"stallwatch/internal/sample"
-	"stallwatch/internal/span"
+	"stallwatch/internal/demo"
+	"stallwatch/internal/testkit"
+	"stallwatch/internal/training/span"
 )
 
 func (s *site) post(run string, body []byte) map[string]any {
@@ -22,7 +22,7 @@ func (s *site) post(run string, body []byte) map[string]any {
 // train posts two ranks' steps, with a sample of each one's GPU. Rank 1 waits so long for its data.
 func (s *site) train(run string, first, count int, wait float64) {
 	for rank, wait := range []float64{0.02, wait} {
-		sender := fixture.Sender{Source: strconv.Itoa(rank) + "-" + strconv.Itoa(first), Rank: rank}
+		sender := testkit.Sender{Source: strconv.Itoa(rank) + "-" + strconv.Itoa(first), Rank: rank}
 		sender.Train(first, count, float64(first), wait)
 		sender.Sample("gpu.power_w", "n1", rank, float64(first), 400)
 		sender.Sample("gpu.throttle_reasons", "n1", rank, float64(first), float64(rank*0x20))
@@ -31,12 +31,12 @@ func (s *site) train(run string, first, count int, wait float64) {
 }
 
 func TestPostingRecords(t *testing.T) {
-	s, sender := newIdleSite(t), fixture.Sender{Source: "a"}
+	s, sender := newIdleSite(t), testkit.Sender{Source: "a"}
 	sender.Steps(0, 3, 0)
 	good := sender.Take()
-	packed := fixture.Gzip(t, append([]byte("\n{oops\n"), good...))
+	packed := testkit.Gzip(t, append([]byte("\n{oops\n"), good...))
 	s.json(http.StatusBadRequest, http.MethodPost, "/api/v1/runs/r/spans", packed[:len(packed)-5])
-	s.json(http.StatusRequestEntityTooLarge, http.MethodPost, "/api/v1/runs/r/spans", bytes.Repeat(fixture.Gzip(t, make([]byte, 1<<20)), span.MaxPost>>20+1))
+	s.json(http.StatusRequestEntityTooLarge, http.MethodPost, "/api/v1/runs/r/spans", bytes.Repeat(testkit.Gzip(t, make([]byte, 1<<20)), span.MaxPost>>20+1))
 	s.json(http.StatusBadRequest, http.MethodPost, "/api/v1/runs/a%0Ab/spans", good)
 	s.json(http.StatusNotFound, http.MethodGet, "/api/v1/runs/r", nil)
 
@@ -57,10 +57,10 @@ func TestTheSampleRun(t *testing.T) {
 	require.Contains(t, s.get("/runs"), "Open the sample run")
 	for range 2 {
 		s.call(http.MethodPost, "/sample/run", nil)
-		run := s.json(http.StatusOK, http.MethodGet, "/api/v1/runs/"+url.PathEscape(sample.RunName), nil)
+		run := s.json(http.StatusOK, http.MethodGet, "/api/v1/runs/"+url.PathEscape(demo.RunName), nil)
 		require.Subset(t, run, map[string]any{"status": "finished", "restarts": 1.0, "step_count": 800.0, "lost_steps": 61.0})
 	}
-	page := s.get("/runs/" + url.PathEscape(sample.RunName))
+	page := s.get("/runs/" + url.PathEscape(demo.RunName))
 	require.Contains(t, page, "The other ranks wait for rank 2")
 	require.Contains(t, page, "Every rank skipped 1 step")
 	require.Contains(t, page, "Nothing in it was measured.")
@@ -69,7 +69,7 @@ func TestTheSampleRun(t *testing.T) {
 func TestRanksShareAnEventsRow(t *testing.T) {
 	s := newIdleSite(t)
 	for _, rank := range []int{0, 1, 2, 5} {
-		sender := fixture.Sender{Source: strconv.Itoa(rank), Rank: rank}
+		sender := testkit.Sender{Source: strconv.Itoa(rank), Rank: rank}
 		sender.Event("job_start", float64(rank), `{"host":"<n1>","pid":`+strconv.Itoa(rank)+`}`)
 		sender.Event("job_end", 10, `{"exit_code":`+strconv.Itoa(rank/5)+`}`)
 		s.post("r", sender.Take())
@@ -90,7 +90,7 @@ func TestARunWithNoRecordsHasAPage(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	s, sender := newIdleSite(t), fixture.Sender{Source: "a"}
+	s, sender := newIdleSite(t), testkit.Sender{Source: "a"}
 	const odd = "<b>a/b|c 100%(é)"
 	sender.Steps(0, 2, 0)
 	sender.In(0, span.Phase, odd, 0, 1)

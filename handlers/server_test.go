@@ -16,10 +16,10 @@ import (
 	"stallwatch/db"
 	"stallwatch/handlers"
 	"stallwatch/internal/auth"
-	"stallwatch/internal/blob"
-	"stallwatch/internal/fixture"
-	"stallwatch/internal/ingest"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/testkit"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/upload/blob"
+	"stallwatch/internal/upload/ingest"
 )
 
 // site is the whole application on loopback, with a real database and queue.
@@ -95,14 +95,14 @@ func (s *site) json(status int, method, path string, body []byte, headers ...str
 }
 
 // upload returns the id of a ready report.
-func (s *site) upload(files fixture.Files, query string) string {
+func (s *site) upload(files testkit.Files, query string) string {
 	return s.json(http.StatusCreated, http.MethodPost, "/api/v1/reports?wait=1"+query, files.Tar(s.t))["id"].(string)
 }
 
-func contention(n int) fixture.Files {
-	return fixture.Files{
-		"P1/results.jsonl": fixture.Rows("P1_single", "t2v", 0, nil, fixture.Around(10, n)...),
-		"P3/results.jsonl": fixture.Rows("P3_four", "t2v", 0, nil, fixture.Around(13.4, n)...),
+func contention(n int) testkit.Files {
+	return testkit.Files{
+		"P1/results.jsonl": testkit.Rows("P1_single", "t2v", 0, nil, testkit.Around(10, n)...),
+		"P3/results.jsonl": testkit.Rows("P3_four", "t2v", 0, nil, testkit.Around(13.4, n)...),
 		"P1/server.log":    "stage=denoise time_s=8\n",
 	}
 }

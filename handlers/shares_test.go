@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 var addresses = regexp.MustCompile(`(?:href|src|action|hx-(?:get|post|delete)|content|data-copy)="((?:http://127\.0\.0\.1:\d+)?/[^"#]*)`)
@@ -40,7 +40,7 @@ func (s *site) crawl(start string) string {
 
 func TestAShareLinkOpensOnePageWholeAndNothingElse(t *testing.T) {
 	s, files := newSite(t), contention(5)
-	files["P1/trace.json"], files["P3/trace.json"] = fixture.Profile(8, 1, 0, 1), fixture.Profile(8, 4, 0, 1)
+	files["P1/trace.json"], files["P3/trace.json"] = testkit.Profile(8, 1, 0, 1), testkit.Profile(8, 4, 0, 1)
 	files["P1/server.log"] = "prompt=confidential stage=denoise time_s=8\n"
 	base, head, other := s.upload(files, "&name=before&tag=main"), s.upload(contention(6), "&name=after"), s.upload(contention(7), "&name=unshared")
 	for _, run := range []string{"team/a 1%", "b", "unshared"} {

@@ -11,14 +11,14 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/report"
+	"stallwatch/internal/testkit"
+	"stallwatch/internal/upload/catalog"
 )
 
-func nightly(p3 float64) fixture.Files {
+func nightly(p3 float64) testkit.Files {
 	files := contention(12)
-	files["P3/results.jsonl"] = fixture.Rows("P3_four", "t2v", 0, nil, fixture.Around(p3, 12)...)
+	files["P3/results.jsonl"] = testkit.Rows("P3_four", "t2v", 0, nil, testkit.Around(p3, 12)...)
 	return files
 }
 
@@ -108,7 +108,7 @@ func TestBrowserFollowsHistoryAndEditsAReport(t *testing.T) {
 
 func TestBrowserOpensAnExportOffline(t *testing.T) {
 	s := newSite(t)
-	file := fixture.Save(t, "report.html", []byte(s.get("/r/"+s.upload(nightly(13), "")+".html?baseline=P3")))
+	file := testkit.Save(t, "report.html", []byte(s.get("/r/"+s.upload(nightly(13), "")+".html?baseline=P3")))
 	s.Close()
 	b := newTab(t, "file://"+file)
 	b.shows("#verdict", "P1 is 23% faster than P3")
@@ -118,11 +118,11 @@ func TestBrowserOpensAnExportOffline(t *testing.T) {
 }
 
 // served has rows, a summary with no whole latency, one with only a mean, and a group that mixes rows with a summary.
-func served(ttft float64) fixture.Files {
-	return fixture.Files{
-		"P1/chat.json": fixture.VLLM(1, 0.5, true), "P3/chat.json": fixture.VLLM(ttft, 0.5, true), "P4/chat.json": fixture.VLLM(2*ttft, 0.5, false),
-		"P5/chat.jsonl":          `{"completed": 9, "mean_e2e_latency_ms": 7000, "duration": 20, "server_info": {"api_key": "` + fixture.Secret + `"}}`,
-		"P6/instance0/chat.json": fixture.VLLM(3, 1, true), "P6/instance1/chat.json": fixture.VLLM(4, 1, false),
+func served(ttft float64) testkit.Files {
+	return testkit.Files{
+		"P1/chat.json": testkit.VLLM(1, 0.5, true), "P3/chat.json": testkit.VLLM(ttft, 0.5, true), "P4/chat.json": testkit.VLLM(2*ttft, 0.5, false),
+		"P5/chat.jsonl":          `{"completed": 9, "mean_e2e_latency_ms": 7000, "duration": 20, "server_info": {"api_key": "` + testkit.Secret + `"}}`,
+		"P6/instance0/chat.json": testkit.VLLM(3, 1, true), "P6/instance1/chat.json": testkit.VLLM(4, 1, false),
 	}
 }
 
@@ -136,7 +136,7 @@ func TestEveryOutputOfBenchmarkToolsIsFiniteAndKeepsNoText(t *testing.T) {
 			"/compare" + pair, "/compare.md" + pair, "/api/v1/compare" + pair, "/history?figure=" + metric.Key + "&",
 		} {
 			path = strings.Replace(path, "ID", head, 1) + "metric=" + metric.Key
-			require.NotRegexp(t, fixture.Secret+`|NaN|\bInf\b`, s.get(path), path)
+			require.NotRegexp(t, testkit.Secret+`|NaN|\bInf\b`, s.get(path), path)
 		}
 		s.get("/r/" + head + ".png?metric=" + metric.Key)
 	}

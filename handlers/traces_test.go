@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/facts"
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestTracePages(t *testing.T) {
 	s := newSite(t)
-	page := "/r/" + s.upload(fixture.Files{
-		"a.json": fixture.Trace(fixture.Event("kernel", "<img src=x>", 1, 0)), "b.json": fixture.Trace(fixture.Event("cpu_op", "ProfilerStep#1", 1, 5)),
+	page := "/r/" + s.upload(testkit.Files{
+		"a.json": testkit.Trace(testkit.Event("kernel", "<img src=x>", 1, 0)), "b.json": testkit.Trace(testkit.Event("cpu_op", "ProfilerStep#1", 1, 5)),
 		"c.nsys-rep": "not one", "host.csv": "power.draw [W]\n30 W\n",
 	}, "")
 	require.Contains(t, s.get(page), "no GPU time was found")

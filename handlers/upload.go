@@ -12,11 +12,11 @@ import (
 	"strconv"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/demo"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/ingest"
 	"stallwatch/internal/limit"
-	"stallwatch/internal/sample"
+	"stallwatch/internal/upload/catalog"
+	"stallwatch/internal/upload/ingest"
 	"stallwatch/views"
 )
 
@@ -57,11 +57,11 @@ func (s *Server) uploadForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
-	bundle, err := sample.Bundle()
+	bundle, err := demo.Bundle()
 	if err != nil {
 		return err
 	}
-	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: sample.Name, By: auth.From(r.Context()).Name, Body: bytes.NewReader(bundle)})
+	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: demo.Name, By: auth.From(r.Context()).Name, Body: bytes.NewReader(bundle)})
 	if err == nil {
 		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
 	}

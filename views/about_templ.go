@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/upload/catalog"
 )
 
 func tagLinks(from Filter, tags []string) templ.Component {

@@ -15,7 +15,7 @@ import (
 	"strconv"
 
 	"stallwatch/internal/figure"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/render"
 	"stallwatch/internal/report"
 	"stallwatch/views/chart"
 )

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"stallwatch/internal/catalog"
-	"stallwatch/internal/compare"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/render"
+	"stallwatch/internal/report/compare"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views/chart"
 )
 

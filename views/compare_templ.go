@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views/chart"
 )
 

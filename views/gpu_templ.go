@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"stallwatch/internal/facts"
 	"stallwatch/internal/report"
-	"stallwatch/internal/telemetry"
 	"stallwatch/views/chart"
 )
 
@@ -338,15 +338,15 @@ func gpuEvidence(p *ReportPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = curves(p, telemetry.Clock, "SM clock (MHz)").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = curves(p, facts.Clock, "SM clock (MHz)").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = curves(p, telemetry.Power, "power (W)").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = curves(p, facts.Power, "power (W)").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = curves(p, telemetry.Utilization, "utilisation (%)").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = curves(p, facts.Utilization, "utilisation (%)").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -376,7 +376,7 @@ func gpuEvidence(p *ReportPage) templ.Component {
 	})
 }
 
-func curves(p *ReportPage, m telemetry.Measure, title string) templ.Component {
+func curves(p *ReportPage, m facts.Measure, title string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"stallwatch/internal/history"
-	"stallwatch/internal/label"
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/history"
 	"stallwatch/views/chart"
 )
 

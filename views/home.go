@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/upload/catalog"
 )
 
 // Filter selects reports, for the list and for their history.

@@ -11,8 +11,8 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/upload/catalog"
 )
 
 // Home is the front page.

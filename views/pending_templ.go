@@ -13,8 +13,8 @@ import (
 	"fmt"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/upload/catalog"
 )
 
 // Unready is the page of a report that is still being analysed, or could not be.

@@ -3,12 +3,12 @@ package views
 import (
 	"slices"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/label"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/render"
 	"stallwatch/internal/report"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views/chart"
 )
 

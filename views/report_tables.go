@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/label"
 	"stallwatch/internal/report"
-	"stallwatch/internal/sniff"
 )
 
 func (p *ReportPage) deployment(name string) cell {
@@ -205,31 +205,31 @@ func (p *ReportPage) fileTable() *table {
 	for _, f := range p.Report.Files {
 		as := "not read"
 		switch {
-		case f.Kind == sniff.Results:
+		case f.Kind == facts.KindResults:
 			as = figure.Plural(f.Records, "request row")
-		case f.Kind == sniff.Benchmark:
+		case f.Kind == facts.KindBenchmark:
 			as = f.Tool + " results"
-		case f.Kind == sniff.HealthCheck:
+		case f.Kind == facts.KindHealthCheck:
 			as = "health check"
-		case f.Kind == sniff.Settings:
+		case f.Kind == facts.KindSettings:
 			as = "settings"
-		case f.Kind == sniff.Text && f.Records > 0:
+		case f.Kind == facts.KindText && f.Records > 0:
 			as = figure.Plural(f.Records, "stage line")
-		case f.Kind == sniff.Text:
+		case f.Kind == facts.KindText:
 			as = "text without stage lines"
-		case f.Kind == sniff.TorchTrace:
+		case f.Kind == facts.KindTorchTrace:
 			as = "PyTorch trace"
-		case f.Kind == sniff.NsysReport:
+		case f.Kind == facts.KindNsysReport:
 			as = "Nsight Systems report"
-		case f.Kind == sniff.NsysExport:
+		case f.Kind == facts.KindNsysExport:
 			as = "Nsight Systems export"
-		case f.Kind == sniff.Telemetry:
+		case f.Kind == facts.KindTelemetry:
 			as = figure.Plural(f.Records, "sample")
-		case f.Kind == sniff.Manifest:
+		case f.Kind == facts.KindManifest:
 			as = figure.Plural(f.Records, "manifest row")
-		case f.Kind == sniff.Calibration:
+		case f.Kind == facts.KindCalibration:
 			as = "measured batch sizes"
-		case f.Kind == sniff.Empty:
+		case f.Kind == facts.KindEmpty:
 			as = "empty"
 		}
 		t.add(prose(f.Path), text(as), text(figure.Bytes(f.Size)))

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/render"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/present/render"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 	"stallwatch/views/chart"
 )
 

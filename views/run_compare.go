@@ -4,9 +4,9 @@ import (
 	"net/url"
 	"strings"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/render"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/present/render"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 )
 
 // RunComparisonPage sets one run against another.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
 	"stallwatch/internal/jsonscan"
+	"stallwatch/internal/training/goodput"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 	"stallwatch/views/chart"
 )
 

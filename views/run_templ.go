@@ -16,7 +16,7 @@ import (
 
 	"stallwatch/internal/auth"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
+	"stallwatch/internal/training/goodput"
 	"stallwatch/views/chart"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"stallwatch/internal/goodput"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/runs"
 )
 
 // RunPath is where a run's page is.

@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/report"
+	"stallwatch/internal/upload/catalog"
 )
 
 // sentence turns an error's text into one.

@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"stallwatch/internal/catalog"
+	"stallwatch/internal/bundle"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/render"
+	"stallwatch/internal/present/render"
 	"stallwatch/internal/report"
+	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
 
@@ -34,7 +35,7 @@ type analyzeCommand struct {
 var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	analysis, err := c.collect(ctx, c.Path, facts.Options{Attachments: c.Out != "" || c.Format == "html"})
+	analysis, err := c.collect(ctx, c.Path, bundle.Options{Attachments: c.Out != "" || c.Format == "html"})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
-	"stallwatch/internal/sample"
+	"stallwatch/internal/demo"
+	"stallwatch/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -22,10 +22,10 @@ func stallwatch(t *testing.T, args ...string) (code int, stdout, stderr string) 
 }
 
 func TestTheSampleReport(t *testing.T) {
-	bundle, err := sample.Bundle()
+	bundle, err := demo.Bundle()
 	require.NoError(t, err)
 	for format, golden := range map[string]string{"text": "testdata/sample.txt", "markdown": "testdata/sample.md"} {
-		code, out, stderr := stallwatch(t, "analyze", fixture.Save(t, "sample", bundle), "--format", format)
+		code, out, stderr := stallwatch(t, "analyze", testkit.Save(t, "sample", bundle), "--format", format)
 		require.Zero(t, code, stderr)
 		if *update {
 			require.NoError(t, os.WriteFile(golden, []byte(out), 0o666))
@@ -36,11 +36,11 @@ func TestTheSampleReport(t *testing.T) {
 	}
 }
 
-var secondary = fixture.Rows("P1", "s", 0, nil, 10, 10) + fixture.Rows("P3", "s", 0, nil, 11, 12)
+var secondary = testkit.Rows("P1", "s", 0, nil, 10, 10) + testkit.Rows("P3", "s", 0, nil, 11, 12)
 
 func TestExitCodes(t *testing.T) {
-	clean := fixture.Files{"results.jsonl": secondary}.Folder(t)
-	failing := fixture.Files{"results.jsonl": secondary + fixture.Rows("P3", "s", 0, fixture.Row{"error": "died"}, 1)}.Folder(t)
+	clean := testkit.Files{"results.jsonl": secondary}.Folder(t)
+	failing := testkit.Files{"results.jsonl": secondary + testkit.Rows("P3", "s", 0, testkit.Row{"error": "died"}, 1)}.Folder(t)
 	for _, c := range []struct {
 		want int
 		args []string
@@ -58,7 +58,7 @@ func TestExitCodes(t *testing.T) {
 }
 
 func TestOutFilesAreWrittenAndNotReadAgain(t *testing.T) {
-	root := fixture.Files{"results.jsonl": secondary + fixture.Rows("P4", "s", 0, fixture.Row{"success": false}, 1), "p1.log": "stage=mux time_ms=500\n"}.Folder(t)
+	root := testkit.Files{"results.jsonl": secondary + testkit.Rows("P4", "s", 0, testkit.Row{"success": false}, 1), "p1.log": "stage=mux time_ms=500\n"}.Folder(t)
 	_, first, _ := stallwatch(t, "analyze", root, "--format", "json", "--out", root)
 	file := func(name string) string {
 		content, err := os.ReadFile(filepath.Join(root, name))
@@ -79,7 +79,7 @@ func TestOutFilesAreWrittenAndNotReadAgain(t *testing.T) {
 }
 
 func TestAGateOnAMetric(t *testing.T) {
-	root := fixture.Files{"P1/chat.json": fixture.VLLM(1, 10, true), "P3/chat.json": fixture.VLLM(1.5, 10, true)}.Folder(t)
+	root := testkit.Files{"P1/chat.json": testkit.VLLM(1, 10, true), "P3/chat.json": testkit.VLLM(1.5, 10, true)}.Folder(t)
 	for metric, want := range map[string]int{"mean": 0, "ttft": 3, "tpot": 0, "p42": 2} {
 		code, _, _ := stallwatch(t, "analyze", root, "--fail-on", "primary", "--metric", metric)
 		require.Equal(t, want, code, metric)
@@ -87,12 +87,12 @@ func TestAGateOnAMetric(t *testing.T) {
 }
 
 func TestAnExportIsNamedByItsBundleAndNotReadAgain(t *testing.T) {
-	root := fixture.Files{"results.jsonl": secondary, "stallwatch.json": `{"name": "</title> night"}`, "P3/chat.json": fixture.VLLM(1, 1, true)}.Folder(t)
+	root := testkit.Files{"results.jsonl": secondary, "stallwatch.json": `{"name": "</title> night"}`, "P3/chat.json": testkit.VLLM(1, 1, true)}.Folder(t)
 	_, before, _ := stallwatch(t, "analyze", root, "--format", "json")
 	code, page, _ := stallwatch(t, "analyze", root, "--format", "html")
 	require.Zero(t, code)
 	require.Contains(t, page, "<h1>&lt;/title&gt; night</h1>")
-	require.NotContains(t, page, fixture.Secret)
+	require.NotContains(t, page, testkit.Secret)
 	require.NoError(t, os.WriteFile(filepath.Join(root, "report.html"), []byte(page), 0o666))
 	_, after, _ := stallwatch(t, "analyze", root, "--format", "json")
 	require.Equal(t, before, after)

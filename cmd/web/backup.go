@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"stallwatch/db"
-	"stallwatch/internal/blob"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/upload/blob"
 )
 
 type backupCommand struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // objectStore is SeaweedFS on loopback, with the bucket "perf".
@@ -32,7 +32,7 @@ func newObjectStore(t *testing.T) *objectStore {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	t.Setenv("AWS_CA_BUNDLE", "") // Litestream 0.5.10 fails with one
 	command := []string{
-		fixture.Program(t, "weed"), "server", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0",
+		testkit.Program(t, "weed"), "server", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0",
 		"-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100", "-volume.minFreeSpace=0",
 	}
 	ports := freePorts(t, 8)
@@ -87,7 +87,7 @@ func TestArchivesLiveInABucket(t *testing.T) {
 	s = serve(t, data, store.flag("perf"))
 	video := make([]byte, 20<<20) // enough to be sent in parts
 	_, _ = rand.NewChaCha8([32]byte{}).Read(video)
-	large := s.upload(fixture.Files{"results.jsonl": oneRow, "a.mp4": string(video)}.Tar(t))
+	large := s.upload(testkit.Files{"results.jsonl": oneRow, "a.mp4": string(video)}.Tar(t))
 	deleted := s.upload(traced(t, 4))
 	store.holds(t, data, 3)
 	require.Equal(t, trace, s.page(perfettoOf(early)))
@@ -113,9 +113,9 @@ func TestArchivesLiveInABucket(t *testing.T) {
 }
 
 func TestALostDiskIsRestoredFromLitestreamAndTheBucket(t *testing.T) {
-	litestream, store, data := fixture.Program(t, "litestream"), newObjectStore(t), t.TempDir()
+	litestream, store, data := testkit.Program(t, "litestream"), newObjectStore(t), t.TempDir()
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual(t)[filepath.Join(checkout, "docs", "operating.md")])[1]
-	config := fixture.Save(t, "litestream.yml", []byte(strings.NewReplacer("/var/lib/stallwatch", data, "https://s3.example.com", store.endpoint).Replace(example)))
+	config := testkit.Save(t, "litestream.yml", []byte(strings.NewReplacer("/var/lib/stallwatch", data, "https://s3.example.com", store.endpoint).Replace(example)))
 
 	s := serve(t, data, store.flag("perf"))
 	replicate := start(t, litestream, "replicate", "-config", config)

@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestBuckets(t *testing.T) {
-	root, out := fixture.Files{
+	root, out := testkit.Files{
 		"train-00000-of-00002.csv": "id,duration\n" + strings.Repeat("a,0.1\n", 1000) + "b,3.9\nc,-1\n",
 		"train-00001-of-00002.csv": "id,duration\nd,4\ne,3600\nf,\n",
 		"train-clean-100.csv":      "id,duration\na,1\n",
@@ -55,7 +55,7 @@ func TestUnusableManifestsAndEdges(t *testing.T) {
 		{"id,duration\na,1\n", "0,8,4", "must rise"},
 		{"id,duration\na,1\n", "0,1.0005", "steps of 0.001"},
 	} {
-		code, _, stderr := stallwatch(t, "analyze", fixture.Save(t, "m.csv", []byte(c[0])), "--buckets", c[1])
+		code, _, stderr := stallwatch(t, "analyze", testkit.Save(t, "m.csv", []byte(c[0])), "--buckets", c[1])
 		require.Equal(t, 2, code)
 		require.Contains(t, stderr, c[2])
 	}

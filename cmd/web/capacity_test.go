@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // BenchmarkCapacity holds a real server under agents and open run pages for a minute. Each agent
@@ -33,7 +33,7 @@ func holdUnderLoad(b *testing.B, agents, readers int) {
 	runOf := func(agent int) string { return fmt.Sprint("run-", agent/hosts) }
 	posts := make([][][]byte, agents) // made beforehand, since the load shares the server's cores
 	for agent := range posts {
-		senders := make([]fixture.Sender, ranks)
+		senders := make([]testkit.Sender, ranks)
 		for step := range seconds + 1 {
 			var lines []byte
 			for i := range senders {
@@ -41,7 +41,7 @@ func holdUnderLoad(b *testing.B, agents, readers int) {
 				senders[i].Train(step, 1, float64(step), 0.02)
 				lines = append(lines, senders[i].Take()...)
 			}
-			posts[agent] = append(posts[agent], fixture.Gzip(b, lines))
+			posts[agent] = append(posts[agent], testkit.Gzip(b, lines))
 		}
 	}
 	s := serve(b, b.TempDir())

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"stallwatch/internal/blob"
+	"stallwatch/internal/upload/blob"
 )
 
 // dataFlags name the data folder, for every command that works on one.

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 var lasting = regexp.MustCompile(`^(\.|lock|stallwatch\.db(-wal|-shm)?|archives(/incoming|/doubts|/[0-9a-f]{64})?)$`)
@@ -45,7 +45,7 @@ type ledger struct {
 	kept    map[string]int // requests, by report
 	deleted []string
 
-	sender  fixture.Sender
+	sender  testkit.Sender
 	steps   int
 	unacked []byte
 }
@@ -85,7 +85,7 @@ func (l *ledger) post(s *server) bool {
 func TestAHundredKillsLoseNothingAcknowledged(t *testing.T) {
 	data, temporary, random := t.TempDir(), t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	t.Setenv("TMPDIR", temporary)
-	l := &ledger{kept: map[string]int{}, sender: fixture.Sender{Source: "trainer"}}
+	l := &ledger{kept: map[string]int{}, sender: testkit.Sender{Source: "trainer"}}
 	for kill := range 100 {
 		s := serve(t, data)
 		if kill%10 == 0 { // so that a slow machine too has something to lose
@@ -138,7 +138,7 @@ func TestAHundredKillsLoseNothingAcknowledged(t *testing.T) {
 func fakeNsys(t *testing.T, script string) (flag string, bundle []byte) {
 	path := filepath.Join(t.TempDir(), "nsys")
 	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
-	return "--nsys=" + path, fixture.Files{"results.jsonl": `{"latency_s": 1}`, "a.nsys-rep": "NVIDIA Tegra Profiler Report\x00"}.Tar(t)
+	return "--nsys=" + path, testkit.Files{"results.jsonl": `{"latency_s": 1}`, "a.nsys-rep": "NVIDIA Tegra Profiler Report\x00"}.Tar(t)
 }
 
 func TestABundleThatKillsOrHangsItsReaderFailsAlone(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"stallwatch/handlers"
-	"stallwatch/internal/archive"
-	"stallwatch/internal/facts"
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/limit"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/runs"
 )
 
 // bundleLimits bound the reading of one bundle.
@@ -39,7 +39,7 @@ func (l bundleLimits) check() error {
 	return nil
 }
 
-func (l bundleLimits) apply(to *facts.Options) {
+func (l bundleLimits) apply(to *bundle.Options) {
 	to.Container = archive.Limits{Entries: int64(l.MaxEntries), Unpacked: int64(l.MaxUnpacked), Ratio: int64(l.MaxRatio)}
 	to.MaxSpill, to.MaxLine, to.MaxGroups = int64(l.MaxSpill), int(l.MaxLine), int(l.MaxGroups)
 }

@@ -18,15 +18,15 @@ import (
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/outbox"
 	"stallwatch/gpuagent/spool"
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 const oneRow = `{"latency_s": 1}` + "\n"
 
 // bomb is gzip that unpacks to head, and then so many mebibytes of filling.
 func bomb(t *testing.T, head, filling string, mebibytes int) []byte {
-	member := fixture.Gzip(t, bytes.Repeat([]byte(filling), 1<<20/len(filling)))
-	return append(fixture.Gzip(t, []byte(head)), bytes.Repeat(member, mebibytes)...)
+	member := testkit.Gzip(t, bytes.Repeat([]byte(filling), 1<<20/len(filling)))
+	return append(testkit.Gzip(t, []byte(head)), bytes.Repeat(member, mebibytes)...)
 }
 
 // sparseTar is a few blocks that hold one row and a hole up to size.
@@ -43,15 +43,15 @@ func sparseTar(t *testing.T, size int64) []byte {
 }
 
 func TestEachLimitOnABundleIsNamed(t *testing.T) {
-	many, labels := fixture.Files{}, ""
+	many, labels := testkit.Files{}, ""
 	for i := range 11 {
-		many[fmt.Sprint(i, ".jsonl")], labels = oneRow, labels+fixture.Rows(fmt.Sprint("d", i), "s", 0, nil, 1)
+		many[fmt.Sprint(i, ".jsonl")], labels = oneRow, labels+testkit.Rows(fmt.Sprint("d", i), "s", 0, nil, 1)
 	}
 	var manifest bytes.Buffer
 	require.NoError(t, parquet.Write(&manifest, make([]struct {
 		Duration float64 `parquet:"duration,dict"`
 	}, 200_000)))
-	inside := func(content []byte) fixture.Files { return fixture.Files{"inner.tar.gz": string(content)} }
+	inside := func(content []byte) testkit.Files { return testkit.Files{"inner.tar.gz": string(content)} }
 	const unpacked = "it unpacks to more than the limit of 1.00 MB (--max-unpacked)"
 
 	for name, c := range map[string]struct {
@@ -60,9 +60,9 @@ func TestEachLimitOnABundleIsNamed(t *testing.T) {
 	}{
 		"a gzip bomb":            {bomb(t, oneRow, " ", 4000), "--max-unpacked=1MB", unpacked},
 		"a bomb in a zip":        {inside(bomb(t, oneRow, " ", 100)).Zip(t), "--max-unpacked=1MB", unpacked},
-		"a bomb in a gzip tar":   {fixture.Gzip(t, inside(bomb(t, oneRow, " ", 100)).Tar(t)), "--max-unpacked=1MB", unpacked},
+		"a bomb in a gzip tar":   {testkit.Gzip(t, inside(bomb(t, oneRow, " ", 100)).Tar(t)), "--max-unpacked=1MB", unpacked},
 		"a tar's padding":        {bomb(t, string(traced(t, 2)), "\x00", 4000), "--max-unpacked=1MB", unpacked},
-		"a zip's stated size":    {fixture.Files{"video": strings.Repeat("\x00", 2e6)}.Zip(t), "--max-unpacked=1MB", unpacked},
+		"a zip's stated size":    {testkit.Files{"video": strings.Repeat("\x00", 2e6)}.Zip(t), "--max-unpacked=1MB", unpacked},
 		"Parquet's rows":         {manifest.Bytes(), "--max-unpacked=1MB", unpacked},
 		"a sparse petabyte":      {sparseTar(t, 1e15), "--max-ratio=1000000000000", "1.00 TB (--max-unpacked)"},
 		"a sparse 100 GB":        {sparseTar(t, 1e11), "--max-ratio=200", "200 times its size (--max-ratio)"},
@@ -74,10 +74,10 @@ func TestEachLimitOnABundleIsNamed(t *testing.T) {
 		"rows without end":       {bomb(t, "", oneRow, 4000), "--max-memory=60MB", "more memory than the limit of 60.0 MB (--max-memory)"},
 		"a line without end":     {bomb(t, `{"latency_s": 1, "success": true, "x": "`, "a", 20), "--max-line=1MB", "longer than the limit of 1.00 MB (--max-line)"},
 		"brackets without end":   {[]byte(`{"latency_s": 1, "success": true, "x": ` + strings.Repeat("[", 21) + "\n"), "--max-nesting=20", "deeper than the limit of 20 (--max-nesting)"},
-		"archives in an archive": {inside(fixture.Gzip(t, traced(t, 2))).Zip(t), "--max-entries=2", "is an archive inside the bundle, and was not opened"},
+		"archives in an archive": {inside(testkit.Gzip(t, traced(t, 2))).Zip(t), "--max-entries=2", "is an archive inside the bundle, and was not opened"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			analyze := start(t, self, "analyze", fixture.Save(t, "bundle", c.bundle), c.flag)
+			analyze := start(t, self, "analyze", testkit.Save(t, "bundle", c.bundle), c.flag)
 			<-analyze.ended
 			require.Contains(t, analyze.log(), c.want)
 			require.Equal(t, 2, analyze.ProcessState.ExitCode())
@@ -93,7 +93,7 @@ func TestEachLimitOnABundleIsNamed(t *testing.T) {
 		})
 	}
 	refuse(t, "(--max-entries)", "analyze", many.Folder(t), "--max-entries=10")
-	succeed(t, "analyze", fixture.Save(t, "bundle", many.Tar(t)), "--max-entries=11")
+	succeed(t, "analyze", testkit.Save(t, "bundle", many.Tar(t)), "--max-entries=11")
 }
 
 func TestEachLimitOnAPostIsNamed(t *testing.T) {
@@ -106,7 +106,7 @@ func TestEachLimitOnAPostIsNamed(t *testing.T) {
 	s.json(http.StatusOK, http.MethodPost, spansOf("r"), bomb(t, "", "\n", 1))
 
 	var lines []byte
-	for _, sender := range []fixture.Sender{{Source: "a"}, {Source: "b", Rank: 1}, {Source: "c", Rank: 2}, {Source: "d"}, {Source: "e"}} {
+	for _, sender := range []testkit.Sender{{Source: "a"}, {Source: "b", Rank: 1}, {Source: "c", Rank: 2}, {Source: "d"}, {Source: "e"}} {
 		sender.Steps(1, 1, 0)
 		lines = append(lines, sender.Take()...)
 	}

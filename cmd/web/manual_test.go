@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 var checkout, _ = filepath.Abs("../..")
@@ -41,9 +41,9 @@ func programs(t *testing.T) string {
 
 // workplace has the files that the manual's commands name.
 func workplace(t *testing.T) string {
-	folder := fixture.Files{
-		"results/P1/chat.json": fixture.VLLM(0.1, 0.01, true), "results/P3/chat.json": fixture.VLLM(0.1, 0.011, true),
-		"bundle.tar.gz": string(fixture.Gzip(t, traced(t, 4))),
+	folder := testkit.Files{
+		"results/P1/chat.json": testkit.VLLM(0.1, 0.01, true), "results/P3/chat.json": testkit.VLLM(0.1, 0.011, true),
+		"bundle.tar.gz": string(testkit.Gzip(t, traced(t, 4))),
 		"train.py":      "import stallwatch as sw\nwith sw.step():\n    pass\n",
 		"benchmark.sh":  "#!/bin/sh\n",
 	}.Folder(t)
@@ -62,7 +62,7 @@ var (
 
 // A block marked sh is run. One marked bash needs root, a cluster or a release, and is only parsed.
 func TestTheManualsCommandsRun(t *testing.T) {
-	bash := fixture.Program(t, "bash")
+	bash := testkit.Program(t, "bash")
 	t.Setenv("PATH", programs(t)+":"+os.Getenv("PATH"))
 	for name, value := range map[string]string{"ADDR": "127.0.0.1:0", "STEPS": "2", "GPUS": "none", "SPOOL": t.TempDir()} {
 		t.Setenv("STALLWATCH_"+name, value)
@@ -81,10 +81,10 @@ func TestTheManualsCommandsRun(t *testing.T) {
 
 func runExample(t *testing.T, bash, script string) {
 	for _, program := range regexp.MustCompile(`\b(curl|python)\b`).FindAllString(script, -1) {
-		fixture.Program(t, program)
+		testkit.Program(t, program)
 	}
 	if strings.Contains(script, "probe") && exec.CommandContext(t.Context(), "python3", "-c", "import torch").Run() != nil {
-		fixture.Unavailable(t, "python3 has no PyTorch")
+		testkit.Unavailable(t, "python3 has no PyTorch")
 	}
 	folder := workplace(t)
 	t.Chdir(folder)

@@ -9,12 +9,13 @@ import (
 	"syscall"
 
 	"stallwatch/db"
-	"stallwatch/internal/archive"
-	"stallwatch/internal/blob"
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/bundle/nsysrep"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/ingest"
-	"stallwatch/internal/isolate"
-	"stallwatch/internal/nsysrep"
+	"stallwatch/internal/upload/blob"
+	"stallwatch/internal/upload/ingest"
+	"stallwatch/internal/upload/isolate"
 )
 
 // readingFlags are those of every command that reads bundles.
@@ -24,7 +25,7 @@ type readingFlags struct {
 	Limits         bundleLimits `embed:"" group:"Limits"`
 }
 
-func (f readingFlags) apply(to *facts.Options) {
+func (f readingFlags) apply(to *bundle.Options) {
 	to.Nsys, to.DurationColumn = f.Nsys, f.DurationColumn
 	f.Limits.apply(to)
 }
@@ -38,11 +39,11 @@ func (f readingFlags) Validate() error {
 }
 
 // collect reads a bundle in this process, within the limits.
-func (f readingFlags) collect(ctx context.Context, path string, options facts.Options) (*facts.Analysis, error) {
+func (f readingFlags) collect(ctx context.Context, path string, options bundle.Options) (*facts.Analysis, error) {
 	f.apply(&options)
 	var analysis *facts.Analysis
 	if err := f.Limits.work().Do(ctx, func(ctx context.Context) (err error) {
-		analysis, err = facts.Collect(ctx, archive.Source{Path: path}, options)
+		analysis, err = bundle.Collect(ctx, archive.Source{Path: path}, options)
 		return err
 	}); err != nil {
 		if _, isOurs := ingest.Explain(err); !isOurs {

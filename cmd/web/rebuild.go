@@ -7,9 +7,9 @@ import (
 	"log/slog"
 
 	"stallwatch/db"
-	"stallwatch/internal/blob"
-	"stallwatch/internal/catalog"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/upload/blob"
+	"stallwatch/internal/upload/catalog"
 )
 
 type rebuildCommand struct {

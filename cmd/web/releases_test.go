@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 var freeze = flag.String("freeze", "", "add a data folder in today's formats to testdata/releases, under this name")
@@ -97,13 +97,13 @@ func freezeFolder(t *testing.T, release string) {
 	s.token = then.Token
 	s.await("records expired")
 
-	id := s.upload(fixture.Files{
-		"P1/results.jsonl": fixture.Rows("P1", "chat", 0, nil, fixture.Around(2, 6)...) + "not a row\n",
-		"P3/results.jsonl": fixture.Rows("P3", "chat", 60, fixture.Row{"instance": 1}, fixture.Around(3, 6)...),
-		"P1/trace.json":    fixture.Profile(0.6, 0.2, 0.1, 0.1), "P3/trace.json": fixture.Profile(0.6, 0.7, 0.1, 0.1),
+	id := s.upload(testkit.Files{
+		"P1/results.jsonl": testkit.Rows("P1", "chat", 0, nil, testkit.Around(2, 6)...) + "not a row\n",
+		"P3/results.jsonl": testkit.Rows("P3", "chat", 60, testkit.Row{"instance": 1}, testkit.Around(3, 6)...),
+		"P1/trace.json":    testkit.Profile(0.6, 0.2, 0.1, 0.1), "P3/trace.json": testkit.Profile(0.6, 0.7, 0.1, 0.1),
 		"P1/server.log": "stage=denoise time_s=1.5\n", "P3/server.log": "stage=denoise time_s=2.4\n",
 		"P3/gpu.csv":     "index, utilization.gpu [%], power.draw [W]\n0, 90 %, 400 W\n",
-		"P1/tokens.json": fixture.VLLM(0.1, 0.01, true), "clips.csv": "clip,duration\na,3\nb,5.5\n",
+		"P1/tokens.json": testkit.VLLM(0.1, 0.01, true), "clips.csv": "clip,duration\na,3\nb,5.5\n",
 	}.Tar(t))
 	s.json(http.StatusOK, http.MethodPatch, reports+"/"+id, []byte(`{"name": "Generated", "tags": ["branch:main"], "note": "Kept."}`))
 	s.json(http.StatusUnprocessableEntity, http.MethodPost, reportsWaited, []byte("no bundle"))

@@ -10,8 +10,8 @@ import (
 	"stallwatch/db"
 	"stallwatch/handlers"
 	"stallwatch/internal/auth"
-	"stallwatch/internal/blob"
-	"stallwatch/internal/runs"
+	"stallwatch/internal/training/runs"
+	"stallwatch/internal/upload/blob"
 )
 
 type serveCommand struct {

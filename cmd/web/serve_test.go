@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestServeRefusesBadSettings(t *testing.T) {
@@ -111,8 +111,8 @@ func TestServingHTTPS(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	require.NoError(t, err)
 	s := serve(t, t.TempDir(),
-		"--tls-cert", fixture.Save(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})),
-		"--tls-key", fixture.Save(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+		"--tls-cert", testkit.Save(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})),
+		"--tls-key", testkit.Save(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	s.client = lender.Client()
 	require.Regexp(t, `^https://127\.0\.0\.1:\d+/r/`, s.analysed(s.upload(traced(t, 2)))["url"])
 }

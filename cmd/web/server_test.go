@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // TestMain lets a test, or a server in one, start this binary as the real program.
@@ -201,15 +201,15 @@ func (s *server) analysed(id string) (report object) {
 
 // traced is a bundle of so many requests, with a trace.
 func traced(t testing.TB, requests int) []byte {
-	return fixture.Files{
-		"P1/results.jsonl": fixture.Rows("P1", "chat", 0, nil, fixture.Around(2, requests)...),
-		"P1/trace.json":    fixture.Profile(0.6, 0.2, 0.1, 0.1),
+	return testkit.Files{
+		"P1/results.jsonl": testkit.Rows("P1", "chat", 0, nil, testkit.Around(2, requests)...),
+		"P1/trace.json":    testkit.Profile(0.6, 0.2, 0.1, 0.1),
 	}.Tar(t)
 }
 
 // steps is a post of so many steps of a second each.
 func steps(source string, count int) []byte {
-	sender := fixture.Sender{Source: source}
+	sender := testkit.Sender{Source: source}
 	sender.Steps(1, count, 0)
 	return sender.Take()
 }

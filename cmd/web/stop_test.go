@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 // tripwire stops a program at the first thing that it prints.
@@ -63,7 +63,7 @@ func TestAnInterruptedCommandSaysSo(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
 	for _, args := range [][]string{
-		{"analyze", fixture.Save(t, "bundle.tar", bundle)},
+		{"analyze", testkit.Save(t, "bundle.tar", bundle)},
 		{"backup", filepath.Join(t.TempDir(), "copy"), "--data", data},
 		{"rebuild", "--data", data},
 	} {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/testkit"
 )
 
 func TestABackupMadeWhileServingServes(t *testing.T) {
@@ -24,7 +24,7 @@ func TestABackupMadeWhileServingServes(t *testing.T) {
 
 	var stop atomic.Bool
 	var churn sync.WaitGroup
-	l := &ledger{kept: map[string]int{}, sender: fixture.Sender{Source: "trainer"}}
+	l := &ledger{kept: map[string]int{}, sender: testkit.Sender{Source: "trainer"}}
 	churn.Go(func() {
 		for l.uploads < 20 && !stop.Load() && l.upload(s) && l.post(s) {
 			continue
@@ -62,7 +62,7 @@ func TestABackupSaysWhatIsWrong(t *testing.T) {
 	require.Len(t, localArchives(t, dest), 1)
 	require.Len(t, serve(t, dest).get(reports)["reports"], 2)
 
-	refuse(t, "a backup that was never finished", "--addr=127.0.0.1:0", "--data", fixture.Files{"unfinished-backup.db": ""}.Folder(t))
+	refuse(t, "a backup that was never finished", "--addr=127.0.0.1:0", "--data", testkit.Files{"unfinished-backup.db": ""}.Folder(t))
 }
 
 func TestRetentionKeepsTheFigures(t *testing.T) {
@@ -113,7 +113,7 @@ func TestReportsAreRebuiltAfterAnUpgrade(t *testing.T) {
 	lost := s.upload(traced(t, 2))
 	require.NoError(t, os.Remove(localArchives(t, data)[0]))
 	// The manifest is read only under --duration-column, so it shows whether the archive was read again.
-	id := s.upload(fixture.Files{"results.jsonl": oneRow, "clips.csv": "clip,runtime\na,3\nb,5\n"}.Tar(t))
+	id := s.upload(testkit.Files{"results.jsonl": oneRow, "clips.csv": "clip,runtime\na,3\nb,5\n"}.Tar(t))
 	s.json(http.StatusOK, http.MethodPatch, reports+"/"+id, []byte(`{"name": "Nightly", "tags": ["h100"], "note": "Kept."}`))
 	manifests := func() int {
 		report := s.get(reports + "/" + id)
@@ -137,7 +137,7 @@ func TestReportsAreRebuiltAfterAnUpgrade(t *testing.T) {
 
 func TestOnlyAnArchiveInDoubtIsClearedAway(t *testing.T) {
 	orphan, unknown := strings.Repeat("a", 64), strings.Repeat("b", 64)
-	data := fixture.Files{"archives/" + orphan: "x", "archives/doubts/" + orphan: "", "archives/" + unknown: "x", "archives/incoming/1/half": "x"}.Folder(t)
+	data := testkit.Files{"archives/" + orphan: "x", "archives/doubts/" + orphan: "", "archives/" + unknown: "x", "archives/incoming/1/half": "x"}.Folder(t)
 	serve(t, data)
 	soon(t, "the sweep", func() bool { return len(leftovers(t, data)) == 0 })
 	require.Equal(t, []string{filepath.Join(data, "archives", unknown)}, localArchives(t, data))
@@ -145,7 +145,7 @@ func TestOnlyAnArchiveInDoubtIsClearedAway(t *testing.T) {
 
 // restartedRun does steps 1 to 20 with a checkpoint after the tenth, fails, and does 11 to 30 a minute later.
 func restartedRun() []byte {
-	first, second := fixture.Sender{Source: "first"}, fixture.Sender{Source: "second"}
+	first, second := testkit.Sender{Source: "first"}, testkit.Sender{Source: "second"}
 	first.Event("job_start", 0, "")
 	first.Train(1, 10, 0, 0.1)
 	first.Add("span", "checkpoint", 10, 12)

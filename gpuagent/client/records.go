@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // Receipt is what a server made of some records. It has no more use for any of them.

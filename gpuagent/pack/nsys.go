@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"stallwatch/internal/nsysrep"
+	"stallwatch/internal/bundle/nsysrep"
 )
 
 const (

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/archive"
-	"stallwatch/internal/fixture"
+	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/testkit"
 )
 
 // packed returns a folder's archive, what the server would read from it, and what the user is told.
-func packed(t *testing.T, folder string, o Options) (content []byte, files fixture.Files, said string) {
+func packed(t *testing.T, folder string, o Options) (content []byte, files testkit.Files, said string) {
 	var out, logged bytes.Buffer
 	o.Log = log.New(&logged, "", 0)
 	listed, err := List(t.Context(), folder, o)
@@ -27,8 +27,8 @@ func packed(t *testing.T, folder string, o Options) (content []byte, files fixtu
 	require.NoError(t, Write(t.Context(), &out, listed, io.Discard))
 
 	var mu sync.Mutex
-	files = fixture.Files{}
-	_, err = archive.Walk(t.Context(), archive.Source{Path: fixture.Save(t, "b", out.Bytes())}, func(e archive.Entry) error {
+	files = testkit.Files{}
+	_, err = archive.Walk(t.Context(), archive.Source{Path: testkit.Save(t, "b", out.Bytes())}, func(e archive.Entry) error {
 		content, err := io.ReadAll(e)
 		mu.Lock()
 		defer mu.Unlock()
@@ -41,14 +41,14 @@ func packed(t *testing.T, folder string, o Options) (content []byte, files fixtu
 
 func TestWhatIsPacked(t *testing.T) {
 	long := strings.Repeat("längé/", 40) + "a b.pt.trace.json"
-	folder := fixture.Files{"P1/r.jsonl": "rows", long: "trace", "P1/out.mp4": "v", "ckpt_1.pt": "w", ".git/config": "g"}.Folder(t)
+	folder := testkit.Files{"P1/r.jsonl": "rows", long: "trace", "P1/out.mp4": "v", "ckpt_1.pt": "w", ".git/config": "g"}.Folder(t)
 	for link, target := range map[string]string{"latest.jsonl": "P1/r.jsonl", "loop": ".", "dangling": "absent"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(folder, link)))
 	}
 	require.NoError(t, syscall.Mkfifo(filepath.Join(folder, "pipe"), 0o666))
 
 	_, files, said := packed(t, folder, Options{})
-	assert.Equal(t, fixture.Files{"P1/r.jsonl": "rows", "latest.jsonl": "rows", long: "trace"}, files)
+	assert.Equal(t, testkit.Files{"P1/r.jsonl": "rows", "latest.jsonl": "rows", long: "trace"}, files)
 	for _, mention := range []string{`"loop"`, `"dangling"`, "2 files of video or weights"} {
 		assert.Contains(t, said, mention)
 	}
@@ -57,7 +57,7 @@ func TestWhatIsPacked(t *testing.T) {
 }
 
 func TestFileThatChangesWhilePacking(t *testing.T) {
-	path := fixture.Save(t, "server.log", []byte("12345"))
+	path := testkit.Save(t, "server.log", []byte("12345"))
 	assert.NoError(t, Write(t.Context(), io.Discard, []File{{"grown", path, 3}}, io.Discard))
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, []File{{"cut", path, 9}}, io.Discard), "server.log shrank")
 }
@@ -70,9 +70,9 @@ echo "export $$" > "$2"
 `
 
 func TestReportsAreConvertedOnce(t *testing.T) {
-	o := Options{Nsys: fixture.Save(t, "nsys", []byte(nsys)), Cache: t.TempDir()}
+	o := Options{Nsys: testkit.Save(t, "nsys", []byte(nsys)), Cache: t.TempDir()}
 	require.NoError(t, os.Chmod(o.Nsys, 0o777))
-	folder := fixture.Files{"P1/a.nsys-rep": "a", "b.nsys-rep": "b", "b.sqlite": "theirs", "c.nsys-rep": "newer"}.Folder(t)
+	folder := testkit.Files{"P1/a.nsys-rep": "a", "b.nsys-rep": "b", "b.sqlite": "theirs", "c.nsys-rep": "newer"}.Folder(t)
 
 	first, files, said := packed(t, folder, o)
 	assert.Len(t, files, 3)

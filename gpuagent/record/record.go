@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"stallwatch/internal/span"
+	"stallwatch/internal/training/span"
 )
 
 // Attrs are a record's attributes: strings and integers.

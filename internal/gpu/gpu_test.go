@@ -6,12 +6,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/gpu"
+	"stallwatch/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	fixture.SeedProperties()
+	testkit.SeedProperties()
 	m.Run()
 }
 

@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/jsonscan"
+	"stallwatch/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	fixture.SeedProperties()
+	testkit.SeedProperties()
 	m.Run()
 }
 
@@ -110,7 +110,7 @@ func TestPythonsWordsPassAndDamageDoesNot(t *testing.T) {
 
 // BenchmarkObject shows what the scanner gains over the libraries on a request row.
 func BenchmarkObject(b *testing.B) {
-	row := []byte(fixture.Rows("P1_tp2_single", "fl2va", 0.123456, nil, 1.2345678901234567))
+	row := []byte(testkit.Rows("P1_tp2_single", "fl2va", 0.123456, nil, 1.2345678901234567))
 	var decoder jx.Decoder
 	layout := jsonscan.Layout{Field: func([]byte) *[]byte { return nil }}
 	for name, scan := range map[string]func() error{

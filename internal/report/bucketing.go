@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"stallwatch/internal/durations"
+	"stallwatch/internal/facts/durations"
 )
 
 // Bucketing is how manifests are divided, as the user typed it. An empty field has its default.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/report"
+	"stallwatch/internal/testkit"
 )
 
 func caveats(r *report.Report) map[string]string {
@@ -31,7 +31,7 @@ func TestCaveats(t *testing.T) {
 		{"cold_start", "4 opening requests to P3", steady("P1", 10) + coldPair},
 		{"queueing", "Instance 0 of P3 had 2.50 requests in flight", run("P1", 30) + queue},
 		{"slow_instance", "Instance 3 of P3 is 35% slower", run("P1", 10) + onInstance("P3", 0, 10) + onInstance("P3", 1, 10) + onInstance("P3", 2, 10) + onInstance("P3", 3, 13.5)},
-		{"queueing", "Instance 0 of P3 had 1.75 requests in flight", run("P1", 10) + fixture.Rows("P1", "t", 10, nil, 30) + onInstance("P3", 0, 40) + fixture.Rows("P3", "t", 0, fixture.Row{"instance": 0}, 30)},
+		{"queueing", "Instance 0 of P3 had 1.75 requests in flight", run("P1", 10) + testkit.Rows("P1", "t", 10, nil, 30) + onInstance("P3", 0, 40) + testkit.Rows("P3", "t", 0, testkit.Row{"instance": 0}, 30)},
 		{"faster", "50% less time", steady("P1", 20) + steady("P3", 10)},
 		{"inconclusive", "from not significant to primary", run("P1", 9, 11, 10, 12, 8) + run("P3", 10, 13, 11, 14, 9.5)},
 	} {
@@ -42,29 +42,29 @@ func TestCaveats(t *testing.T) {
 func TestCleanComparisonsHaveNoCaveat(t *testing.T) {
 	var four, batched string
 	for i := range 4 {
-		four += onInstance("P3", i, fixture.Around(13+0.2*float64(i), 12)...)
-		batched += onInstance("P3", 0, fixture.Around(13, 12)...)
+		four += onInstance("P3", i, testkit.Around(13+0.2*float64(i), 12)...)
+		batched += onInstance("P3", 0, testkit.Around(13, 12)...)
 	}
 	for name, rows := range map[string]string{
 		"four instances":         four,
 		"batching that pays":     batched,
 		"one noisy request each": onInstance("P3", 0, 23) + onInstance("P3", 1, 24) + onInstance("P3", 2, 26.5) + onInstance("P3", 3, 30),
-		"one failure in many":    run("P3", fixture.Around(13, 200)...) + failed("P3", 1),
-		"a first that is lost":   run("P3", append([]float64{30}, fixture.Around(13, 2000)...)...),
+		"one failure in many":    run("P3", testkit.Around(13, 200)...) + failed("P3", 1),
+		"a first that is lost":   run("P3", append([]float64{30}, testkit.Around(13, 2000)...)...),
 	} {
 		require.Empty(t, caveats(ofRows(t, steady("P1", 10), rows)), name)
 	}
 }
 
 func TestBaselineRunsThatDisagree(t *testing.T) {
-	r := reportOf(t, fixture.Files{
-		"a.jsonl": run("P1", fixture.Around(8, 400)...), "b.jsonl": fixture.Rows("P1", "s", 9000, nil, fixture.Around(12, 400)...), "c.jsonl": steady("P3", 13),
+	r := reportOf(t, testkit.Files{
+		"a.jsonl": run("P1", testkit.Around(8, 400)...), "b.jsonl": testkit.Rows("P1", "s", 9000, nil, testkit.Around(12, 400)...), "c.jsonl": steady("P3", 13),
 	})
 	require.Contains(t, caveats(r)["inconclusive"], "differ by 50% (a.jsonl and b.jsonl)")
 }
 
 func withLogs(t *testing.T, baseLatency, headLatency float64, base, head string) *report.Report {
-	return reportOf(t, fixture.Files{
+	return reportOf(t, testkit.Files{
 		"P1/results.jsonl": steady("P1", baseLatency), "P1/server.log": strings.Repeat(base, 12),
 		"P3/results.jsonl": steady("P3", headLatency), "P3/server.log": strings.Repeat(head, 12),
 	})
@@ -102,7 +102,7 @@ func TestStageDifferences(t *testing.T) {
 }
 
 func TestEachRunMayStartCold(t *testing.T) {
-	r := reportOf(t, fixture.Files{"a.jsonl": run("P1", 40, 10, 10, 10), "b.jsonl": fixture.Rows("P1", "s", 9000, nil, 40, 10, 10, 10), "c.jsonl": run("P3", 13, 13, 13)})
+	r := reportOf(t, testkit.Files{"a.jsonl": run("P1", 40, 10, 10, 10), "b.jsonl": testkit.Rows("P1", "s", 9000, nil, 40, 10, 10, 10), "c.jsonl": run("P3", 13, 13, 13)})
 	require.Contains(t, caveats(r)["cold_start"], "the ratio is 1.30")
 	require.Regexp(t, `26% faster than P1 on s \(\d+% faster to \d+% slower\)`, r.Verdict.Text)
 }

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/label"
 	"stallwatch/internal/stats"
 )
 

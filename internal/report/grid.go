@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"stallwatch/internal/label"
+	"stallwatch/internal/facts/label"
 )
 
 // Grid lays the groups out with a row for each scenario and a column for each deployment.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"stallwatch/internal/durations"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/durations"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/gpu"
-	"stallwatch/internal/sniff"
 )
 
 const (
@@ -191,7 +191,7 @@ func kernelDeltas(base, head *profile) []KernelDelta {
 		before[k.Name] = k
 	}
 	// The two profilers spell template arguments differently.
-	if (base.traces[0].Kind == sniff.TorchTrace) != (head.traces[0].Kind == sniff.TorchTrace) {
+	if (base.traces[0].Kind == facts.KindTorchTrace) != (head.traces[0].Kind == facts.KindTorchTrace) {
 		before, after = byShortName(base.kernels), byShortName(head.kernels).Sorted()
 	}
 	for _, k := range after {

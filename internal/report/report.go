@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"stallwatch/internal/facts"
-	"stallwatch/internal/label"
-	"stallwatch/internal/warning"
+	"stallwatch/internal/facts/label"
+	"stallwatch/internal/facts/warning"
 )
 
 // Options choose a view of the facts. The zero value is the default view.

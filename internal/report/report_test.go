@@ -7,19 +7,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"stallwatch/internal/archive"
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/report"
+	"stallwatch/internal/testkit"
 )
 
-func factsOf(t *testing.T, files fixture.Files) *facts.Facts {
-	a, err := facts.Collect(t.Context(), archive.Source{Path: files.Folder(t)}, facts.Options{})
+func factsOf(t *testing.T, files testkit.Files) *facts.Facts {
+	a, err := bundle.Collect(t.Context(), archive.Source{Path: files.Folder(t)}, bundle.Options{})
 	require.NoError(t, err)
 	return &a.Facts
 }
 
-func reportOf(t *testing.T, files fixture.Files) *report.Report {
+func reportOf(t *testing.T, files testkit.Files) *report.Report {
 	r, err := report.New(factsOf(t, files), report.Options{})
 	require.NoError(t, err)
 	_, err = json.Marshal(r)
@@ -28,29 +29,29 @@ func reportOf(t *testing.T, files fixture.Files) *report.Report {
 }
 
 func ofRows(t *testing.T, rows ...string) *report.Report {
-	return reportOf(t, fixture.Files{"results.jsonl": strings.Join(rows, "")})
+	return reportOf(t, testkit.Files{"results.jsonl": strings.Join(rows, "")})
 }
 
 // run is a deployment's requests on the scenario "s".
 func run(deployment string, latencies ...float64) string {
-	return fixture.Rows(deployment, "s", 0, nil, latencies...)
+	return testkit.Rows(deployment, "s", 0, nil, latencies...)
 }
 
 func steady(deployment string, mean float64) string {
-	return run(deployment, fixture.Around(mean, 12)...)
+	return run(deployment, testkit.Around(mean, 12)...)
 }
 
 func onInstance(deployment string, instance int, latencies ...float64) string {
-	return fixture.Rows(deployment, "s", 0, fixture.Row{"instance": instance}, latencies...)
+	return testkit.Rows(deployment, "s", 0, testkit.Row{"instance": instance}, latencies...)
 }
 
 func failed(deployment string, latencies ...float64) string {
-	return fixture.Rows(deployment, "s", 1000, fixture.Row{"success": false}, latencies...)
+	return testkit.Rows(deployment, "s", 1000, testkit.Row{"success": false}, latencies...)
 }
 
 func TestGroupFigures(t *testing.T) {
-	r := ofRows(t, run("P1", 10, 30), fixture.Rows("P1", "s", 20, fixture.Row{"inference_time_s": nil}, 20), failed("P1", 60),
-		fixture.Rows("P1", "s", -500, fixture.Row{"warmup": true}, 400))
+	r := ofRows(t, run("P1", 10, 30), testkit.Rows("P1", "s", 20, testkit.Row{"inference_time_s": nil}, 20), failed("P1", 60),
+		testkit.Rows("P1", "s", -500, testkit.Row{"warmup": true}, 400))
 	require.Equal(t, []int{4, 3, 1, 1}, []int{r.RequestsRecorded, r.Completed, r.Failed, r.Warmup})
 	g := r.Groups[0]
 	require.InDeltaSlice(t,
@@ -59,8 +60,8 @@ func TestGroupFigures(t *testing.T) {
 }
 
 func TestAMixedHostIsJudgedOnAllItsWork(t *testing.T) {
-	r := ofRows(t, run("P1", 10, 10, 10), fixture.Rows("P1", "long", 30, nil, 30, 30, 30),
-		onInstance("P5", 0, 15, 15, 15, 15, 15, 15, 15, 15), fixture.Rows("P5", "long", 0, fixture.Row{"instance": 1}, 40, 40, 40))
+	r := ofRows(t, run("P1", 10, 10, 10), testkit.Rows("P1", "long", 30, nil, 30, 30, 30),
+		onInstance("P5", 0, 15, 15, 15, 15, 15, 15, 15, 15), testkit.Rows("P5", "long", 0, testkit.Row{"instance": 1}, 40, 40, 40))
 	host := r.Deployments[1]
 	require.Equal(t, 2, *host.Instances)
 	require.InDelta(t, 11.0/120, *host.ActiveQPS, 1e-9)
@@ -81,8 +82,8 @@ func TestClasses(t *testing.T) {
 
 func TestBaselines(t *testing.T) {
 	busy := func(deployment string) string { return onInstance(deployment, 0, 5) + onInstance(deployment, 1, 5) }
-	f := factsOf(t, fixture.Files{"r.jsonl": busy("A") + run("P10_x", 1) + run("Z", 1) +
-		fixture.Rows("p1_x", "t", 0, nil, 1) + fixture.Rows("P10_x", "t", 9, nil, 1)})
+	f := factsOf(t, testkit.Files{"r.jsonl": busy("A") + run("P10_x", 1) + run("Z", 1) +
+		testkit.Rows("p1_x", "t", 0, nil, 1) + testkit.Rows("P10_x", "t", 9, nil, 1)})
 	for chosen, want := range map[string][]string{"": {"P10_x", "P10_x", "p1_x"}, "A": {"A", "A", "p1_x"}, "p10": {"P10_x", "P10_x", "P10_x"}} {
 		r, err := report.New(f, report.Options{Baseline: chosen})
 		require.NoError(t, err)

@@ -7,9 +7,8 @@ import (
 	"slices"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/owner"
-	"stallwatch/internal/stagelog"
 )
 
 // Stage is one stage's log lines for one owner.
@@ -34,7 +33,7 @@ type StageDelta struct {
 
 func (r *Report) addStages(stages []facts.Stage) {
 	type key struct {
-		owner.Owner
+		facts.Owner
 		name string
 	}
 	logged := map[key]bool{}
@@ -42,17 +41,17 @@ func (r *Report) addStages(stages []facts.Stage) {
 		logged[key{s.Owner, s.Name}] = true
 	}
 	r.Stages = []Stage{}
-	byOwner := map[owner.Owner][]Stage{}
+	byOwner := map[facts.Owner][]Stage{}
 	for _, s := range stages {
-		stage := Stage{Label(s.Deployment), Label(s.Scenario), s.Name, s.Count, s.Mean, stagelog.IsTotal(s.Name), "", s.Calls}
-		if outer := stagelog.Outer(s.Name); logged[key{s.Owner, outer}] && !stagelog.IsTotal(outer) {
+		stage := Stage{Label(s.Deployment), Label(s.Scenario), s.Name, s.Count, s.Mean, label.IsTotalStage(s.Name), "", s.Calls}
+		if outer := label.OuterStage(s.Name); logged[key{s.Owner, outer}] && !label.IsTotalStage(outer) {
 			stage.Within = Label(outer)
 		}
 		r.Stages, byOwner[s.Owner] = append(r.Stages, stage), append(byOwner[s.Owner], stage)
 	}
 	for i, g := range r.Groups {
 		r.Groups[i].stages = byOwner[g.facts.Owner]
-		r.Groups[i].host.unsplitStages = byOwner[owner.Owner{Deployment: g.Deployment}] != nil
+		r.Groups[i].host.unsplitStages = byOwner[facts.Owner{Deployment: g.Deployment}] != nil
 	}
 }
 

@@ -5,9 +5,7 @@ import (
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/owner"
 	"stallwatch/internal/stats"
-	"stallwatch/internal/telemetry"
 )
 
 // throttledBelow is the share of the baseline's clock under which a GPU counts as throttled.
@@ -37,18 +35,18 @@ type HostTelemetry struct {
 func (r *Report) addTelemetry(f *facts.Facts) {
 	r.Telemetry, r.HostTelemetry = []Telemetry{}, []HostTelemetry{}
 	for _, t := range f.Telemetry {
-		mean := func(m telemetry.Measure) *float64 { return t.Means[m].Value() }
-		if t.GPU == telemetry.Host {
-			r.HostTelemetry = append(r.HostTelemetry, HostTelemetry{t.Path, Label(t.Deployment), Label(t.Host), t.Samples, mean(telemetry.CPU)})
+		mean := func(m facts.Measure) *float64 { return t.Means[m].Value() }
+		if t.GPU == facts.HostIndex {
+			r.HostTelemetry = append(r.HostTelemetry, HostTelemetry{t.Path, Label(t.Deployment), Label(t.Host), t.Samples, mean(facts.CPU)})
 			continue
 		}
-		row := Telemetry{t.Path, Label(t.Deployment), Label(t.Host), &t.GPU, t.Samples, mean(telemetry.Utilization), mean(telemetry.Power), mean(telemetry.Clock)}
-		if t.GPU == telemetry.UnknownGPU {
+		row := Telemetry{t.Path, Label(t.Deployment), Label(t.Host), &t.GPU, t.Samples, mean(facts.Utilization), mean(facts.Power), mean(facts.Clock)}
+		if t.GPU == facts.UnknownGPU {
 			row.GPU = nil
 		}
 		r.Telemetry = append(r.Telemetry, row)
 	}
-	loads := map[owner.Owner]*facts.Readings{}
+	loads := map[facts.Owner]*facts.Readings{}
 	for _, load := range f.Loads {
 		loads[load.Owner] = &load.Readings
 	}
@@ -58,7 +56,7 @@ func (r *Report) addTelemetry(f *facts.Facts) {
 }
 
 // UnderLoad is the mean of a measure while the group's GPUs were busy, or nil.
-func (g *Group) UnderLoad(m telemetry.Measure) *float64 {
+func (g *Group) UnderLoad(m facts.Measure) *float64 {
 	if g.underLoad == nil {
 		return nil
 	}
@@ -66,13 +64,13 @@ func (g *Group) UnderLoad(m telemetry.Measure) *float64 {
 }
 
 func (j judge) throttled() string {
-	before, after := j.Base.UnderLoad(telemetry.Clock), j.Head.UnderLoad(telemetry.Clock)
+	before, after := j.Base.UnderLoad(facts.Clock), j.Head.UnderLoad(facts.Clock)
 	ratio := stats.Divide(after, before)
 	if ratio == nil || *ratio >= throttledBelow {
 		return ""
 	}
 	text := fmt.Sprintf("Under load the GPUs of %s ran at %s MHz, %s below the %s MHz of %s", j.name(j.Head), figure.Number(*after), figure.Percent(1-*ratio), figure.Number(*before), j.name(j.Base))
-	if was, is := j.Base.UnderLoad(telemetry.Power), j.Head.UnderLoad(telemetry.Power); was != nil && is != nil {
+	if was, is := j.Base.UnderLoad(facts.Power), j.Head.UnderLoad(facts.Power); was != nil && is != nil {
 		text += fmt.Sprintf(", drawing %s W against %s W", figure.Number(*is), figure.Number(*was))
 	}
 	return text + ". A power or thermal limit may explain the slowdown."

@@ -5,14 +5,12 @@ import (
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/gpu"
-	"stallwatch/internal/owner"
-	"stallwatch/internal/sniff"
 )
 
 // Trace is a profile in the bundle.
 type Trace struct {
 	Path       string     `json:"path"`
-	Kind       sniff.Kind `json:"kind"`
+	Kind       facts.Kind `json:"kind"`
 	Deployment Label      `json:"deployment"`
 	Scenario   Label      `json:"scenario"`
 	Instance   Label      `json:"instance"`
@@ -107,7 +105,7 @@ func sharesOf(parts [4]float64) [4]float64 {
 
 func (r *Report) addTraces(f *facts.Facts) {
 	r.Traces = make([]Trace, len(f.Traces))
-	byOwner := map[owner.Owner][]*Trace{}
+	byOwner := map[facts.Owner][]*Trace{}
 	for i, t := range f.Traces {
 		trace := &r.Traces[i]
 		*trace = Trace{t.Path, t.Kind, Label(t.Deployment), Label(t.Scenario), Label(t.Instance), t.Idle, t.Rank, t.Opened, nil, []Device{}}
@@ -123,7 +121,7 @@ func (r *Report) addTraces(f *facts.Facts) {
 	}
 	r.Waits = findWaits(r.Traces)
 
-	profiles := map[owner.Owner]*profile{}
+	profiles := map[facts.Owner]*profile{}
 	for o, traces := range byOwner {
 		profiles[o] = newProfile(traces, r.Waits)
 	}
@@ -138,11 +136,11 @@ func (r *Report) addTraces(f *facts.Facts) {
 }
 
 // forGroup finds what belongs to a group's scenario, else what belongs to its deployment and no scenario.
-func forGroup[T any](byOwner map[owner.Owner]*T, g *Group) *T {
+func forGroup[T any](byOwner map[facts.Owner]*T, g *Group) *T {
 	if own := byOwner[g.facts.Owner]; own != nil {
 		return own
 	}
-	return byOwner[owner.Owner{Deployment: g.Deployment}]
+	return byOwner[facts.Owner{Deployment: g.Deployment}]
 }
 
 // DeviceName tells a traced device from the others in a chart's row.

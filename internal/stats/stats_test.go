@@ -10,12 +10,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"stallwatch/internal/fixture"
 	"stallwatch/internal/stats"
+	"stallwatch/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	fixture.SeedProperties()
+	testkit.SeedProperties()
 	m.Run()
 }
 

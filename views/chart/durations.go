@@ -6,7 +6,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"stallwatch/internal/durations"
+	"stallwatch/internal/facts/durations"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/report"
 )

@@ -12,7 +12,6 @@ import (
 	"stallwatch/internal/figure"
 	"stallwatch/internal/gpu"
 	"stallwatch/internal/report"
-	"stallwatch/internal/telemetry"
 )
 
 func causeColour(kind report.CauseKind) string { return "--" + string(kind) }
@@ -134,7 +133,7 @@ func DeviceTimeline(bins *gpu.Bins) *Chart {
 }
 
 // Curves shows one measure over time, a line for each GPU, in its deployment's colour.
-func Curves(r *report.Report, curves []facts.Curve, m telemetry.Measure, yName string, palette Palette) *Chart {
+func Curves(r *report.Report, curves []facts.Curve, m facts.Measure, yName string, palette Palette) *Chart {
 	xName := "time since the first sample (s)"
 	for _, curve := range curves {
 		if !curve.Timed {

@@ -8,10 +8,10 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"stallwatch/internal/compare"
-	"stallwatch/internal/history"
-	"stallwatch/internal/label"
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/compare"
+	"stallwatch/internal/report/history"
 )
 
 // link is a data item that opens a page when it is clicked.

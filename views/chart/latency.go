@@ -9,8 +9,8 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/label"
 	"stallwatch/internal/report"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"stallwatch/internal/figure"
-	"stallwatch/internal/goodput"
+	"stallwatch/internal/training/goodput"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"stallwatch/internal/goodput"
+	"stallwatch/internal/training/goodput"
 )
 
 // newCurves starts a chart of lines. static/js/charts.js zooms those over steps together, and likewise those over time.

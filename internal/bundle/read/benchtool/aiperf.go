@@ -1,0 +1,97 @@
+package benchtool
+
+import (
+	"math"
+	"strings"
+
+	"stallwatch/internal/bundle/read/results"
+)
+
+// aiperfRows is AIPerf's profile_export.jsonl, with a request on each line.
+var aiperfRows = Format{
+	Tool: "AIPerf", lines: true, split: true,
+	matches: func(first outline) bool {
+		return first.all("metadata", "metrics") &&
+			(first.any("metadata.request_start_ns", "metadata.benchmark_phase", "metadata.credit_phase") || first.all("metadata.timestamp_ns", "metrics.request_latency"))
+	},
+	read: readAIPerfRow,
+}
+
+const faultUnit = "skipped: the request's latency has an unknown unit"
+
+type aiperfRow struct {
+	request
+	startNS, endNS                      int64
+	measured, failed, cancelled, warmup bool
+	oddUnit                             bool
+}
+
+func readAIPerfRow(d *decoder, into *File) {
+	row := aiperfRow{request: unknownRequest()}
+	d.object(func(key string) {
+		switch key {
+		case "metadata":
+			d.object(func(key string) { row.readMetadata(d, key) })
+		case "metrics":
+			row.measured = true
+			d.object(func(key string) { row.readMetric(d, key) })
+		case "error":
+			row.failed = d.isSet()
+		}
+	})
+	if row.startNS > 0 {
+		row.start = float64(row.startNS) / 1e9
+	}
+	switch {
+	case d.bad:
+		return
+	case !row.measured && !row.failed:
+		into.Faults.Add(into.line, faultForeign)
+		return
+	case row.warmup:
+		row.outcome = results.Warmup
+	case row.failed:
+		if row.outcome = results.Failed; row.startNS > 0 {
+			row.latency = float64(row.endNS-row.startNS) / 1e9
+		}
+	case row.cancelled:
+		into.onlyRun().cutOff++
+		return
+	case row.oddUnit:
+		into.Faults.Add(into.line, faultUnit)
+		return
+	}
+	if math.IsNaN(row.tpot) {
+		row.tpot = row.perToken()
+	}
+	into.onlyRun().add(row.request)
+}
+
+// The second name of each pair is that of the releases before November 2025.
+func (row *aiperfRow) readMetadata(d *decoder, key string) {
+	switch key {
+	case "request_start_ns", "timestamp_ns":
+		row.startNS = d.nanoseconds()
+	case "request_end_ns":
+		row.endNS = d.nanoseconds()
+	case "benchmark_phase", "credit_phase":
+		phase := d.text()
+		row.warmup = phase != "" && phase != "null" && !strings.EqualFold(phase, "profiling")
+	case "was_cancelled":
+		row.cancelled = d.isSet()
+	}
+}
+
+func (row *aiperfRow) readMetric(d *decoder, key string) {
+	switch key {
+	case "request_latency":
+		m := readMetric(d)
+		row.latency, row.oddUnit = m.seconds("value"), known(m.of("value")) != nil && math.IsNaN(m.unit)
+	case "time_to_first_token", "ttft":
+		row.ttft = readMetric(d).seconds("value")
+	case "inter_token_latency":
+		row.tpot = readMetric(d).seconds("value")
+	case "output_sequence_length":
+		row.tokens = readMetric(d).of("value")
+	}
+}

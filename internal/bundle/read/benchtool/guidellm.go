@@ -1,0 +1,148 @@
+package benchtool
+
+import (
+	"math"
+	"slices"
+
+	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
+)
+
+// guidellm is GuideLLM's benchmarks.json, from release 0.2 on. Each benchmark is a run.
+var guidellm = Format{
+	Tool: "GuideLLM",
+	matches: func(first outline) bool {
+		return first.any("metadata.guidellm_version", "benchmarks.request_totals", "benchmarks.run_stats", "benchmarks.scheduler_state") ||
+			(first["benchmarks.type_"] && first.any("benchmarks.config", "benchmarks.metrics", "benchmarks.requests", "benchmarks.run_id"))
+	},
+	read: func(d *decoder, into *File) {
+		d.object(func(key string) {
+			if key == "benchmarks" {
+				d.array(func() {
+					if b := readBenchmark(d); !d.bad {
+						b.fill(into.newRun())
+					}
+				})
+			}
+		})
+	},
+}
+
+type benchmark struct {
+	figures
+	totals figures
+	// metrics are those of the successes, with their percentiles among the other statistics.
+	metrics            map[string]figures
+	succeeded, errored []request
+	incomplete         int
+}
+
+func readBenchmark(d *decoder) *benchmark {
+	b := &benchmark{figures: figures{}, metrics: map[string]figures{}}
+	d.object(func(key string) {
+		switch key {
+		case "request_totals":
+			b.totals = d.figures()
+		case "metrics":
+			d.object(func(name string) { b.readMetric(d, name) })
+		case "requests":
+			d.object(func(list string) {
+				switch list {
+				case "successful":
+					d.array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, results.Succeeded)) })
+				case "errored":
+					d.array(func() { b.errored = append(b.errored, readGuidedRequest(d, results.Failed)) })
+				case "incomplete":
+					d.array(func() { b.incomplete++ })
+				}
+			})
+		default:
+			b.read(d, key)
+		}
+	})
+	return b
+}
+
+func (b *benchmark) readMetric(d *decoder, name string) {
+	switch name {
+	case "request_totals":
+		b.totals = d.figures()
+	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second":
+		of := figures{}
+		b.metrics[name] = of
+		d.object(func(outcome string) {
+			if outcome != "successful" {
+				return
+			}
+			d.object(func(key string) {
+				if key == "percentiles" {
+					d.object(func(key string) { of.read(d, key) })
+				} else {
+					of.read(d, key)
+				}
+			})
+		})
+	}
+}
+
+func readGuidedRequest(d *decoder, outcome results.Outcome) request {
+	row := d.figures()
+	q := request{
+		outcome: outcome, start: row.of("request_start_time", "start_time"), latency: row.of("request_latency"),
+		ttft: row.of("time_to_first_token_ms") * millisecond, tokens: row.of("output_tokens"),
+		// GuideLLM's own time_per_output_token_ms spreads the wait for the first token over all of them.
+		tpot: row.of("inter_token_latency_ms") * millisecond,
+	}
+	if math.IsNaN(q.latency) {
+		q.latency = row.of("request_end_time", "end_time") - q.start
+	}
+	return q
+}
+
+func (b *benchmark) describe(name string, n int, unit float64) stats.Partial {
+	m := b.metrics[name]
+	return described{m.of("mean"), m.of("std_dev"), m.of("median", "p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, unit)
+}
+
+// measured marks the requests of the warm-up and the cool-down, which the lists hold with no
+// flag, and counts the others. A list that is no longer than its total has none.
+func (b *benchmark) measured(requests []request, total float64) int {
+	n := len(requests)
+	if float64(n) <= total {
+		return n
+	}
+	for i, q := range requests {
+		if q.start > b.of("end_time") || q.start+orZero(q.latency) < b.of("start_time") {
+			requests[i].outcome, n = results.Warmup, n-1
+		}
+	}
+	return n
+}
+
+func (b *benchmark) fill(run *Run) {
+	completed, failed := b.totals.of("successful"), b.totals.of("errored")
+	if math.IsNaN(completed) {
+		completed = b.metrics["request_latency"].of("count")
+	}
+	listed := Counts{b.measured(b.succeeded, completed), b.measured(b.errored, failed)}
+	run.cutOff = max(count(b.totals.of("incomplete")), b.incomplete)
+	if n := count(completed); !math.IsNaN(completed) {
+		run.Summary = &Summary{
+			Counts:  Counts{n, count(failed)},
+			Latency: b.describe("request_latency", n, 1),
+			TTFT:    b.describe("time_to_first_token_ms", n, millisecond), TPOT: b.describe("inter_token_latency_ms", n, millisecond),
+			Duration: known(b.of("duration")), TokensPerS: known(b.metrics["output_tokens_per_second"].of("mean")),
+		}
+		if listed.Completed < n {
+			if listed.Completed > 0 {
+				run.note("only %s of its %s are listed, so the summary was used", figure.Count(listed.Completed), figure.Plural(n, "successful request"))
+			}
+			return
+		}
+	}
+	for _, q := range slices.Concat(b.succeeded, b.errored) {
+		run.add(q)
+	}
+	run.Unlisted.Failed = max(0, count(failed)-listed.Failed)
+}

@@ -1,0 +1,193 @@
+// Package settings reads a bundle's stallwatch.json: what its sender says about it.
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tailscale/hujson"
+
+	"stallwatch/internal/facts"
+	"stallwatch/internal/jsonscan"
+)
+
+// FileName is the name by which the file is known.
+const FileName = "stallwatch.json"
+
+const (
+	maxSize   = 1 << 20
+	maxText   = 200
+	maxTags   = 32
+	maxLabels = 1000
+)
+
+// Settings are the file's fields. Each is optional.
+type Settings struct {
+	Name string            `json:"name,omitempty"`
+	Tags map[string]string `json:"tags,omitempty"`
+	// Baseline is the deployment to compare with, unless a reader chooses another.
+	Baseline string `json:"baseline,omitempty"`
+	// Labels are used up in reading the bundle, and not stored.
+	Labels []Label `json:"-"`
+}
+
+// Label gives a deployment, a scenario or both to the files that Path matches.
+type Label struct {
+	Path string
+	facts.Owner
+}
+
+// Matches reports whether the label's path is the file, a folder above it, or a pattern for either.
+// A pattern with no slash matches at any depth.
+func (l Label) Matches(file string) bool {
+	pattern := l.Path
+	if !strings.Contains(pattern, "/") && strings.ContainsAny(pattern, "*?") {
+		pattern = "**/" + pattern
+	}
+	for ; ; file = path.Dir(file) {
+		if file == l.Path || doublestar.MatchUnvalidated(pattern, file) {
+			return true
+		}
+		if file == path.Dir(file) {
+			return false
+		}
+	}
+}
+
+// Of gives a file's labels. A later label overrides an earlier one, field by field.
+func (s Settings) Of(file string) (given facts.Owner) {
+	for _, l := range s.Labels {
+		if l.Matches(file) {
+			given = facts.Owner{Deployment: cmp.Or(l.Deployment, given.Deployment), Scenario: cmp.Or(l.Scenario, given.Scenario)}
+		}
+	}
+	return given
+}
+
+// Read gives the fields that are good, and a sentence about each of the others. Its error is the reader's.
+func Read(r io.Reader) (s Settings, problems []string, err error) {
+	content, err := io.ReadAll(io.LimitReader(r, maxSize+1))
+	if err != nil {
+		return s, nil, err
+	}
+	if len(content) > maxSize {
+		return s, []string{"was ignored: it is larger than 1 MiB"}, nil
+	}
+	content = strict(content)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))
+		return s, []string{fmt.Sprintf("was ignored: it is not JSON at line %d (%v)", line, syntax)}, nil
+	}
+	var p parser
+	p.object("the file", content, func(key string, value json.RawMessage) {
+		switch key {
+		case "name":
+			s.Name = p.text(key, value)
+		case "baseline":
+			s.Baseline = p.text(key, value)
+		case "tags":
+			s.Tags = p.tags(value)
+		case "labels":
+			s.Labels = p.labels(value)
+		default:
+			p.ignore(fmt.Sprintf("%.40q", key), "the fields are name, tags, baseline and labels")
+		}
+	})
+	return s, p.problems, nil
+}
+
+// strict blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
+func strict(content []byte) []byte {
+	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*maxLabels { // hujson recurses without a bound
+		return content
+	}
+	plain, err := hujson.Standardize(slices.Concat(bytes.TrimRight(content, "` \t\r\n"), []byte("\n")))
+	if err != nil {
+		return content
+	}
+	return plain
+}
+
+type parser struct{ problems []string }
+
+func (p *parser) ignore(what, why string) {
+	p.problems = append(p.problems, what+" was ignored: "+why)
+}
+
+func (p *parser) object(what string, raw json.RawMessage, member func(key string, value json.RawMessage)) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(raw, &members) != nil {
+		p.ignore(what, "it is not an object")
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		member(key, members[key])
+	}
+}
+
+// text also takes a number as it is written, such as that of a build.
+func (p *parser) text(what string, raw json.RawMessage) string {
+	switch text := strings.TrimSpace(jsonscan.Text(raw)); {
+	case raw[0] == '{' || raw[0] == '[':
+		p.ignore(what, "it is not a text")
+	case utf8.RuneCountInString(text) > maxText:
+		p.ignore(what, fmt.Sprintf("it is longer than %d characters", maxText))
+	default:
+		return text
+	}
+	return ""
+}
+
+func (p *parser) tags(raw json.RawMessage) map[string]string {
+	tags := map[string]string{}
+	p.object("tags", raw, func(key string, value json.RawMessage) {
+		what := fmt.Sprintf("the tag %.40q", key)
+		switch text := p.text(what, value); {
+		case text == "":
+		case key == "" || utf8.RuneCountInString(key) > maxText:
+			p.ignore(what, fmt.Sprintf("its name must have 1 to %d characters", maxText))
+		case len(tags) == maxTags:
+			p.ignore(what, fmt.Sprintf("there are more than %d", maxTags))
+		default:
+			tags[key] = text
+		}
+	})
+	return tags
+}
+
+func (p *parser) labels(raw json.RawMessage) (labels []Label) {
+	var items []json.RawMessage
+	if json.Unmarshal(raw, &items) != nil || len(items) > maxLabels {
+		p.ignore("labels", fmt.Sprintf("it is not a list of at most %d objects", maxLabels))
+		return nil
+	}
+	for i, item := range items {
+		what, l := fmt.Sprintf("label %d", i+1), Label{}
+		fields := map[string]*string{"path": &l.Path, "deployment": &l.Deployment, "scenario": &l.Scenario}
+		p.object(what, item, func(key string, value json.RawMessage) {
+			if field := fmt.Sprintf("%.40q in %s", key, what); fields[key] == nil {
+				p.ignore(field, "the fields are path, deployment and scenario")
+			} else {
+				*fields[key] = p.text(field, value)
+			}
+		})
+		switch {
+		case item[0] != '{' && string(item) != "null":
+		case l.Path == "" || l.Owner == facts.Owner{}:
+			p.ignore(what, "it needs a path, and a deployment or a scenario")
+		default:
+			l.Path = path.Join(".", strings.ReplaceAll(l.Path, `\`, "/"))
+			labels = append(labels, l)
+		}
+	}
+	return labels
+}

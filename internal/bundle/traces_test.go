@@ -1,0 +1,107 @@
+package bundle_test
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/gpu"
+	"stallwatch/internal/testkit"
+)
+
+func database(t *testing.T, statements string) string {
+	path := filepath.Join(t.TempDir(), "made.sqlite")
+	db, err := sql.Open("sqlite3", path)
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), statements)
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+const export = `
+	PRAGMA journal_mode = wal;
+	CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
+	INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'ncclDevKernel_SendRecv'), (3, 'cudaMalloc'), (4, 'HF_TOKEN=hidden');
+	CREATE TABLE META_DATA_CAPTURE (name, value);
+	INSERT INTO META_DATA_CAPTURE VALUES ('ENV', 'HF_TOKEN=hidden');
+	CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (demangledName, deviceId, start, "end");
+	INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (1, 0, 100, 200), (2, 0, 150, 260), (1, 1, 100, 110);
+	CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, "end", deviceId);
+	INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (400, 500, 0);
+	CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, "end", nameId);
+	INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (250, 390, 3);
+	CREATE TABLE NVTX_EVENTS (start, "end", text, textId);
+	INSERT INTO NVTX_EVENTS VALUES (90, 510, 'ProfilerStep#1', NULL), (95, NULL, 'a mark', NULL);
+	CREATE VIEW CUPTI_ACTIVITY_KIND_MEMCPY AS WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT start, start AS "end", 0 AS deviceId FROM n;`
+
+func TestAnNsightExport(t *testing.T) {
+	content := database(t, export)
+	files := testkit.Files{"a.sqlite": content, "b.sqlite.gz": string(testkit.Gzip(t, []byte(content))), "other.db": database(t, "CREATE TABLE t (x)")}
+	folder, scratch := files.Folder(t), t.TempDir()
+	for _, path := range []string{folder, testkit.Save(t, "b.tar", files.Tar(t))} {
+		a, err := bundle.Collect(t.Context(), archive.Source{Path: path}, bundle.Options{TempDir: scratch})
+		require.NoError(t, err)
+		require.Empty(t, a.Warnings)
+		require.Len(t, a.Traces, 2)
+		for _, trace := range a.Traces {
+			require.Len(t, trace.Devices, 2)
+			require.Equal(t, gpu.Times{Span: 400, Compute: 200, Comm: 110, ExposedComm: 60, Idle: 140}, trace.Devices[0].Times)
+			require.Equal(t, "cudaMalloc", trace.Devices[0].Gaps[0].HostOp)
+			require.Equal(t, 1, trace.Steps.N)
+		}
+		recording, err := bundle.Reopen(t.Context(), archive.Source{Path: path}, bundle.Options{TempDir: scratch}, "a.sqlite")
+		require.NoError(t, err)
+		var shown bytes.Buffer
+		require.NoError(t, recording.WriteTrace(&shown))
+		require.NoError(t, json.NewEncoder(&shown).Encode(a))
+		require.Contains(t, shown.String(), "ncclDevKernel_SendRecv")
+		require.NotContains(t, shown.String(), "hidden")
+	}
+	for path, want := range map[string]int{folder: 3, scratch: 0} {
+		left, err := os.ReadDir(path)
+		require.NoError(t, err)
+		require.Len(t, left, want)
+	}
+
+	_, err := bundle.Collect(t.Context(), archive.Source{Path: folder}, bundle.Options{MaxSpill: 1000})
+	require.ErrorContains(t, err, "the limit of 1.00 kB (--max-spill)")
+
+	a := collect(t, testkit.Files{"results.jsonl": three, "cut.sqlite": content[:len(content)/2]}.Folder(t))
+	require.Contains(t, a.Warnings[0].Message, "malformed")
+	require.Empty(t, a.Traces[0].Devices)
+}
+
+func TestAnNsightReportIsConvertedOrExplained(t *testing.T) {
+	content := database(t, export)
+	files := testkit.Files{"it's.nsys-rep": "NVIDIA Tegra Profiler Report\x00\x00"}
+	with := func(script string) *facts.Analysis {
+		program := testkit.Save(t, "nsys", []byte("#!/bin/sh\n"+script))
+		require.NoError(t, os.Chmod(program, 0o700))
+		a, err := bundle.Collect(t.Context(), archive.Source{Path: files.Folder(t)}, bundle.Options{Nsys: program})
+		require.NoError(t, err)
+		return a
+	}
+	converts := `while [ "$1" != --output ]; do shift; done; grep -q Tegra "$3" && cp '` + testkit.Save(t, "export", []byte(content)) + `' "$2"`
+	require.Len(t, with(converts).Traces[0].Devices, 2)
+	require.Contains(t, with("echo made by a newer version; exit 1").Warnings[0].Message, "nsys export failed: made by a newer version")
+
+	files["it's.sqlite"] = content
+	both := with(converts)
+	require.Equal(t, []bool{false, true}, []bool{both.Traces[0].Opened, both.Traces[1].Opened})
+
+	t.Setenv("PATH", t.TempDir())
+	require.Empty(t, collect(t, files.Folder(t)).Warnings)
+	delete(files, "it's.sqlite")
+	require.Contains(t, collect(t, files.Folder(t)).Warnings[0].Message, `nsys export --type sqlite './it'\''s.nsys-rep'`)
+}

@@ -1,0 +1,74 @@
+package facts
+
+import "stallwatch/internal/stats"
+
+// Tally is what a set of requests amounts to.
+type Tally struct {
+	Completed int       `json:"completed"`
+	Failed    int       `json:"failed"`
+	Activity  *Activity `json:"activity"` // nil if no request has times
+}
+
+// Activity is how requests that have times lay in time.
+type Activity struct {
+	Completed int     `json:"completed"` // the successes among them
+	Wall      float64 `json:"wall_s"`    // from the first success's start to the last one's end
+	Active    float64 `json:"active_s"`  // the union of all intervals
+	Busy      float64 `json:"busy_s"`    // their sum
+}
+
+// Deployment is a whole host, over all its scenarios.
+type Deployment struct {
+	Name string `json:"name"`
+	Tally
+	Instances int `json:"instances"` // 0 if the rows name none
+	// ByInstance is each instance's work over all its scenarios.
+	ByInstance map[string]Tally `json:"by_instance"`
+}
+
+// Group is one scenario on one deployment.
+type Group struct {
+	Owner
+	Tally
+	Warmup        int            `json:"warmup"`
+	Latency       *stats.Summary `json:"latency"` // nil without a success
+	InferenceMean *float64       `json:"inference_mean_s"`
+	GapMean       *float64       `json:"gap_mean_s"`
+	// FailedAfter is the median latency of the failures that give one.
+	FailedAfter *float64   `json:"failed_after_s"`
+	Instances   []Instance `json:"instances"`
+	// First are the opening requests of each instance, slowest first, and Later all other successes.
+	First []float64     `json:"first_s"`
+	Later stats.Moments `json:"later"`
+	// Runs are the results files with the lowest and the highest mean, where there are several.
+	Runs []Run `json:"runs"`
+	FromTools
+}
+
+// Instance is one instance's part of a group.
+type Instance struct {
+	Name string `json:"name"`
+	Tally
+	Latency *stats.Summary `json:"latency"`
+	// Reported stands in for Latency where there is only a summary.
+	Reported stats.Partial `json:"reported,omitzero"`
+}
+
+// Run is one results file's part of a group.
+type Run struct {
+	Path    string        `json:"path"`
+	Latency stats.Moments `json:"latency"`
+}
+
+// FromTools is what only the files of benchmark tools give a group.
+type FromTools struct {
+	// SummaryOnly says that some of its requests are known only from a summary.
+	// Reported then stands in for the group's Latency.
+	SummaryOnly bool          `json:"summary_only,omitzero"`
+	Reported    stats.Partial `json:"reported,omitzero"`
+	TTFT        stats.Partial `json:"ttft,omitzero"`
+	TPOT        stats.Partial `json:"tpot,omitzero"`
+	TokensPerS  *float64      `json:"tokens_per_s,omitzero"`
+	// Duration is the length of its one run, as the tool gives it.
+	Duration *float64 `json:"duration_s,omitzero"`
+}

@@ -1,0 +1,22 @@
+package runs
+
+import (
+	"stallwatch/internal/figure"
+	"stallwatch/internal/limit"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/span"
+)
+
+// Limits bound a run's labels, each of which takes memory. A zero is no limit.
+type Limits struct{ Ranks, Sources int }
+
+func (l Limits) admit(accounts *goodput.Run, record *span.Record) error {
+	ranks, sources := accounts.LabelsWith(record)
+	switch {
+	case l.Ranks > 0 && ranks > l.Ranks:
+		return &limit.Error{What: "the run would have more ranks", Limit: figure.Count(l.Ranks), Flag: "--max-ranks"}
+	case l.Sources > 0 && sources > l.Sources:
+		return &limit.Error{What: "the run would have more sources", Limit: figure.Count(l.Sources), Flag: "--max-sources"}
+	}
+	return nil
+}

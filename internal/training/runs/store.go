@@ -1,0 +1,73 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"stallwatch/internal/training/goodput"
+)
+
+// ErrNotFound means that nothing was ever posted under a name.
+var ErrNotFound = errors.New("there is no such run")
+
+// Store is what the Keeper needs of a database. Each write is on disk when it returns.
+type Store interface {
+	Run(ctx context.Context, name string) (Entry, error)
+	Runs(ctx context.Context, query Query) ([]Entry, error)
+	AppendBatch(ctx context.Context, name string, now time.Time, batch []byte) (Entry, error)
+	Batch(ctx context.Context, run, number int64) ([]byte, error)
+	Window(ctx context.Context, run, number int64) ([]byte, error)
+	Rollup(ctx context.Context, run int64) (snapshot []byte, lastBatch int64, err error)
+	SaveRollup(ctx context.Context, run int64, rollup Rollup) error
+	DeleteRun(ctx context.Context, name string) error
+
+	QuietRuns(ctx context.Context, before time.Time) ([]string, error)
+	ExpireRun(ctx context.Context, run int64, headline *Headline, remains []byte) error
+	Remains(ctx context.Context, run int64) ([]byte, error)
+}
+
+// Entry is a run in a list.
+type Entry struct {
+	ID               int64
+	Name             string
+	Created, Contact time.Time
+	LastBatch        int64
+	// Headline is nil in what a Store returns, if batches came after the last rollup.
+	Headline *Headline
+}
+
+// Headline is the little of a summary that a list shows.
+type Headline struct {
+	Status    goodput.Status `json:"status"`
+	Goodput   float64        `json:"goodput"`
+	WallTimeS float64        `json:"wall_time_s"`
+	StepCount int64          `json:"step_count"`
+	AvgStepS  float64        `json:"avg_step_s"`
+	Restarts  int            `json:"restarts"`
+	RankCount int            `json:"rank_count"`
+	Findings  []string       `json:"finding_kinds"`
+}
+
+func headlineOf(s *goodput.Summary) *Headline {
+	h := &Headline{s.Status, s.Goodput, s.WallTimeS, s.StepCount, s.AvgStepS, s.Restarts, len(s.Ranks), []string{}}
+	for _, f := range s.Findings {
+		h.Findings = append(h.Findings, f.Kind)
+	}
+	return h
+}
+
+// Query selects a page of entries.
+type Query struct {
+	Text          string    // matched literally in names, in any case
+	Since         time.Time // of the last contact
+	Offset, Limit int
+}
+
+// Rollup is a run's accounts up to a batch, with the windows that changed since the last one.
+type Rollup struct {
+	LastBatch int64
+	Headline  *Headline
+	Snapshot  []byte
+	Windows   map[int64][]byte
+}
