@@ -4,12 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
 
 	"stallwatch/internal/auth"
+	"stallwatch/internal/fault"
 )
 
 const tokensInForce = `SELECT name, role, created_ms, used_ms FROM tokens WHERE revoked_ms IS NULL`
@@ -31,7 +31,7 @@ func scanToken(row scanner) (t auth.Token, err error) {
 func (db *DB) AddToken(ctx context.Context, t auth.Token, hash []byte) error {
 	_, err := db.write.ExecContext(ctx, `INSERT INTO tokens (hash, name, role, created_ms) VALUES (?, ?, ?, ?)`, hash, t.Name, t.Role.String(), t.Created.UnixMilli())
 	if violates(err, sqlite3.ErrConstraintUnique) {
-		return auth.InvalidError(fmt.Sprintf("there is a token named %q; revoke it, or choose another name", t.Name))
+		return fault.InField("name", "there is a token named %q; revoke it, or choose another name", t.Name)
 	}
 	return err
 }

@@ -2,16 +2,16 @@ package handlers
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"stallwatch/internal/auth"
+	"stallwatch/internal/fault"
 )
 
-var errSignedOut = refusal{http.StatusUnauthorized, "this server needs a token; send it as Authorization: Bearer, or with gpuagent's --token"}
+var errSignedOut = fault.New(fault.SignedOut, "this server needs a token; send it as Authorization: Bearer, or with gpuagent's --token")
 
 // isPublic lists what needs no sign-in. Every other route is guarded without having to ask.
 func isPublic(r *http.Request) bool {
@@ -56,7 +56,7 @@ func (s *Server) needs(role auth.Role) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return s.handle(func(w http.ResponseWriter, r *http.Request) error {
 			if caller := auth.From(r.Context()); caller.Role < role {
-				return refusal{http.StatusForbidden, fmt.Sprintf("this needs the role %s, and %s has the role %s", role, caller.Name, caller.Role)}
+				return fault.New(fault.Forbidden, "this needs the role %s, and %s has the role %s", role, caller.Name, caller.Role)
 			}
 			next.ServeHTTP(w, r)
 			return nil
@@ -94,7 +94,7 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="Stallwatch"`)
 	if hasToken {
-		return refusal{http.StatusUnauthorized, "the token is wrong, or was revoked"}
+		return fault.New(fault.SignedOut, "the token is wrong, or was revoked")
 	}
 	return errSignedOut
 }
@@ -104,7 +104,7 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) error {
 func refuseOutsiders(r *http.Request) error {
 	forwarded := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
 	if forwarded || !IsLoopback(r.Host) {
-		return refusal{http.StatusForbidden, "this server has no tokens, so it answers only directly, as localhost or a loopback address; `stallwatch token create` lets others in"}
+		return fault.New(fault.Forbidden, "this server has no tokens, so it answers only directly, as localhost or a loopback address; `stallwatch token create` lets others in")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/training/span"
@@ -22,7 +23,7 @@ var largeBatches = make(chan struct{}, 2)
 // withRecords lends a post's lines. It knows gzip by its content, since proxies and scripts get the header wrong.
 func (s *Server) withRecords(r *http.Request, use func(lines []byte) error) error {
 	most := cmp.Or(s.Limits.Batch, span.MaxPost)
-	tooLarge := &limit.Error{What: "the post holds more records", Limit: figure.Bytes(most), Flag: "--max-batch"}
+	tooLarge := limit.Exceeded("the post holds more records", figure.Bytes(most), "--max-batch")
 	if r.ContentLength > most {
 		return tooLarge
 	}
@@ -49,7 +50,7 @@ func (s *Server) withRecords(r *http.Request, use func(lines []byte) error) erro
 	case int64(lines.Len()) > most:
 		return tooLarge
 	case err != nil:
-		return errors.Join(err, refusal{http.StatusBadRequest, "the records could not be read, and none was stored: " + err.Error()})
+		return errors.Join(err, fault.New(fault.Invalid, "the records could not be read, and none was stored: %s", err.Error()))
 	}
 	return use(lines.Bytes())
 }

@@ -1,12 +1,11 @@
 package handlers
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/compare"
 	"stallwatch/internal/report/history"
@@ -20,7 +19,7 @@ const historyReports = 200
 func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 	query := r.URL.Query()
 	if query.Get("base") == "" || query.Get("head") == "" {
-		return nil, refusal{http.StatusBadRequest, "name two reports, as base and head"}
+		return nil, fault.New(fault.Invalid, "name two reports, as base and head")
 	}
 	page := &views.ComparePage{Why: compare.Key{Deployment: query.Get("why"), Scenario: query.Get("on")}, Site: s.site(r)}
 	var err error
@@ -45,8 +44,8 @@ func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 // side computes one of two reports, and names it if it lacks the metric.
 func (s *Server) side(r *http.Request, entry catalog.Entry) (*report.Report, error) {
 	computed, err := s.computeWith(r, entry, report.Options{Metric: r.URL.Query().Get("metric")})
-	if option, ok := errors.AsType[*report.OptionError](err); ok {
-		return nil, refusal{http.StatusBadRequest, fmt.Sprintf("in “%s”, %v", entry.Name, option)}
+	if fault.Is(err, fault.Invalid) {
+		return nil, fault.New(fault.Invalid, "in “%s”, %v", entry.Name, err)
 	}
 	return computed, err
 }
@@ -55,7 +54,7 @@ func (s *Server) side(r *http.Request, entry catalog.Entry) (*report.Report, err
 func (s *Server) pickComparison(w http.ResponseWriter, r *http.Request) error {
 	picked := r.URL.Query()["pick"]
 	if len(picked) != 2 {
-		return refusal{http.StatusBadRequest, "tick two reports to compare them"}
+		return fault.New(fault.Invalid, "tick two reports to compare them")
 	}
 	http.Redirect(w, r, "/compare?"+url.Values{"base": picked[1:], "head": picked[:1]}.Encode(), http.StatusSeeOther)
 	return nil
@@ -92,7 +91,7 @@ func (s *Server) historyPage(w http.ResponseWriter, r *http.Request) (err error)
 	query := r.URL.Query()
 	at := slices.IndexFunc(history.Figures, func(f history.Figure) bool { return f.Key == query.Get("figure") })
 	if at < 0 && query.Get("figure") != "" {
-		return refusal{http.StatusBadRequest, "there is no such figure"}
+		return fault.New(fault.Invalid, "there is no such figure")
 	}
 	page := views.HistoryPage{Filter: views.ParseFilter(query), Figure: history.Figures[max(0, at)], Scenario: query.Get("scenario")}
 	if page.Points, err = s.DB.History(r.Context(), catalog.Query{Text: page.Search, Tags: page.Tags, Limit: historyReports}, page.Figure.Key); err != nil {

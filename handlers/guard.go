@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"stallwatch/internal/fault"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -36,7 +38,7 @@ func (s *Server) refuseOtherSites(next http.Handler) http.Handler {
 		// A proxy that rewrites Host makes our own pages look foreign.
 		isOurs := s.BaseURL != nil && r.Header.Get("Origin") == s.BaseURL.String()
 		if !isOurs && origins.Check(r) != nil {
-			return refusal{http.StatusForbidden, "a page of another site cannot write to this server"}
+			return fault.New(fault.Forbidden, "a page of another site cannot write to this server")
 		}
 		next.ServeHTTP(w, r)
 		return nil

@@ -2,11 +2,12 @@ package handlers
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"time"
+
+	"stallwatch/internal/fault"
 
 	"github.com/go-chi/httprate"
 )
@@ -26,7 +27,7 @@ func (s *Server) limitRate(next http.Handler) http.Handler {
 		return next
 	}
 	limited := httprate.LimitBy(s.Limits.Rate, time.Second, clientKey, httprate.WithLimitHandler(s.handle(func(http.ResponseWriter, *http.Request) error {
-		return refusal{http.StatusTooManyRequests, fmt.Sprintf("this address sends more requests than the limit of %d a second (--max-rate)", s.Limits.Rate)}
+		return fault.New(fault.TooOften, "this address sends more requests than the limit of %d a second (--max-rate)", s.Limits.Rate)
 	})))(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" { // a supervisor would take a refusal for a death
@@ -69,7 +70,7 @@ func (b *watchedBody) Read(p []byte) (n int, _ error) {
 	if b.err == nil {
 		b.extend()
 		if n, b.err = b.ReadCloser.Read(p); errors.Is(b.err, os.ErrDeadlineExceeded) {
-			b.err = refusal{http.StatusRequestTimeout, fmt.Sprintf("the body stood still for longer than the limit of %s (--max-idle)", b.idle)}
+			b.err = fault.New(fault.TimedOut, "the body stood still for longer than the limit of %s (--max-idle)", b.idle)
 		}
 	}
 	return n, b.err

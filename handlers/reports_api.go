@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/report"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
@@ -56,10 +57,10 @@ func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, erro
 
 func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Options) (*report.Report, error) {
 	if e.Status == catalog.Failed {
-		return nil, refusal{http.StatusUnprocessableEntity, "the bundle cannot be used: " + e.Error}
+		return nil, fault.New(fault.Unusable, "the bundle cannot be used: %s", e.Error)
 	}
 	if e.Status.Pending() {
-		return nil, refusal{http.StatusConflict, "the report is not ready yet"}
+		return nil, fault.New(fault.NotReady, "the report is not ready yet")
 	}
 	f, err := s.DB.Facts(r.Context(), e.ID)
 	if err != nil {

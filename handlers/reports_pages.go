@@ -8,6 +8,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/present/preview"
 	"stallwatch/internal/present/render"
 	"stallwatch/internal/upload/catalog"
@@ -127,7 +128,7 @@ func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
 	files := page.Files()
 	at := slices.IndexFunc(files, func(f render.File) bool { return f.Name == chi.URLParam(r, "name") })
 	if at < 0 {
-		return refusal{http.StatusNotFound, "the report has no such file"}
+		return fault.New(fault.NotFound, "the report has no such file")
 	}
 	w.Header().Set("Content-Type", files[at].ContentType)
 	saveAs(w, files[at].Name)

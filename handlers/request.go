@@ -3,12 +3,13 @@ package handlers
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+
+	"stallwatch/internal/fault"
 
 	"github.com/go-chi/chi/v5"
 )
@@ -37,7 +38,7 @@ func wholeNumber(r *http.Request, name string, otherwise, least, most int64) (in
 	}
 	n, err := strconv.ParseInt(given, 10, 64)
 	if err != nil || n < least || n > most {
-		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%s must be a whole number from %d to %d", name, least, most)}
+		return 0, fault.New(fault.Invalid, "%s must be a whole number from %d to %d", name, least, most)
 	}
 	return n, nil
 }
@@ -62,7 +63,7 @@ func nextPage(number int, more bool) *int {
 func readForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	if r.ParseForm() != nil {
-		return nil, refusal{http.StatusBadRequest, "the form is too large, or damaged"}
+		return nil, fault.New(fault.Invalid, "the form is too large, or damaged")
 	}
 	return r.PostForm, nil
 }
@@ -72,7 +73,7 @@ func readJSON(r *http.Request, into any, fields string) error {
 	body := json.NewDecoder(io.LimitReader(r.Body, maxForm))
 	body.DisallowUnknownFields()
 	if err := body.Decode(into); err != nil && !errors.Is(err, io.EOF) {
-		return refusal{http.StatusBadRequest, fmt.Sprintf("the body must be JSON with %s: %v", fields, err)}
+		return fault.New(fault.Invalid, "the body must be JSON with %s: %v", fields, err)
 	}
 	return nil
 }

@@ -2,33 +2,17 @@ package handlers
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
+	"cmp"
 	"net/http"
 	"strings"
 
 	"github.com/a-h/templ"
 
-	"stallwatch/internal/auth"
-	"stallwatch/internal/figure"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/present/render"
-	"stallwatch/internal/report"
-	"stallwatch/internal/training/goodput"
-	"stallwatch/internal/training/runs"
-	"stallwatch/internal/upload/blob"
-	"stallwatch/internal/upload/catalog"
-	"stallwatch/internal/upload/ingest"
 	"stallwatch/views"
 )
-
-// refusal is an error that the client may read, with its status.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
 
 func (s *Server) handle(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -38,61 +22,47 @@ func (s *Server) handle(handler func(http.ResponseWriter, *http.Request) error) 
 	}
 }
 
-// classify gives an error its status. One that it does not know is the server's own, and is not shown.
-func classify(err error) refusal {
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the upload is over this server's limit of %s (--max-upload)", figure.Bytes(tooLarge.Limit))}
+var statuses = map[fault.Code]int{
+	fault.Invalid:     http.StatusBadRequest,
+	fault.SignedOut:   http.StatusUnauthorized,
+	fault.Forbidden:   http.StatusForbidden,
+	fault.NotFound:    http.StatusNotFound,
+	fault.WrongMethod: http.StatusMethodNotAllowed,
+	fault.TimedOut:    http.StatusRequestTimeout,
+	fault.NotReady:    http.StatusConflict,
+	fault.Gone:        http.StatusGone,
+	fault.OverLimit:   http.StatusRequestEntityTooLarge,
+	fault.Unusable:    http.StatusUnprocessableEntity,
+	fault.TooOften:    http.StatusTooManyRequests,
+	fault.Unavailable: http.StatusServiceUnavailable,
+	fault.DiskFull:    http.StatusInsufficientStorage,
+}
+
+// explain gives what the client may read of an error, and its status.
+func explain(err error) (*fault.Error, int) {
+	problem := fault.Of(err)
+	if problem.Code == fault.Internal && limit.IsDiskFull(err) {
+		problem = fault.New(fault.DiskFull, "the server's disk is full, and this was not stored")
 	}
-	if over, ok := errors.AsType[*limit.Error](err); ok {
-		return refusal{http.StatusRequestEntityTooLarge, over.Error()}
-	}
-	if known, ok := errors.AsType[refusal](err); ok {
-		return known
-	}
-	if option, ok := errors.AsType[*report.OptionError](err); ok {
-		return refusal{http.StatusBadRequest, option.Error()}
-	}
-	if invalid, ok := errors.AsType[catalog.InvalidError](err); ok {
-		return refusal{http.StatusBadRequest, invalid.Error()}
-	}
-	if invalid, ok := errors.AsType[auth.InvalidError](err); ok {
-		return refusal{http.StatusBadRequest, invalid.Error()}
-	}
-	switch {
-	case errors.Is(err, catalog.ErrNotFound):
-		return refusal{http.StatusNotFound, catalog.ErrNotFound.Error()}
-	case errors.Is(err, runs.ErrNotFound), errors.Is(err, goodput.ErrNoSteps), errors.Is(err, auth.ErrUnknownToken), errors.Is(err, auth.ErrUnknownShare):
-		return refusal{http.StatusNotFound, err.Error()}
-	case errors.Is(err, goodput.ErrTooLarge):
-		return refusal{http.StatusBadRequest, err.Error()}
-	case errors.Is(err, ingest.ErrEmpty):
-		return refusal{http.StatusUnprocessableEntity, ingest.ErrEmpty.Error()}
-	case errors.Is(err, catalog.ErrExpired), errors.Is(err, runs.ErrExpired), errors.Is(err, blob.ErrMissing):
-		return refusal{http.StatusGone, err.Error()}
-	case errors.Is(err, blob.ErrUnreachable):
-		return refusal{http.StatusServiceUnavailable, "the bucket that holds the archive cannot be reached"}
-	case limit.IsDiskFull(err):
-		return refusal{http.StatusInsufficientStorage, "the server's disk is full, and this was not stored"}
-	}
-	return refusal{http.StatusInternalServerError, "the server failed; its log has the cause"}
+	return problem, cmp.Or(statuses[problem.Code], http.StatusInternalServerError)
 }
 
 // fail is the one place where an error becomes a response.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	problem := classify(err)
-	if problem.status >= http.StatusInternalServerError && r.Context().Err() == nil {
+	problem, status := explain(err)
+	if status >= http.StatusInternalServerError && r.Context().Err() == nil {
 		s.Log.Error("request failed", "method", r.Method, "path", loggedPath(r), "error", err)
 	}
 	switch {
 	case isAPI(r):
-		err = sendJSON(w, problem.status, map[string]string{"error": problem.message})
+		err = sendJSON(w, status, map[string]string{"error": problem.Message})
 	case isHTMX(r):
 		w.Header().Set("HX-Retarget", "#flash")
 		w.Header().Set("HX-Reswap", "innerHTML")
 		w.Header().Set("HX-Push-Url", "false")
-		err = sendHTML(w, r, problem.status, views.Notice(problem.message))
-	case problem.status == http.StatusUnauthorized && r.Method == http.MethodGet:
-		http.Error(w, problem.message, problem.status) // a browser was sent to sign in, so this is a program
+		err = sendHTML(w, r, status, views.Notice(problem.Message))
+	case status == http.StatusUnauthorized && r.Method == http.MethodGet:
+		http.Error(w, problem.Message, status) // a browser was sent to sign in, so this is a program
 		return
 	default:
 		back := "/"
@@ -101,13 +71,13 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		} else if strings.Contains(r.URL.Path, "/runs") {
 			back = "/runs"
 		}
-		if _, isOption := errors.AsType[*report.OptionError](err); isOption {
+		if problem.Field != "" && r.Method == http.MethodGet {
 			back = r.URL.EscapedPath()
 		}
-		err = sendHTML(w, r, problem.status, views.Problem(http.StatusText(problem.status), problem.message, back))
+		err = sendHTML(w, r, status, views.Problem(http.StatusText(status), problem.Message, back))
 	}
 	if err != nil {
-		http.Error(w, problem.message, problem.status)
+		http.Error(w, problem.Message, status)
 	}
 }
 

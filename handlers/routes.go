@@ -11,6 +11,7 @@ import (
 
 	"stallwatch/db"
 	"stallwatch/internal/auth"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/upload/ingest"
 	"stallwatch/static"
@@ -39,7 +40,7 @@ func (s *Server) Routes() chi.Router {
 	r.Use(s.refuseOtherSites, s.guard, compress)
 	r.NotFound(s.handle(func(http.ResponseWriter, *http.Request) error { return errNoRoute }))
 	r.MethodNotAllowed(s.handle(func(_ http.ResponseWriter, r *http.Request) error {
-		return refusal{http.StatusMethodNotAllowed, r.Method + " is not allowed at this address"}
+		return fault.New(fault.WrongMethod, "%s is not allowed at this address", r.Method)
 	}))
 
 	r.Get("/healthz", s.handle(health))
@@ -55,7 +56,7 @@ func (s *Server) Routes() chi.Router {
 	return r
 }
 
-var errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address"}
+var errNoRoute = fault.New(fault.NotFound, "there is nothing at this address")
 
 // compress leaves posts alone: a compressor takes a megabyte while its request waits, and a thousand agents may be waiting.
 var compress = middleware.Maybe(middleware.Compress(4, "text/*", "application/json", "application/x-ndjson", "image/svg+xml"),
@@ -68,7 +69,7 @@ func health(w http.ResponseWriter, _ *http.Request) error {
 func asset(w http.ResponseWriter, r *http.Request) error {
 	found, ok := static.Find(chi.URLParam(r, "name"))
 	if !ok {
-		return refusal{http.StatusNotFound, "there is no such file"}
+		return fault.New(fault.NotFound, "there is no such file")
 	}
 	if r.URL.Query().Get("v") == found.Version {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")

@@ -1,10 +1,11 @@
 package handlers
 
 import (
-	"fmt"
+	"errors"
 	"net/http"
 	"time"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
@@ -32,7 +33,7 @@ func runName(r *http.Request) string { return pathName(r, "run") }
 
 func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
 	if err := span.CheckRunName(runName(r)); err != nil {
-		return refusal{http.StatusBadRequest, err.Error()}
+		return fault.New(fault.Invalid, "%s", err.Error())
 	}
 	var reply span.Reply
 	if err := s.withRecords(r, func(lines []byte) (err error) {
@@ -106,11 +107,13 @@ func (s *Server) comparedRuns(r *http.Request) (*views.RunComparisonPage, error)
 	}{{"base", &page.Base}, {"head", &page.Head}} {
 		name := r.URL.Query().Get(side.parameter)
 		if name == "" {
-			return nil, refusal{http.StatusBadRequest, "choose two runs, as base and head"}
+			return nil, fault.New(fault.Invalid, "choose two runs, as base and head")
 		}
 		var err error
-		if *side.run, err = s.Runs.Read(r.Context(), name, false); err != nil {
-			return nil, fmt.Errorf("%w: %s", err, name)
+		if *side.run, err = s.Runs.Read(r.Context(), name, false); errors.Is(err, runs.ErrNotFound) {
+			return nil, fault.New(fault.NotFound, "%v: %s", err, name)
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	page.Comparison = goodput.Compare(page.Base.Summary, page.Head.Summary)

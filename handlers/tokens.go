@@ -6,6 +6,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
+	"stallwatch/internal/fault"
 	"stallwatch/views"
 )
 
@@ -43,8 +44,8 @@ func (s *Server) tokenForm(w http.ResponseWriter, r *http.Request) error {
 	if err == nil {
 		return s.sendTokens(w, r, http.StatusCreated, page)
 	}
-	if problem := classify(err); problem.status == http.StatusBadRequest {
-		return s.sendTokens(w, r, problem.status, views.TokensPage{Name: page.Name, Problem: problem.message})
+	if problem, status := explain(err); problem.Code == fault.Invalid {
+		return s.sendTokens(w, r, status, views.TokensPage{Name: page.Name, Problem: problem.Message})
 	}
 	return err
 }

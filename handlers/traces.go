@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/gpu"
 	"stallwatch/views"
 )
@@ -20,7 +21,7 @@ func (s *Server) requestedTrace(r *http.Request) (page *views.ReportPage, index 
 	}
 	index, err = strconv.Atoi(chi.URLParam(r, "trace"))
 	if traces := page.Report.Traces; err != nil || index < 0 || index >= len(traces) || !traces[index].Opened {
-		return nil, 0, refusal{http.StatusNotFound, "the report has no such trace"}
+		return nil, 0, fault.New(fault.NotFound, "the report has no such trace")
 	}
 	return page, index, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -13,6 +12,7 @@ import (
 
 	"stallwatch/internal/auth"
 	"stallwatch/internal/demo"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/catalog"
@@ -30,7 +30,7 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 		if entry, err = s.Queue.Wait(r.Context(), entry.ID); err != nil {
 			return err
 		}
-		if limit.IsRefusal(entry.Error) {
+		if limit.WasExceeded(entry.Error) {
 			return sendJSON(w, http.StatusRequestEntityTooLarge, s.entryJSON(r, entry))
 		}
 		if entry.Status == catalog.Failed {
@@ -71,11 +71,11 @@ func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
 // receive streams a raw or multipart body into the queue. It must not touch r.Form, which would consume the body.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.Entry, isNew bool, err error) {
 	if r.ContentLength > s.MaxUpload {
-		return entry, false, &http.MaxBytesError{Limit: s.MaxUpload}
+		return entry, false, uploadTooLarge(s.MaxUpload)
 	}
 	// An upload that cannot fit is refused before it takes the room that running jobs need.
 	if free, isKnown := s.Queue.Room(); isKnown && r.ContentLength > free {
-		return entry, false, refusal{http.StatusInsufficientStorage, fmt.Sprintf("the server's disk is too full: the upload has %s, and %s are free", figure.Bytes(r.ContentLength), figure.Bytes(free))}
+		return entry, false, fault.New(fault.DiskFull, "the server's disk is too full: the upload has %s, and %s are free", figure.Bytes(r.ContentLength), figure.Bytes(free))
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
 	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], By: auth.From(r.Context()).Name, Body: r.Body}
@@ -97,7 +97,7 @@ func findFile(r *http.Request, upload *ingest.Upload) error {
 	for {
 		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
-			return refusal{http.StatusBadRequest, `the form has no field "file"`}
+			return fault.New(fault.Invalid, `the form has no field "file"`)
 		}
 		if err != nil {
 			return err
@@ -130,7 +130,7 @@ func (n noSecondFile) Read([]byte) (int, error) {
 			return 0, err
 		}
 		if part.FileName() != "" {
-			return 0, refusal{http.StatusBadRequest, "the form has more than one file; pack them as one tar or zip"}
+			return 0, fault.New(fault.Invalid, "the form has more than one file; pack them as one tar or zip")
 		}
 	}
 }
@@ -148,5 +148,12 @@ func (r senderReader) Read(p []byte) (int, error) {
 
 // brokenBody keeps a more exact refusal inside err, and otherwise blames the transfer.
 func brokenBody(err error) error {
-	return errors.Join(err, refusal{http.StatusBadRequest, fmt.Sprintf("the upload did not arrive whole: %v", err)})
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return uploadTooLarge(tooLarge.Limit)
+	}
+	return errors.Join(err, fault.New(fault.Invalid, "the upload did not arrive whole: %v", err))
+}
+
+func uploadTooLarge(most int64) error {
+	return fault.New(fault.OverLimit, "the upload is over this server's limit of %s (--max-upload)", figure.Bytes(most))
 }

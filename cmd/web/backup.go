@@ -71,18 +71,18 @@ func (c *backupCommand) copyAll(ctx context.Context, source *blob.Store, dest da
 		return 0, nil, err
 	}
 	for _, archive := range archives {
-		fault := source.CopyTo(ctx, archive.Hash, target)
-		if fault == nil {
+		copyErr := source.CopyTo(ctx, archive.Hash, target)
+		if copyErr == nil {
 			copied++
 			continue
 		}
-		if !errors.Is(fault, blob.ErrMissing) && !errors.Is(fault, blob.ErrDamaged) {
-			return 0, nil, fault
+		if !errors.Is(copyErr, blob.ErrMissing) && !errors.Is(copyErr, blob.ErrDamaged) {
+			return 0, nil, copyErr
 		}
 		if explained, err := snapshot.CatchUp(ctx, archive.Report); err != nil {
 			return 0, nil, err
 		} else if !explained {
-			lost = append(lost, fmt.Errorf("report %s: %w", archive.Report, fault))
+			lost = append(lost, fmt.Errorf("report %s: %w", archive.Report, copyErr))
 		}
 	}
 	return copied, lost, nil

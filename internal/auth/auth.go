@@ -4,8 +4,9 @@ package auth
 
 import (
 	"context"
-	"fmt"
 	"slices"
+
+	"stallwatch/internal/fault"
 )
 
 // Role is what a caller may do. Each role includes those below it.
@@ -30,16 +31,11 @@ func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 func (r *Role) UnmarshalText(text []byte) error {
 	role := Role(slices.Index(roleNames, string(text)))
 	if role < Reader {
-		return InvalidError(fmt.Sprintf("%q is not a role; choose reader, writer or admin", text))
+		return fault.New(fault.Invalid, "%q is not a role; choose reader, writer or admin", text)
 	}
 	*r = role
 	return nil
 }
-
-// InvalidError is a request that cannot be granted as it stands. Its text is for the user.
-type InvalidError string
-
-func (e InvalidError) Error() string { return string(e) }
 
 // Caller is who sent a request. The zero value is a guest.
 type Caller struct {

@@ -2,15 +2,15 @@ package auth
 
 import (
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"stallwatch/internal/fault"
 )
 
 // ErrUnknownShare does not say which it is, so that a revoked link tells nothing.
-var ErrUnknownShare = errors.New("this link has expired, was revoked, or never existed")
+var ErrUnknownShare = fault.New(fault.NotFound, "this link has expired, was revoked, or never existed")
 
 // Kind is the kind of page that a share link opens.
 type Kind string
@@ -52,10 +52,10 @@ func NewShare(subject Subject, by Caller, expiresIn string) (Share, error) {
 		share.Base = ""
 	case Comparison, RunComparison:
 		if subject.Base == "" || subject.Head == "" {
-			return share, InvalidError("a comparison needs a base and a head")
+			return share, fault.New(fault.Invalid, "a comparison needs a base and a head")
 		}
 	default:
-		return share, InvalidError(fmt.Sprintf("%q cannot be shared", subject.Kind))
+		return share, fault.New(fault.Invalid, "%q cannot be shared", subject.Kind)
 	}
 	if expiresIn == "" {
 		return share, nil
@@ -67,7 +67,7 @@ func NewShare(subject Subject, by Caller, expiresIn string) (Share, error) {
 		life = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || life <= 0 {
-		return share, InvalidError(fmt.Sprintf("expires_in is %q, and must be a time such as 12h or 7d", expiresIn))
+		return share, fault.New(fault.Invalid, "expires_in is %q, and must be a time such as 12h or 7d", expiresIn)
 	}
 	share.Expires = new(share.Created.Add(life))
 	return share, nil

@@ -4,12 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"stallwatch/internal/fault"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 )
 
 // ErrUnknownToken means that no such token or session is in force.
-var ErrUnknownToken = errors.New("there is no such token")
+var ErrUnknownToken = fault.New(fault.NotFound, "there is no such token")
 
 // Token is a named credential, less its secret.
 type Token struct {
@@ -36,7 +37,7 @@ type Token struct {
 
 // Store is what the tokens need of the database. It is given only hashes.
 type Store interface {
-	// AddToken gives an InvalidError if a token in force has that name.
+	// AddToken gives an Invalid error if a token in force has that name.
 	AddToken(ctx context.Context, token Token, hash []byte) error
 	TokenByHash(ctx context.Context, hash []byte) (Token, error)
 	MarkTokenUsed(ctx context.Context, name string, at time.Time) error
@@ -83,9 +84,9 @@ func (g *Gate) CreateToken(ctx context.Context, name string, role Role) (string,
 	name = strings.TrimSpace(name)
 	switch {
 	case role < Reader:
-		return "", InvalidError("a token needs a role: reader, writer or admin")
+		return "", fault.InField("role", "a token needs a role: reader, writer or admin")
 	case strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return "", InvalidError("a token needs a name of one line and at most 100 characters")
+		return "", fault.InField("name", "a token needs a name of one line and at most 100 characters")
 	}
 	secret := TokenPrefix + strings.ToLower(rand.Text())
 	return secret, g.store.AddToken(ctx, Token{Name: name, Role: role, Created: time.Now()}, hash(secret))

@@ -4,7 +4,6 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,17 +19,13 @@ import (
 	"stallwatch/internal/bundle/sniff"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/fault"
 )
 
 const (
 	maxFiles    = 1000
 	maxWarnings = 1000
 )
-
-// UnusableError says why a bundle gives no report, in words fit for its sender.
-type UnusableError struct{ Reason string }
-
-func (e *UnusableError) Error() string { return e.Reason }
 
 // Options say how to read a bundle.
 type Options struct {
@@ -48,14 +43,11 @@ type Options struct {
 	MaxLine, MaxGroups int
 }
 
-// Collect reads a bundle. A fault of the bundle's own is an *UnusableError, and a passed limit a *limit.Error.
+// Collect reads a bundle. A fault of the bundle's own has the code Unusable, and a passed limit OverLimit.
 func Collect(ctx context.Context, source archive.Source, options Options) (*facts.Analysis, error) {
 	c := &collector{Options: options, manifests: map[string]*manifestSet{}}
 	source.Limits = options.Container
 	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
-	if broken, ok := errors.AsType[*archive.BrokenError](err); ok {
-		return nil, &UnusableError{broken.Reason}
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +176,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	}
 	a.Files, a.Warnings = listFiles(c.entries), boundWarnings(warnings)
 	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry)+len(a.Manifests) == 0 {
-		return nil, &UnusableError{c.whyEmpty(&a.Facts)}
+		return nil, fault.New(fault.Unusable, "%s", c.whyEmpty(&a.Facts))
 	}
 	return (*facts.Analysis)(a), nil
 }

@@ -15,6 +15,7 @@ import (
 	"stallwatch/internal/bundle"
 	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/testkit"
 )
 
@@ -154,8 +155,7 @@ func TestTheLightClientIsRelabelledByItsFolder(t *testing.T) {
 func TestABundleWithNothingIsUnusable(t *testing.T) {
 	for content, want := range map[string]string{"hello\n": "results.jsonl:1", `{"latency_s": 1, "warmup": true}`: "only warm-up"} {
 		_, err := bundle.Collect(t.Context(), archive.Source{Path: testkit.Files{"results.jsonl": content}.Folder(t)}, bundle.Options{})
-		var unusable *bundle.UnusableError
-		require.ErrorAs(t, err, &unusable)
+		require.Equal(t, fault.Unusable, fault.Of(err).Code)
 		require.ErrorContains(t, err, want)
 	}
 }

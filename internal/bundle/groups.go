@@ -28,7 +28,7 @@ func (a *analysis) addRequests(parts []*part, options Options) error {
 	a.Warmup = count(parts, results.Warmup)
 	groups := slices.DeleteFunc(partition(parts, byOwner), onlyWarmup)
 	if most := cmp.Or(options.MaxGroups, maxGroups); len(groups) > most {
-		return &limit.Error{What: fmt.Sprintf("its rows have %s pairs of deployment and scenario, more", figure.Count(len(groups))), Limit: figure.Count(most), Flag: "--max-groups"}
+		return limit.Exceeded(fmt.Sprintf("its rows have %s pairs of deployment and scenario, more", figure.Count(len(groups))), figure.Count(most), "--max-groups")
 	}
 	deployments := slices.DeleteFunc(partition(parts, byDeployment), onlyWarmup)
 	a.Groups, a.Deployments = make([]facts.Group, len(groups)), make([]facts.Deployment, len(deployments))

@@ -14,6 +14,7 @@ import (
 	"stallwatch/internal/bundle/sniff"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/durations"
+	"stallwatch/internal/fault"
 )
 
 // maxManifests bounds the sets that are kept. Each takes up to a few megabytes while it is read.
@@ -82,7 +83,7 @@ func (c *collector) addToSet(e *entry, file *manifest.File) error {
 	case set != nil:
 		set.Path, set.Column = name, min(set.Column, file.Column)
 	case len(c.manifests) == maxManifests:
-		return ourError{&UnusableError{"it has more than 100 manifests that are not shards of one another"}}
+		return ourError{fault.New(fault.Unusable, "it has more than 100 manifests that are not shards of one another")}
 	default:
 		set = &manifestSet{Manifest: facts.Manifest{Path: e.Path, Column: file.Column}}
 		c.manifests[name] = set

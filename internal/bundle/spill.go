@@ -64,7 +64,7 @@ func (o Options) onDisk(file sniff.File, name string, read func(stored, scratch 
 		return err
 	}
 	if size > most {
-		return ourError{&limit.Error{What: "a file in it that must be copied to disk is larger", Limit: figure.Bytes(most), Flag: "--max-spill"}}
+		return ourError{limit.Exceeded("a file in it that must be copied to disk is larger", figure.Bytes(most), "--max-spill")}
 	}
 	return read(stored, scratch)
 }

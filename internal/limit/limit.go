@@ -1,25 +1,19 @@
-// Package limit words refusals, and holds work to a budget of memory and time.
+// Package limit words the refusal of input that is too much, and holds work to a budget of memory and time.
 package limit
 
 import (
-	"fmt"
 	"regexp"
+
+	"stallwatch/internal/fault"
 )
 
-// Error refuses input that is past a limit.
-type Error struct {
-	// What is too much, as in "it has more entries".
-	What  string
-	Limit string
-	// Flag sets the limit.
-	Flag string
+// Exceeded refuses input that is past a limit. what says what is too much, as in
+// "it has more entries"; most is the limit, and flag the flag that sets it.
+func Exceeded(what, most, flag string) *fault.Error {
+	return fault.New(fault.OverLimit, "%s than the limit of %s (%s)", what, most, flag)
 }
 
-func (e *Error) Error() string {
-	return fmt.Sprintf("%s than the limit of %s (%s)", e.What, e.Limit, e.Flag)
-}
+var exceededText = regexp.MustCompile(` than the limit of [^()]+ \(--[a-z-]+\)$`)
 
-var refusal = regexp.MustCompile(` than the limit of [^()]+ \(--[a-z-]+\)$`)
-
-// IsRefusal reports whether a stored reason is the text of an Error.
-func IsRefusal(reason string) bool { return refusal.MatchString(reason) }
+// WasExceeded reports whether a failed report's reason came from Exceeded. Only that text is stored, not its code.
+func WasExceeded(reason string) bool { return exceededText.MatchString(reason) }

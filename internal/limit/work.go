@@ -35,7 +35,7 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 		jsonscan.LimitDepth(w.Nesting)
 	}
 	if w.Time > 0 {
-		timer := time.AfterFunc(w.Time, func() { stop(&Error{"reading it takes longer", w.Time.String(), "--max-time"}) })
+		timer := time.AfterFunc(w.Time, func() { stop(Exceeded("reading it takes longer", w.Time.String(), "--max-time")) })
 		defer timer.Stop()
 	}
 	if before := debug.SetMemoryLimit(-1); w.Memory > 0 {
@@ -58,7 +58,7 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 			return err
 		case <-ticker.C:
 			if w.Memory > 0 && MemoryInUse() > w.Memory {
-				stop(&Error{"reading it takes more memory", figure.Bytes(w.Memory), "--max-memory"})
+				stop(Exceeded("reading it takes more memory", figure.Bytes(w.Memory), "--max-memory"))
 			}
 		}
 	}

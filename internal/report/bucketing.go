@@ -2,11 +2,11 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"stallwatch/internal/facts/durations"
+	"stallwatch/internal/fault"
 )
 
 // Bucketing is how manifests are divided, as the user typed it. An empty field has its default.
@@ -29,33 +29,49 @@ type bucketing struct {
 }
 
 func (b Bucketing) parse() (parsed bucketing, err error) {
-	refuse := func(format string, args ...any) (bucketing, error) {
-		return parsed, &OptionError{Message: fmt.Sprintf(format, args...)}
+	parsed.edges, err = parseEdges(cmp.Or(b.Edges, DefaultBucketing.Edges))
+	if err != nil {
+		return parsed, err
 	}
-	for _, text := range strings.FieldsFunc(cmp.Or(b.Edges, DefaultBucketing.Edges), func(r rune) bool { return strings.ContainsRune(", []", r) }) {
-		edge, err := strconv.ParseFloat(text, 64)
-		if err != nil || !durations.OnGrid(edge) {
-			return refuse("%q cannot be a bucket's edge: edges are seconds, in steps of 0.001 up to 100, of 0.1 up to 10,000, and of 10 up to a million", text)
-		}
-		if n := len(parsed.edges); n > 0 && edge <= parsed.edges[n-1] {
-			return refuse("the buckets' edges must rise, but %s follows %s", text, Edge(parsed.edges[n-1]))
-		}
-		parsed.edges = append(parsed.edges, edge)
+	var ok bool
+	parsed.memoryGB, ok = parsePositive(cmp.Or(b.GPUMemGB, DefaultBucketing.GPUMemGB))
+	if !ok {
+		return parsed, fault.InField("gpu_mem_gb", "the GPU's memory must be a number of gigabytes above 0")
 	}
-	if n := len(parsed.edges) - 1; n < 1 || n > maxBuckets {
-		return refuse("give 2 to %d edges, as in %s", maxBuckets+1, DefaultBucketing.Edges)
+	parsed.budget, ok = parsePositive(cmp.Or(b.BudgetS, DefaultBucketing.BudgetS))
+	if !ok {
+		return parsed, fault.InField("budget_s", "a batch's budget must be a number of seconds above 0")
 	}
-	const largest = 1e9
-	if parsed.memoryGB, err = strconv.ParseFloat(cmp.Or(b.GPUMemGB, DefaultBucketing.GPUMemGB), 64); err != nil || !(parsed.memoryGB > 0 && parsed.memoryGB < largest) {
-		return refuse("the GPU's memory must be a number of gigabytes above 0")
-	}
-	if parsed.budget, err = strconv.ParseFloat(cmp.Or(b.BudgetS, DefaultBucketing.BudgetS), 64); err != nil || !(parsed.budget > 0 && parsed.budget < largest) {
-		return refuse("a batch's budget must be a number of seconds above 0")
-	}
-	if parsed.suggested, err = strconv.Atoi(cmp.Or(b.Suggested, strconv.Itoa(len(parsed.edges)-1))); err != nil || parsed.suggested < 1 || parsed.suggested > maxBuckets {
-		return refuse("the number of buckets must be from 1 to %d", maxBuckets)
+	parsed.suggested, err = strconv.Atoi(cmp.Or(b.Suggested, strconv.Itoa(len(parsed.edges)-1)))
+	if err != nil || parsed.suggested < 1 || parsed.suggested > maxBuckets {
+		return parsed, fault.InField("bucket_count", "the number of buckets must be from 1 to %d", maxBuckets)
 	}
 	return parsed, nil
+}
+
+// parseEdges reads a list such as "0,4,8" or "[0, 4, 8]".
+func parseEdges(list string) ([]float64, error) {
+	var edges []float64
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(", []", r) }) {
+		edge, err := strconv.ParseFloat(text, 64)
+		if err != nil || !durations.OnGrid(edge) {
+			return nil, fault.InField("buckets", "%q cannot be a bucket's edge: edges are seconds, in steps of 0.001 up to 100, of 0.1 up to 10,000, and of 10 up to a million", text)
+		}
+		if n := len(edges); n > 0 && edge <= edges[n-1] {
+			return nil, fault.InField("buckets", "the buckets' edges must rise, but %s follows %s", text, Edge(edges[n-1]))
+		}
+		edges = append(edges, edge)
+	}
+	if len(edges) < 2 || len(edges) > maxBuckets+1 {
+		return nil, fault.InField("buckets", "give 2 to %d edges, as in %s", maxBuckets+1, DefaultBucketing.Edges)
+	}
+	return edges, nil
+}
+
+func parsePositive(text string) (value float64, ok bool) {
+	const largest = 1e9
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && value > 0 && value < largest
 }
 
 // Edge writes an edge with the digits that it has.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
@@ -109,12 +110,12 @@ func (r *Report) chooseMetric(key string) error {
 	m := FindMetric(key)
 	switch {
 	case m == nil:
-		return &OptionError{Message: fmt.Sprintf("there is no metric %q; the metrics are %s", key, strings.Join(all, ", "))}
+		return fault.InField("metric", "there is no metric %q; the metrics are %s", key, strings.Join(all, ", "))
 	case m.IsDefault():
 		r.Options.Metric = ""
 	case !slices.Contains(r.Metrics, key):
 		// Comparing nothing would let a gate on it pass.
-		return &OptionError{Message: fmt.Sprintf("the bundle has no %s; its metrics are %s", m.Noun(), cmp.Or(strings.Join(r.Metrics, ", "), "none"))}
+		return fault.InField("metric", "the bundle has no %s; its metrics are %s", m.Noun(), cmp.Or(strings.Join(r.Metrics, ", "), "none"))
 	}
 	r.Metric = m.Key
 	return nil

@@ -4,13 +4,13 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
 	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/fault"
 )
 
 // Options choose a view of the facts. The zero value is the default view.
@@ -24,26 +24,17 @@ type Options struct {
 	Bucketing
 }
 
-// OptionError says that an option names something that the bundle lacks, or else has a Message.
-type OptionError struct {
-	Kind, Name string
-	Known      []string
-	Message    string
-}
-
-func (e *OptionError) Error() string {
+// unknownName refuses an option that names a scenario or a deployment that the bundle lacks.
+func unknownName(option, kind, name string, known []string) error {
 	const shown = 20
-	if e.Message != "" {
-		return e.Message
+	if len(known) == 0 {
+		return fault.InField(option, "there is no %s %q: the bundle has no request rows", kind, name)
 	}
-	if len(e.Known) == 0 {
-		return fmt.Sprintf("there is no %s %q: the bundle has no request rows", e.Kind, e.Name)
+	list := strings.Join(known[:min(len(known), shown)], ", ")
+	if len(known) > shown {
+		list += " and others"
 	}
-	known := strings.Join(e.Known[:min(len(e.Known), shown)], ", ")
-	if len(e.Known) > shown {
-		known += " and others"
-	}
-	return fmt.Sprintf("there is no %s %q; the bundle has %s", e.Kind, e.Name, known)
+	return fault.InField(option, "there is no %s %q; the bundle has %s", kind, name, list)
 }
 
 // Report is the JSON object that users' scripts read. An unknown figure is
@@ -78,7 +69,7 @@ type Report struct {
 	short   map[string]string
 }
 
-// New computes a report. An option that does not fit gives an *OptionError.
+// New computes a report. An option that does not fit gives an Invalid error that names it.
 func New(f *facts.Facts, options Options) (*Report, error) {
 	r := &Report{
 		Warmup: f.Warmup, StageRecords: f.StageRecords, Files: list(f.Files), FileCount: f.FileCount, Warnings: list(f.Warnings),
@@ -112,7 +103,7 @@ func (r *Report) choose(options Options) error {
 		return err
 	}
 	if options.Scenario != "" && !slices.Contains(r.Scenarios, options.Scenario) {
-		return &OptionError{Kind: "scenario", Name: options.Scenario, Known: r.Scenarios}
+		return unknownName("scenario", "scenario", options.Scenario, r.Scenarios)
 	}
 	if _, exact := r.short[options.Baseline]; exact || options.Baseline == "" {
 		return nil
@@ -125,7 +116,7 @@ func (r *Report) choose(options Options) error {
 		}
 		names = append(names, d.Deployment)
 	}
-	return &OptionError{Kind: "deployment", Name: options.Baseline, Known: names}
+	return unknownName("baseline", "deployment", options.Baseline, names)
 }
 
 // Short is a deployment's name in a sentence: its P-number, if no other has the same.

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/fault"
 )
 
 // maxParallel bounds the entries read at once, and with them the readers' buffers.
@@ -54,14 +55,9 @@ func (p *Progress) Fraction() float64 {
 	return min(1, float64(p.done.Load())/float64(max(1, p.total.Load())))
 }
 
-// BrokenError says why a bundle cannot be used, in words fit for its sender.
-type BrokenError struct{ Reason string }
-
-func (e *BrokenError) Error() string { return e.Reason }
-
 // Walk calls visit for each file, concurrently where the container allows.
 // It returns a warning for each entry that it cannot offer, such as a link.
-// Damage to the container is a *BrokenError, and a passed limit a *limit.Error, even if visit ignored it.
+// Damage to the container has the code Unusable, and a passed limit OverLimit, even if visit ignored it.
 func Walk(ctx context.Context, source Source, visit func(Entry) error) ([]warning.Warning, error) {
 	if source.Progress == nil {
 		source.Progress = &Progress{}
@@ -107,9 +103,9 @@ func (w *walker) container(file *os.File) error {
 	case info.IsDir():
 		return w.folder()
 	case !info.Mode().IsRegular():
-		return &BrokenError{"it is a pipe or a device; save it to a file first"}
+		return fault.New(fault.Unusable, "it is a pipe or a device; save it to a file first")
 	case info.Size() == 0:
-		return &BrokenError{"the file is empty"}
+		return fault.New(fault.Unusable, "the file is empty")
 	}
 	size := info.Size()
 	w.Progress.total.Store(size)
@@ -126,7 +122,7 @@ func (w *walker) container(file *os.File) error {
 	case isZip(head):
 		return w.zip(whole())
 	case foreignArchive(head) != "":
-		return &BrokenError{foreignArchive(head) + " archives are not read; pack the bundle as tar or zip"}
+		return fault.New(fault.Unusable, "%s archives are not read; pack the bundle as tar or zip", foreignArchive(head))
 	}
 	if c := codecOf(head); c != nil {
 		inner, err := c.head(whole())
@@ -177,7 +173,7 @@ func broken(format, entry string, err error) error {
 	if entry != "" {
 		reason += fmt.Sprintf(" (at %s)", entry)
 	}
-	return &BrokenError{reason}
+	return fault.New(fault.Unusable, "%s", reason)
 }
 
 func cleanName(name string) string {

@@ -19,6 +19,7 @@ import (
 
 	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/testkit"
 )
 
@@ -77,8 +78,7 @@ func TestAnArchiveCutAnywhereIsUnusable(t *testing.T) {
 	for name, whole := range containers(t, testkit.Files{"a": "first\n", "video": string(noise)}) {
 		for _, size := range []int{300, 512, 1024, 1536, len(whole) / 2, len(whole) - 1024, len(whole) - 3} {
 			_, _, err := walk(t, testkit.Save(t, "cut", whole[:size]))
-			var broken *archive.BrokenError
-			require.ErrorAs(t, err, &broken, "%s at %d of %d", name, size, len(whole))
+			require.Equal(t, fault.Unusable, fault.Of(err).Code, "%s at %d of %d", name, size, len(whole))
 			require.ErrorContains(t, err, "cut short", "%s at %d", name, size)
 		}
 	}

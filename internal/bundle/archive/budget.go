@@ -49,7 +49,7 @@ func (b *budget) spend(account *atomic.Int64, size int64) error {
 }
 
 func (b *budget) refuse(what, most, flag string) error {
-	err := &limit.Error{What: what, Limit: most, Flag: flag}
+	err := limit.Exceeded(what, most, flag)
 	b.stop(err)
 	return err
 }

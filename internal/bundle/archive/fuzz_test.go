@@ -1,7 +1,6 @@
 package archive_test
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/testkit"
 )
 
@@ -24,7 +24,7 @@ func FuzzWalk(f *testing.F) {
 			_, _ = io.CopyN(io.Discard, e, 1<<20)
 			return nil
 		})
-		if _, isBroken := errors.AsType[*archive.BrokenError](err); !isBroken {
+		if !fault.Is(err, fault.Unusable) {
 			require.NoError(t, err, "damage must be told as the bundle's, not the server's")
 		}
 	})

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"strings"
 
+	"stallwatch/internal/fault"
+
 	"github.com/klauspost/compress/flate"
 )
 
@@ -42,7 +44,7 @@ func (w *walker) zip(file *io.SectionReader) error {
 			return w.ctx.Err()
 		case ignored(name), entry.Mode().IsDir(), strings.HasSuffix(entry.Name, `\`):
 		case entry.Flags&encrypted != 0:
-			return &BrokenError{"the zip archive is encrypted; pack it again without a password"}
+			return fault.New(fault.Unusable, "the zip archive is encrypted; pack it again without a password")
 		case entry.Mode()&fs.ModeSymlink != 0:
 			w.warn(name, linkMessage)
 		default:

@@ -1,10 +1,10 @@
 package goodput
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
+
+	"stallwatch/internal/fault"
 )
 
 // maxTraceEvents keeps a trace small enough to build at once, and for a viewer to open.
@@ -12,8 +12,8 @@ const maxTraceEvents = 300_000
 
 // Why there is no trace.
 var (
-	ErrNoSteps  = errors.New("the run has no step in that range")
-	ErrTooLarge = fmt.Errorf("those steps have over %d records; choose fewer steps, or one rank", maxTraceEvents)
+	ErrNoSteps  = fault.New(fault.NotFound, "the run has no step in that range")
+	ErrTooLarge = fault.New(fault.Invalid, "those steps have over %d records; choose fewer steps, or one rank", maxTraceEvents)
 )
 
 // Trace is in Chrome's Trace Event Format, which Perfetto opens. A rank is a process.

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"time"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/training/goodput"
 )
 
 // ErrExpired answers what needs the records of a run that no longer has them.
-var ErrExpired = errors.New("this run's records were removed after the server's retention period (--keep-spans). " +
+var ErrExpired = fault.New(fault.Gone, "this run's records were removed after the server's retention period (--keep-spans). "+
 	"Its figures stay, but it gives no trace and takes no more records: use another name, or delete the run")
 
 // remains are what is left of an expired run. They are JSON, since they cannot be rebuilt for a later goodput.Version.

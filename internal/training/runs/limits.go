@@ -14,9 +14,9 @@ func (l Limits) admit(accounts *goodput.Run, record *span.Record) error {
 	ranks, sources := accounts.LabelsWith(record)
 	switch {
 	case l.Ranks > 0 && ranks > l.Ranks:
-		return &limit.Error{What: "the run would have more ranks", Limit: figure.Count(l.Ranks), Flag: "--max-ranks"}
+		return limit.Exceeded("the run would have more ranks", figure.Count(l.Ranks), "--max-ranks")
 	case l.Sources > 0 && sources > l.Sources:
-		return &limit.Error{What: "the run would have more sources", Limit: figure.Count(l.Sources), Flag: "--max-sources"}
+		return limit.Exceeded("the run would have more sources", figure.Count(l.Sources), "--max-sources")
 	}
 	return nil
 }

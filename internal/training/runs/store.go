@@ -2,14 +2,14 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/training/goodput"
 )
 
 // ErrNotFound means that nothing was ever posted under a name.
-var ErrNotFound = errors.New("there is no such run")
+var ErrNotFound = fault.New(fault.NotFound, "there is no such run")
 
 // Store is what the Keeper needs of a database. Each write is on disk when it returns.
 type Store interface {

@@ -12,10 +12,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"stallwatch/internal/fault"
 )
 
 // ErrMissing means that an archive is neither in the folder nor in the bucket.
-var ErrMissing = errors.New("the archive is missing from the store; if it is in a bucket, name that with --archives")
+var ErrMissing = fault.New(fault.Gone, "the archive is missing from the store; if it is in a bucket, name that with --archives")
 
 // Store is a folder of archives. One process changes it at a time.
 type Store struct {

@@ -12,6 +12,8 @@ import (
 	"path"
 	"strings"
 
+	"stallwatch/internal/fault"
+
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
@@ -55,7 +57,7 @@ func NewBucket(address string) (*Bucket, error) {
 func (b *Bucket) key(hash string) string { return path.Join(b.prefix, hash) }
 
 // ErrUnreachable is a fault that may pass, unlike a wrong key or name.
-var ErrUnreachable = errors.New("the bucket cannot be reached")
+var ErrUnreachable = fault.New(fault.Unavailable, "the bucket cannot be reached")
 
 func (b *Bucket) explain(err error) error {
 	if err == nil {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"stallwatch/internal/fault"
 )
 
 const (
@@ -18,11 +20,6 @@ type About struct {
 	Tags []string
 	Note string
 }
-
-// InvalidError says why an About cannot be stored.
-type InvalidError string
-
-func (e InvalidError) Error() string { return string(e) }
 
 // line makes a text one line of at most so many characters.
 func line(text string, limit int) string {
@@ -55,11 +52,11 @@ func (a About) Tidy() (About, error) {
 	a = About{TidyName(a.Name), TidyTags(a.Tags...), strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(a.Note, ""), "\r\n", "\n"))}
 	switch {
 	case a.Name == "":
-		return a, InvalidError("a report needs a name")
+		return a, fault.InField("name", "a report needs a name")
 	case len(a.Tags) > maxTags:
-		return a, InvalidError("a report can have 32 tags")
+		return a, fault.InField("tags", "a report can have 32 tags")
 	case len([]rune(a.Note)) > maxNote:
-		return a, InvalidError("a note can have 4,000 characters")
+		return a, fault.InField("note", "a note can have 4,000 characters")
 	}
 	return a, nil
 }

@@ -3,19 +3,19 @@
 package catalog
 
 import (
-	"errors"
 	"time"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/history"
 )
 
 // ErrNotFound means that there is no such report, or no such part of one.
-var ErrNotFound = errors.New("there is no such report")
+var ErrNotFound = fault.New(fault.NotFound, "there is no such report")
 
 // ErrExpired answers what needs an archive that retention has removed.
-var ErrExpired = errors.New("the upload was removed after the server's retention period (--keep-archives); the report stays, and uploading the same file again brings back the rest")
+var ErrExpired = fault.New(fault.Gone, "the upload was removed after the server's retention period (--keep-archives); the report stays, and uploading the same file again brings back the rest")
 
 // Status is where an upload is in its analysis.
 type Status string

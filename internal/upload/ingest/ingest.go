@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"io"
 	"log/slog"
 	"regexp"
@@ -15,13 +14,14 @@ import (
 	"time"
 
 	"stallwatch/internal/bundle"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/upload/blob"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/internal/upload/isolate"
 )
 
 // ErrEmpty refuses an upload of no bytes.
-var ErrEmpty = errors.New("the upload is empty")
+var ErrEmpty = fault.New(fault.Unusable, "the upload is empty")
 
 // Store is what the queue needs of the database.
 type Store interface {

@@ -3,12 +3,11 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
 
-	"stallwatch/internal/bundle"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/blob"
 	"stallwatch/internal/upload/catalog"
@@ -116,26 +115,25 @@ func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
 
 // Explain words a failed reading for the bundle's sender, and says whether the server is to blame.
 func Explain(err error) (reason string, isOurs bool) {
-	if unusable, ok := errors.AsType[*bundle.UnusableError](err); ok {
-		return unusable.Reason, false
-	}
-	if over, ok := errors.AsType[*limit.Error](err); ok {
-		return over.Error(), false
-	}
-	reason = "the server could not finish the analysis; its log has the cause"
-	if crash, ok := errors.AsType[*isolate.CrashError](err); ok {
-		reason = fmt.Sprintf("the process that read it died (%s), perhaps for lack of memory; the server's log has more", crash.State)
-	} else if limit.IsDiskFull(err) {
+	known := fault.Of(err)
+	switch {
+	case known.Code == fault.Unusable, known.Code == fault.OverLimit:
+		return known.Message, false
+	case known.Code == fault.Crashed:
+		reason = known.Message
+	case limit.IsDiskFull(err):
 		reason = "the server's disk is full"
-	} else if errors.Is(err, blob.ErrMissing) {
+	case errors.Is(err, blob.ErrMissing):
 		reason = "its archive is missing from the server's store"
+	default:
+		reason = "the server could not finish the analysis; its log has the cause"
 	}
 	return reason + ". Upload the bundle again to retry.", true
 }
 
 func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (catalog.Result, error) {
 	if entry.Attempts >= maxAttempts {
-		return catalog.Result{}, &bundle.UnusableError{Reason: fmt.Sprintf("the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)}
+		return catalog.Result{}, fault.New(fault.Unusable, "the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)
 	}
 	counted := false
 	return q.read(ctx, entry, isolate.Job{}, func(status isolate.Status) {

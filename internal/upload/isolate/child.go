@@ -9,8 +9,8 @@ import (
 	"os"
 	"time"
 
-	"stallwatch/internal/bundle"
 	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/catalog"
 )
@@ -30,9 +30,9 @@ type message struct {
 	// Result is JSON, since gob would turn a pointer to 0 into nil.
 	Result      []byte
 	Attachments map[string][]byte
-	Unusable    *bundle.UnusableError
-	Limit       *limit.Error
-	Failure     string
+	// Failure is the text of any error. Fault is that error too, if the user may read it.
+	Failure string
+	Fault   *fault.Error
 }
 
 // Serve is the child's side. It gives up when in ends, as it does if the parent is killed.
@@ -89,17 +89,14 @@ func success(result catalog.Result) (m message, err error) {
 
 func failure(err error) message {
 	m := message{Done: true, Failure: err.Error()}
-	m.Unusable, _ = errors.AsType[*bundle.UnusableError](err)
-	m.Limit, _ = errors.AsType[*limit.Error](err)
+	m.Fault, _ = errors.AsType[*fault.Error](err)
 	return m
 }
 
 func (m message) outcome() (result catalog.Result, err error) {
 	switch {
-	case m.Limit != nil:
-		return result, m.Limit
-	case m.Unusable != nil:
-		return result, m.Unusable
+	case m.Fault != nil:
+		return result, m.Fault
 	case m.Failure != "":
 		return result, errors.New(m.Failure)
 	case m.Result == nil:

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"stallwatch/internal/fault"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/catalog"
 )
@@ -31,18 +32,8 @@ func Self() (string, error) {
 	return os.Executable()
 }
 
-// CrashError means that a job's process ended without an outcome.
-type CrashError struct {
-	// State is such as "signal: killed", and Output the start of what it printed.
-	State, Output string
-}
-
-func (e *CrashError) Error() string {
-	return fmt.Sprintf("the reader died (%s): %s", e.State, e.Output)
-}
-
 // Run does a job, and tells watch its status now and then. A fault of the
-// bundle's own is a *bundle.UnusableError, a *limit.Error or a *CrashError.
+// bundle's own has the code Unusable, OverLimit or Crashed.
 func (r Reader) Run(ctx context.Context, job Job, watch func(Status)) (catalog.Result, error) {
 	if r.Command == nil {
 		return job.do(ctx, nil)
@@ -71,7 +62,8 @@ func (r Reader) Run(ctx context.Context, job Job, watch func(Status)) (catalog.R
 	case ctx.Err() != nil:
 		return catalog.Result{}, ctx.Err()
 	case err != nil:
-		return catalog.Result{}, &CrashError{child.ProcessState.String(), strings.TrimSpace(string(printed))}
+		crash := fault.New(fault.Crashed, "the process that read it died (%s), perhaps for lack of memory; the server's log has more", child.ProcessState)
+		return catalog.Result{}, fmt.Errorf("%w: %s", crash, strings.TrimSpace(string(printed)))
 	}
 	return last.outcome()
 }
