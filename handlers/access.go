@@ -11,8 +11,6 @@ import (
 	"stallwatch/internal/fault"
 )
 
-var errSignedOut = fault.New(fault.SignedOut, "this server needs a token; send it as Authorization: Bearer, or with gpuagent's --token")
-
 // isPublic lists what needs no sign-in. Every other route is guarded without having to ask.
 func isPublic(r *http.Request) bool {
 	path := r.URL.EscapedPath()
@@ -37,11 +35,13 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		}
 		caller := auth.Anyone
 		if !open {
-			if caller, err = s.identify(r); errors.Is(err, auth.ErrUnknownToken) {
-				return askToSignIn(w, r)
-			} else if err != nil {
-				return err
-			}
+			caller, err = s.identify(r)
+		}
+		if errors.Is(err, auth.ErrUnknownToken) {
+			return askToSignIn(w, r)
+		}
+		if err != nil {
+			return err
 		}
 		role := auth.Writer
 		if r.Method == http.MethodGet || r.Method == http.MethodHead {
@@ -68,7 +68,8 @@ func (s *Server) needs(role auth.Role) func(http.Handler) http.Handler {
 // is not one of ours may be the proxy's own, so it does not rule the others out.
 func (s *Server) identify(r *http.Request) (auth.Caller, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); strings.EqualFold(scheme, "Bearer") && strings.HasPrefix(token, auth.TokenPrefix) {
+	token = strings.TrimSpace(token)
+	if strings.EqualFold(scheme, "Bearer") && strings.HasPrefix(token, auth.TokenPrefix) {
 		return s.Gate.ByToken(r.Context(), token)
 	}
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
@@ -82,21 +83,22 @@ func (s *Server) identify(r *http.Request) (auth.Caller, error) {
 	return auth.Caller{}, auth.ErrUnknownToken
 }
 
-// askToSignIn sends a browser to the form, which brings it back, and refuses a program.
+// askToSignIn sends a browser to the form, which brings it back. A page that has something typed on it stays where it is.
 func askToSignIn(w http.ResponseWriter, r *http.Request) error {
-	signIn := func(back *url.URL) string { return signInPath + "?" + url.Values{"next": {back.RequestURI()}}.Encode() }
-	hasToken := r.Header.Get("Authorization") != ""
-	if page, err := url.Parse(r.Header.Get("HX-Current-URL")); err == nil && isHTMX(r) {
-		w.Header().Set("HX-Redirect", signIn(page))
-	} else if r.Method == http.MethodGet && !hasToken && !isAPI(r) && strings.Contains(r.Header.Get("Accept"), "text/html") {
-		http.Redirect(w, r, signIn(r.URL), http.StatusSeeOther)
-		return nil
+	isBrowser := isFromBrowser(r) && !isFromScript(r)
+	if isBrowser && r.Method == http.MethodGet {
+		return goTo(w, r, signInPath+"?"+url.Values{"next": {r.URL.RequestURI()}}.Encode())
 	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="Stallwatch"`)
-	if hasToken {
+	switch {
+	case isFromScript(r):
+		return fault.New(fault.SignedOut, "you are not signed in")
+	case isBrowser:
+		return fault.New(fault.SignedOut, "you are not signed in; sign in from another tab, then reload this page to send the form again")
+	case r.Header.Get("Authorization") != "":
 		return fault.New(fault.SignedOut, "the token is wrong, or was revoked")
 	}
-	return errSignedOut
+	return fault.New(fault.SignedOut, "this server needs a token; send it as Authorization: Bearer, or with gpuagent's --token")
 }
 
 // refuseOutsiders keeps an open server to this machine: from a page elsewhere

@@ -104,7 +104,10 @@ func TestSessions(t *testing.T) {
 	s.stayPut()
 	form := s.call(http.MethodGet, "/runs?q=a%26b", nil, "Accept", "text/html").header.Get("Location")
 	require.Equal(t, "/signin?next=%2Fruns%3Fq%3Da%2526b", form)
-	require.Equal(t, form, s.call(http.MethodGet, "/", nil, "HX-Request", "true", "HX-Current-URL", s.URL+"/runs?q=a%26b").header.Get("HX-Redirect"))
+	require.Equal(t, "signed_out", s.json(http.StatusUnauthorized, http.MethodGet, "/", nil, "HX-Request", "true")["code"])
+	withoutScript := s.form("/shares", nil, "Accept", "text/html").body
+	require.Contains(t, withoutScript, `<a href="/signin">Sign in</a>`)
+	require.NotContains(t, withoutScript, "Bearer")
 
 	signIn := func() []string {
 		r := s.form(form, token)

@@ -25,7 +25,7 @@ func TestAnUploadIsAcknowledgedBeforeItIsAnalysed(t *testing.T) {
 
 	s.work()
 	require.Subset(t, s.json(http.StatusOK, http.MethodPost, "/api/v1/reports?wait=1", bundle), map[string]any{"id": id, "status": "ready", "completed": 24.0})
-	require.Equal(t, "true", s.call(http.MethodGet, "/r/"+id+"/progress", nil).header.Get("HX-Refresh"))
+	require.Contains(t, s.get("/r/"+id+"/progress"), `id="verdict"`)
 	require.Contains(t, s.get("/metrics"), `stallwatch_reports{status="ready"} 1`)
 }
 

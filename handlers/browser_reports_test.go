@@ -59,7 +59,7 @@ func TestBrowserCopiesOverPlainHTTP(t *testing.T) {
 	s := newSite(t)
 	b := newTab(t, s.URL)
 	b.click("#sample button")
-	b.shows("#report h1", "generated data")
+	b.shows("#title h1", "generated data")
 	b.choose("#choose-scenario", "ref2va")
 	b.until(`location.search == "?scenario=ref2va"`)
 
@@ -78,7 +78,7 @@ func TestBrowserShowsErrorsWhereTheyHappen(t *testing.T) {
 	s := newSite(t)
 	b := newTab(t, s.URL)
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{testkit.Save(t, "nothing.tar", nil)}))
-	b.shows("#upload-error", "nothing.tar: the upload is empty")
+	b.shows("#upload .problem", "nothing.tar was not uploaded. The upload is empty.")
 	b.expectError("422")
 
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#pick-file"), []string{testkit.Save(t, "cut.tar", contention(12).Tar(t)[:1500])}))

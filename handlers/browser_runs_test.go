@@ -13,7 +13,7 @@ func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
 	b.shows("#verdict", "Nothing has been timed")
 	b.run(`window.samePage = true;
 		window.heights = () => [...document.querySelectorAll(".chart")].map((node) => node.clientHeight).join(" ");
-		document.addEventListener("htmx:afterSwap", () => document.querySelector("#findings")?.innerText.includes("rank 1") && (window.heightsAtSwap ??= heights()))`)
+		document.addEventListener("page:updated", () => document.querySelector("#findings")?.innerText.includes("rank 1") && (window.heightsAtSwap ??= heights()))`)
 	s.train("r", 0, 100, 0.4)
 	b.shows("#findings", "wait for rank 1")
 	b.chartsDrawn("breakdown", "attempts", "steps", "phases-over-steps", "ranks", "metrics", "gpu-power-w")
@@ -23,7 +23,8 @@ func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
 		window.range = (id) => ((z) => Math.round(z.startValue) + "-" + Math.round(z.endValue))(chart(id).getOption().dataZoom[0]);`
 	b.run(helpers + `chart("steps").dispatchAction({type: "dataZoom", startValue: 20, endValue: 40});
 		chart("phases-over-steps").dispatchAction({type: "legendUnSelect", name: "forward"});
-		document.querySelector("#breakdown details").open = true; scrollTo(0, 700)`)
+		document.querySelector("#breakdown details").open = true; document.querySelector("#steps").scrollIntoView({block: "center"});
+		window.place = () => Math.round(document.querySelector("#steps").getBoundingClientRect().top); window.placeBefore = place()`)
 	b.until(`range("phases-over-steps") == "20-40" && new URLSearchParams(location.search).get("steps") == "20,40"`)
 	const hasTooltip = `chart("steps").getZr().storage.getDisplayList(true).some((shape) => /^step \d+/.test(shape.style?.text))`
 	b.run(`chart("steps").dispatchAction({type: "showTip", x: 200, y: 100})`)
@@ -31,8 +32,8 @@ func TestBrowserARunUpdatesWithoutLosingZoom(t *testing.T) {
 
 	s.train("r", 100, 100, 0.4)
 	b.until(`chart("steps").getOption().series[0].data.length == 200 && chart("phases-over-steps").getOption().series[0].data.length == 200`)
-	require.Equal(t, "20-40 20-40 false true 700 true", b.text(`[range("steps"), range("phases-over-steps"), chart("phases-over-steps").getOption().legend[0].selected.forward,
-		document.querySelector("#breakdown details").open, scrollY, window.samePage].join(" ")`))
+	require.Equal(t, "20-40 20-40 false true true true", b.text(`[range("steps"), range("phases-over-steps"), chart("phases-over-steps").getOption().legend[0].selected.forward,
+		document.querySelector("#breakdown details").open, place() == placeBefore, window.samePage].join(" ")`))
 	b.until(hasTooltip)
 	require.Contains(t, b.text(`document.querySelector("#copy-markdown").dataset.copy`), "200 steps")
 
@@ -52,8 +53,9 @@ func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
 	b := newTab(t, s.URL+"/runs?head=after")
 	b.until(`document.querySelector("#choose-base").value == "newest"`)
 	b.run(`const q = document.querySelector("[name=q]"); q.value = "bef"; q.dispatchEvent(new Event("input", {bubbles: true}))`)
-	b.until(`document.querySelector("#choose-base").value == "before"`)
-	b.click("#compare button")
+	b.until(`document.querySelectorAll("#entries tbody tr").length == 1`)
+	b.choose("#choose-base", "before")
+	b.click("#compare-runs")
 	b.shows("#verdict", "Slower: 50% more wall time per step, mostly in idle time.")
 	b.shows("h1", "after against before")
 	b.chartsDrawn("causes")
@@ -62,10 +64,10 @@ func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
 	b.click("h1 a")
 	b.until(`location.pathname == "/runs/before"`)
 	// A refresh falls due between the deletion and the next page.
-	b.run(`const run = document.querySelector("#run"), button = document.querySelector("#delete-run");
-		button.addEventListener("htmx:afterRequest", () => {
-			run.addEventListener("htmx:beforeSend", () => (sessionStorage.askedForTheDeleted = true));
-			htmx.ajax("GET", run.getAttribute("hx-get"), {source: run});
+	b.run(`const button = document.querySelector("#delete-run");
+		window.addEventListener("htmx:afterRequest", () => {
+			document.addEventListener("htmx:beforeSend", () => (sessionStorage.askedForTheDeleted = true));
+			dispatchEvent(new Event("online"));
 		});
 		window.confirm = () => true;
 		button.click()`)

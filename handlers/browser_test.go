@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"stallwatch/internal/testkit"
@@ -21,6 +23,8 @@ type tab struct {
 
 	mutex  sync.Mutex
 	errors []string
+	// mayFail lets requests fail. An exception in a script still fails the test.
+	mayFail atomic.Bool
 }
 
 const browserPatience = 60 * time.Second
@@ -44,7 +48,7 @@ func newTab(t *testing.T, url string) *tab {
 	messages := chromedp.Console(ctx)
 	go func() {
 		for message, err := range messages {
-			if err == nil && (message.Type == chromedp.ConsoleError || message.IsException()) {
+			if err == nil && (message.IsException() || (message.Type == chromedp.ConsoleError && !b.mayFail.Load())) {
 				b.mutex.Lock()
 				b.errors = append(b.errors, message.Text)
 				b.mutex.Unlock()
@@ -92,11 +96,14 @@ func (b *tab) text(expression string) string {
 func (b *tab) until(condition string, args ...any) {
 	b.t.Helper()
 	condition = fmt.Sprintf(condition, args...)
-	require.Eventually(b.t, func() bool {
+	isMet := assert.Eventually(b.t, func() bool {
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](
-			`document.readyState == "complete" && !document.querySelector(".htmx-settling, .htmx-added") && Boolean(`+condition+")"))
+			`document.readyState == "complete" && !document.querySelector("main[aria-busy]") && Boolean(`+condition+")"))
 		return err == nil && holds
 	}, browserPatience, 30*time.Millisecond, condition)
+	if !isMet {
+		b.t.Fatal("the page at " + b.text(`location.href + " reads:\n" + document.body.innerText.slice(0, 3000)`))
+	}
 }
 
 func (b *tab) shows(selector, text string) {
@@ -107,6 +114,25 @@ func (b *tab) shows(selector, text string) {
 func (b *tab) click(selector string) {
 	b.t.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// typeIn presses real keys in a field, after what it holds.
+func (b *tab) typeIn(selector, keys string) {
+	b.t.Helper()
+	b.run(`const field = document.querySelector(%q); field.focus(); if (field.type != "number") field.selectionStart = field.value.length`, selector)
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *tab) value(selector string) string {
+	b.t.Helper()
+	return b.text(fmt.Sprintf("document.querySelector(%q).value", selector))
+}
+
+// nextUpdate waits until the page has been updated once more.
+func (b *tab) nextUpdate() {
+	b.t.Helper()
+	b.run(`window.isUpdated = false; document.addEventListener("page:updated", () => (window.isUpdated = true), {once: true})`)
+	b.until("window.isUpdated")
 }
 
 func (b *tab) choose(selector, value string) {

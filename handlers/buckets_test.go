@@ -17,7 +17,7 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 
 	b.run(`window.samePage = true;
 		window.chartHeight = () => document.querySelector("#buckets .chart").clientHeight;
-		document.addEventListener("htmx:afterSwap", () => (window.heightAtSwap = chartHeight()))`)
+		document.addEventListener("page:updated", () => (window.heightAtSwap = chartHeight()))`)
 	b.do(chromedp.SendKeys(chromedp.CSS("#set-buckets"), "0,5,20\r"))
 	b.shows("#buckets table", "5-20s")
 	b.shows("#loader", "duration_bins=[5]")
@@ -28,6 +28,6 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 	require.Equal(t, "0", b.text("String(chartHeight() - heightAtSwap)"), "the page jumps when its chart is drawn")
 
 	b.choose("#set-gpu_mem_gb", "lots")
-	b.shows("#flash", "number of gigabytes")
+	b.shows("#buckets .problem", "number of gigabytes")
 	b.expectError("400")
 }

@@ -2,13 +2,10 @@ package handlers
 
 import (
 	"net/http"
-	"net/url"
-	"slices"
 
 	"stallwatch/internal/fault"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/compare"
-	"stallwatch/internal/report/history"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
@@ -45,7 +42,7 @@ func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 func (s *Server) side(r *http.Request, entry catalog.Entry) (*report.Report, error) {
 	computed, err := s.computeWith(r, entry, report.Options{Metric: r.URL.Query().Get("metric")})
 	if fault.Is(err, fault.Invalid) {
-		return nil, fault.New(fault.Invalid, "in “%s”, %v", entry.Name, err)
+		return nil, fault.InField("metric", "in “%s”, %v", entry.Name, err)
 	}
 	return computed, err
 }
@@ -56,8 +53,7 @@ func (s *Server) pickComparison(w http.ResponseWriter, r *http.Request) error {
 	if len(picked) != 2 {
 		return fault.New(fault.Invalid, "tick two reports to compare them")
 	}
-	http.Redirect(w, r, "/compare?"+url.Values{"base": picked[1:], "head": picked[:1]}.Encode(), http.StatusSeeOther)
-	return nil
+	return goTo(w, r, views.ComparePath(picked[1], picked[0]))
 }
 
 func (s *Server) comparePage(w http.ResponseWriter, r *http.Request) error {
@@ -65,7 +61,7 @@ func (s *Server) comparePage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendHTML(w, r, http.StatusOK, views.Compare(page))
+	return sendResult(w, r, page, views.Compare(page))
 }
 
 func (s *Server) compareMarkdown(w http.ResponseWriter, r *http.Request) error {
@@ -73,7 +69,7 @@ func (s *Server) compareMarkdown(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, markdownType, []byte(page.Markdown()))
+	return sendMarkdown(w, page)
 }
 
 func (s *Server) compareJSON(w http.ResponseWriter, r *http.Request) error {
@@ -87,18 +83,17 @@ func (s *Server) compareJSON(w http.ResponseWriter, r *http.Request) error {
 	}{page.Link(), page.Result})
 }
 
-func (s *Server) historyPage(w http.ResponseWriter, r *http.Request) (err error) {
+func (s *Server) historyPage(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
-	at := slices.IndexFunc(history.Figures, func(f history.Figure) bool { return f.Key == query.Get("figure") })
-	if at < 0 && query.Get("figure") != "" {
-		return fault.New(fault.Invalid, "there is no such figure")
+	metric := report.FindMetric(query.Get("figure"), report.Followed)
+	if metric == nil {
+		return fault.InField("figure", "there is no such figure")
 	}
-	page := views.HistoryPage{Filter: views.ParseFilter(query), Figure: history.Figures[max(0, at)], Scenario: query.Get("scenario")}
-	if page.Points, err = s.DB.History(r.Context(), catalog.Query{Text: page.Search, Tags: page.Tags, Limit: historyReports}, page.Figure.Key); err != nil {
+	filter := views.ParseFilter(query)
+	points, err := s.DB.History(r.Context(), catalog.Query{Text: filter.Search, Tags: filter.Tags, Limit: historyReports}, metric.Key)
+	if err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		return sendHTML(w, r, http.StatusOK, views.HistoryBody(page))
-	}
-	return sendHTML(w, r, http.StatusOK, views.History(page))
+	page := views.HistoryPage{Filter: filter, Metric: metric, Scenario: query.Get("scenario"), Points: points}
+	return sendResult(w, r, page, views.History(page))
 }

@@ -11,18 +11,19 @@ import (
 	"stallwatch/internal/auth"
 )
 
-type opens map[auth.Kind]func(http.ResponseWriter, *http.Request) error
+// handlersByKind has the handler for each kind of thing that a link may show.
+type handlersByKind map[auth.Kind]func(http.ResponseWriter, *http.Request) error
 
 // guestRoutes are all that a share link opens. What is made from the raw
 // upload, a run's records included, has no route here.
 func (s *Server) guestRoutes(r chi.Router) {
-	for ending, handlers := range map[string]opens{
+	for ending, handlers := range map[string]handlersByKind{
 		"":                {auth.Report: s.reportPage, auth.Comparison: s.comparePage, auth.Run: s.runPage, auth.RunComparison: s.runComparisonPage},
 		".md":             {auth.Report: s.reportMarkdown, auth.Comparison: s.compareMarkdown, auth.Run: s.runMarkdown, auth.RunComparison: s.runComparisonMarkdown},
 		".json":           {auth.Report: s.getReport, auth.Comparison: s.compareJSON, auth.Run: s.getRun, auth.RunComparison: s.getRunComparison},
 		".png":            {auth.Report: s.reportPreview},
 		".html":           {auth.Report: s.reportExport},
-		"/progress":       {auth.Report: s.reportProgress},
+		"/progress":       {auth.Report: reportProgress},
 		"/files/{name}":   {auth.Report: s.reportFile},
 		"/traces/{trace}": {auth.Report: s.tracePage},
 	} {
@@ -41,7 +42,7 @@ func shareOf(r *http.Request) *auth.Share {
 }
 
 // asGuest calls the ordinary handler with the link's subject in place of whatever the request names.
-func (s *Server) asGuest(handlers opens) http.HandlerFunc {
+func (s *Server) asGuest(handlers handlersByKind) http.HandlerFunc {
 	return s.handle(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("X-Robots-Tag", "noindex")
 		share, err := s.DB.Share(r.Context(), chi.URLParam(r, "token"), time.Now())
@@ -52,9 +53,10 @@ func (s *Server) asGuest(handlers opens) http.HandlerFunc {
 			return errNoRoute
 		}
 		r = r.Clone(context.WithValue(r.Context(), shareKey{}, &share))
-		parameters, query := &chi.RouteContext(r.Context()).URLParams, r.URL.Query()
+		parameters := &chi.RouteContext(r.Context()).URLParams
 		parameters.Add("id", share.Head)
 		parameters.Add("run", share.Head)
+		query := r.URL.Query()
 		query.Set("base", share.Base)
 		query.Set("head", share.Head)
 		r.URL.RawQuery = query.Encode()

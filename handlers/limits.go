@@ -7,9 +7,9 @@ import (
 	"os"
 	"time"
 
-	"stallwatch/internal/fault"
-
 	"github.com/go-chi/httprate"
+
+	"stallwatch/internal/fault"
 )
 
 // Limits bound what a client may ask. A zero is no limit, but for Batch, which has a default.
@@ -46,8 +46,10 @@ func (s *Server) limitIdling(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 {
 			body := &watchedBody{ReadCloser: r.Body, control: http.NewResponseController(w), idle: s.Limits.Idle}
-			body.extend()                  // net/http itself reads a body that the handler leaves
-			r = r.WithContext(r.Context()) // and goes by the type of the original's
+			// The deadline starts now, since net/http reads any body that the handler leaves unread.
+			body.extend()
+			// net/http checks the type of the original request's body, so only a copy gets ours.
+			r = r.WithContext(r.Context())
 			r.Body = body
 		}
 		next.ServeHTTP(w, r)
@@ -66,12 +68,15 @@ func (b *watchedBody) extend() {
 	_ = b.control.SetReadDeadline(time.Now().Add(b.idle)) // it fails only on a closed connection, as the read will
 }
 
-func (b *watchedBody) Read(p []byte) (n int, _ error) {
-	if b.err == nil {
-		b.extend()
-		if n, b.err = b.ReadCloser.Read(p); errors.Is(b.err, os.ErrDeadlineExceeded) {
-			b.err = fault.New(fault.TimedOut, "the body stood still for longer than the limit of %s (--max-idle)", b.idle)
-		}
+func (b *watchedBody) Read(p []byte) (int, error) {
+	if b.err != nil {
+		return 0, b.err
 	}
-	return n, b.err
+	b.extend()
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fault.New(fault.TimedOut, "the body stood still for longer than the limit of %s (--max-idle)", b.idle)
+	}
+	b.err = err
+	return n, err
 }

@@ -15,11 +15,14 @@ import (
 // logRequests notes changes and refusals, and at debug level everything. It logs no query and no header, which may hold a secret.
 func (s *Server) logRequests(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		began, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+		began := time.Now()
+		recorder := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		next.ServeHTTP(recorder, r)
-		status, level := recorder.Status(), slog.LevelInfo
+		status := recorder.Status()
+		level := slog.LevelInfo
 		isRoutine := r.Method == http.MethodGet || r.Method == http.MethodHead || strings.HasSuffix(r.URL.Path, "/spans")
-		if (isRoutine && status < http.StatusBadRequest) || status == http.StatusTooManyRequests { // which would flood the log
+		// A client that sends too often would flood the log with its refusals.
+		if (isRoutine && status < http.StatusBadRequest) || status == http.StatusTooManyRequests {
 			level = slog.LevelDebug
 		}
 		if s.Log.Enabled(r.Context(), level) {

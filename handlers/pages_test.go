@@ -1,8 +1,11 @@
 package handlers_test
 
 import (
+	"encoding/csv"
 	"fmt"
+	"html"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,11 +23,29 @@ func TestTheViewIsInTheURL(t *testing.T) {
 	require.Contains(t, s.get(page+"/files/bottleneck_comparisons.json?baseline=P3"), `"baseline": "P3_four"`)
 	require.Contains(t, s.get(page+"/files/stage_log_extract.jsonl"), `"server_log":"P1/server.log","stage":"denoise"`)
 
-	fragment := s.call(http.MethodGet, page+"?baseline=&sort=-mean", nil, "HX-Request", "true")
-	require.Equal(t, page+"?sort=-mean", fragment.header.Get("HX-Push-Url"))
-	require.NotContains(t, fragment.body, "<html")
-	_, groups, _ := strings.Cut(fragment.body, `id="groups"`)
+	_, groups, _ := strings.Cut(s.get(page+"?baseline=&sort=-mean"), `<section id="groups"`)
 	require.Less(t, strings.Index(groups, "P3_four"), strings.Index(groups, "P1_single"))
+}
+
+func TestEveryTableWithALinkIsCSV(t *testing.T) {
+	s := newSite(t)
+	base, head := s.upload(nightly(13), ""), s.upload(nightly(11), "")
+	traced := s.upload(testkit.Files{"trace.json": testkit.Profile(8, 1, 0, 1), "m.csv": "id,duration\na,1\n"}, "")
+	s.train("a", 0, 30, 0.02)
+	s.train("b", 0, 30, 0.4)
+	for _, page := range []string{
+		"/r/" + base, "/r/" + traced, "/r/" + traced + "/traces/0", "/compare?base=" + base + "&head=" + head, "/history", "/runs/a", "/compare/runs?base=a&head=b",
+	} {
+		links := regexp.MustCompile(`href="([^"]*csv=[^"]*)"`).FindAllStringSubmatch(s.get(page), -1)
+		require.NotEmpty(t, links, page)
+		for _, link := range links {
+			rows, err := csv.NewReader(strings.NewReader(s.get(html.UnescapeString(link[1])))).ReadAll()
+			require.NoError(t, err, link[1])
+			require.Greater(t, len(rows), 1, link[1])
+		}
+	}
+	require.Regexp(t, `^Deployment,Scenario,Completed,Failed,Mean \(s\),.*\r\nP3_four,t2v,12,0,13\.\d+,`, s.get("/r/"+s.upload(contention(12), "")+"?sort=-mean&csv=groups"))
+	require.Equal(t, http.StatusNotFound, s.call(http.MethodGet, "/r/"+base+"?csv=none", nil).status)
 }
 
 func TestOddBundlesHaveAPage(t *testing.T) {

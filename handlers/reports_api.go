@@ -7,6 +7,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/fault"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
@@ -40,19 +41,23 @@ func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
 	return body
 }
 
-func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (body reportBody, err error) {
-	if body = s.entryJSON(r, e); e.Status != catalog.Ready {
+func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (reportBody, error) {
+	body := s.entryJSON(r, e)
+	if e.Status != catalog.Ready {
 		return body, nil
 	}
-	if body.Report, err = s.compute(r, e); err == nil {
-		body.Verdict = &body.Report.Verdict
+	computed, err := s.compute(r, e)
+	if err != nil {
+		return body, err
 	}
-	return body, err
+	body.Report = computed
+	body.Verdict = &computed.Verdict
+	return body, nil
 }
 
 // compute gives a ready report in the request's view.
 func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, error) {
-	return s.computeWith(r, e, views.ParseView(r.URL.Query()).Options)
+	return s.computeWith(r, e, reportdoc.ParseView(r.URL.Query()).Options)
 }
 
 func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Options) (*report.Report, error) {

@@ -39,11 +39,8 @@ func (s *Server) editReport(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil:
 		return err
-	case isHTMX(r):
-		w.Header().Set("HX-Redirect", views.ReportPath(entry.ID))
-		w.WriteHeader(http.StatusNoContent)
-	default:
-		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
+	case isFromScript(r):
+		return sendNothing(w)
 	}
-	return nil
+	return goTo(w, r, views.ReportPath(entry.ID))
 }

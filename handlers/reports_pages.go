@@ -1,16 +1,17 @@
 package handlers
 
 import (
-	"mime"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
 	"stallwatch/internal/fault"
+	"stallwatch/internal/present/files"
 	"stallwatch/internal/present/preview"
-	"stallwatch/internal/present/render"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
@@ -19,9 +20,6 @@ func (s *Server) home(w http.ResponseWriter, r *http.Request) error {
 	page, err := s.list(r)
 	if err != nil {
 		return err
-	}
-	if isHTMX(r) {
-		return sendHTML(w, r, http.StatusOK, views.Entries(page))
 	}
 	return sendHTML(w, r, http.StatusOK, views.Home(page))
 }
@@ -32,9 +30,7 @@ func (s *Server) view(r *http.Request, entry catalog.Entry) (*views.ReportPage, 
 	if err != nil {
 		return nil, err
 	}
-	page := views.NewReportPage(entry, computed, views.ParseView(r.URL.Query()))
-	page.Site = s.site(r)
-	return page, nil
+	return views.NewReportPage(s.site(r), entry, computed, reportdoc.ParseView(r.URL.Query())), nil
 }
 
 // requestedView is view, for the report that the route names.
@@ -46,7 +42,7 @@ func (s *Server) requestedView(r *http.Request) (*views.ReportPage, error) {
 	return s.view(r, entry)
 }
 
-func (s *Server) attachments(r *http.Request, entry catalog.Entry) render.Attachments {
+func (s *Server) attachments(r *http.Request, entry catalog.Entry) files.Attachments {
 	return func(name string) ([]byte, error) { return s.DB.Attachment(r.Context(), entry.ID, name) }
 }
 
@@ -55,8 +51,11 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if entry.Status != catalog.Ready {
-		return sendHTML(w, r, http.StatusOK, views.Unready(s.site(r), entry, s.Queue.Progress(entry.ID)))
+	if entry.Status.Pending() {
+		return sendHTML(w, r, http.StatusOK, views.Pending(s.site(r), entry, s.Queue.Progress(entry.ID)))
+	}
+	if entry.Status == catalog.Failed {
+		return sendHTML(w, r, http.StatusOK, views.Unusable(s.site(r), entry))
 	}
 	page, err := s.view(r, entry)
 	if err != nil {
@@ -65,22 +64,12 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err := page.Load(s.attachments(r, entry)); err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		w.Header().Set("HX-Push-Url", page.Href())
-		return sendHTML(w, r, http.StatusOK, views.ReportBody(page))
-	}
-	return sendHTML(w, r, http.StatusOK, views.Report(page))
+	return sendResult(w, r, page, views.Report(page))
 }
 
-func (s *Server) reportProgress(w http.ResponseWriter, r *http.Request) error {
-	entry, err := s.entry(r)
-	if err != nil || !entry.Status.Pending() {
-		// Whatever became of the report, its page says it.
-		w.Header().Set("HX-Refresh", "true")
-		w.WriteHeader(http.StatusNoContent)
-		return nil //nolint:nilerr // see above
-	}
-	return sendHTML(w, r, http.StatusOK, views.Progress(s.site(r), entry, s.Queue.Progress(entry.ID)))
+// reportProgress leads to the report's page, which shows the progress.
+func reportProgress(w http.ResponseWriter, r *http.Request) error {
+	return goTo(w, r, strings.TrimSuffix(r.URL.EscapedPath(), "/progress"))
 }
 
 func (s *Server) reportMarkdown(w http.ResponseWriter, r *http.Request) error {
@@ -88,7 +77,7 @@ func (s *Server) reportMarkdown(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, markdownType, []byte(page.Markdown()))
+	return sendMarkdown(w, page)
 }
 
 func (s *Server) reportPreview(w http.ResponseWriter, r *http.Request) error {
@@ -96,7 +85,7 @@ func (s *Server) reportPreview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	image, err := preview.PNG(page.Entry.Name, page.Report)
+	image, err := preview.PNG(page.Entry.Name, page.Report.Report)
 	if err != nil {
 		return err
 	}
@@ -116,21 +105,17 @@ func (s *Server) reportExport(w http.ResponseWriter, r *http.Request) error {
 	return sendHTML(w, r.WithContext(auth.With(r.Context(), auth.Caller{})), http.StatusOK, views.Export(page))
 }
 
-func saveAs(w http.ResponseWriter, fileName string) {
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fileName}))
-}
-
 func (s *Server) reportFile(w http.ResponseWriter, r *http.Request) error {
 	page, err := s.requestedView(r)
 	if err != nil {
 		return err
 	}
-	files := page.Files()
-	at := slices.IndexFunc(files, func(f render.File) bool { return f.Name == chi.URLParam(r, "name") })
+	offered := page.Files()
+	at := slices.IndexFunc(offered, func(f files.Download) bool { return f.Name == chi.URLParam(r, "name") })
 	if at < 0 {
 		return fault.New(fault.NotFound, "the report has no such file")
 	}
-	w.Header().Set("Content-Type", files[at].ContentType)
-	saveAs(w, files[at].Name)
-	return files[at].Write(w, page.Report, s.attachments(r, page.Entry))
+	w.Header().Set("Content-Type", offered[at].ContentType)
+	saveAs(w, offered[at].Name)
+	return offered[at].Write(w, page.Report.Report, s.attachments(r, page.Entry))
 }

@@ -12,7 +12,7 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Get("/r/{id}.png", s.handle(s.reportPreview))
 	r.Get("/r/{id}.html", s.handle(s.reportExport))
 	r.Post("/r/{id}/about", s.handle(s.editReport))
-	r.Get("/r/{id}/progress", s.handle(s.reportProgress))
+	r.Get("/r/{id}/progress", s.handle(reportProgress))
 	r.Get("/r/{id}/traces/{trace}", s.handle(s.tracePage))
 	r.Get("/r/{id}/traces/{trace}/perfetto.json.gz", s.handle(s.traceDownload))
 	r.Get("/r/{id}/files/{name}", s.handle(s.reportFile))

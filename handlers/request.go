@@ -9,15 +9,21 @@ import (
 	"strconv"
 	"strings"
 
-	"stallwatch/internal/fault"
-
 	"github.com/go-chi/chi/v5"
+
+	"stallwatch/internal/fault"
 )
 
 // maxForm bounds every body that is neither a bundle nor records.
 const maxForm = 64 << 10
 
-func isHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+// isFromScript reports whether one of our pages sent the request while it stays open.
+func isFromScript(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+
+// isFromBrowser reports whether a person will see the response as a page.
+func isFromBrowser(r *http.Request) bool {
+	return r.Header.Get("Authorization") == "" && !isAPI(r) && strings.Contains(r.Header.Get("Accept"), "text/html")
+}
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
 
@@ -38,7 +44,7 @@ func wholeNumber(r *http.Request, name string, otherwise, least, most int64) (in
 	}
 	n, err := strconv.ParseInt(given, 10, 64)
 	if err != nil || n < least || n > most {
-		return 0, fault.New(fault.Invalid, "%s must be a whole number from %d to %d", name, least, most)
+		return 0, fault.InField(name, "%s must be a whole number from %d to %d", name, least, most)
 	}
 	return n, nil
 }

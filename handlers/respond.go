@@ -2,90 +2,36 @@ package handlers
 
 import (
 	"bytes"
-	"cmp"
+	"mime"
 	"net/http"
-	"strings"
 
 	"github.com/a-h/templ"
 
 	"stallwatch/internal/fault"
-	"stallwatch/internal/limit"
-	"stallwatch/internal/present/render"
-	"stallwatch/views"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/files"
 )
 
-func (s *Server) handle(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := handler(w, r); err != nil {
-			s.fail(w, r, err)
-		}
+// goTo takes a browser to another page, after a form was sent.
+func goTo(w http.ResponseWriter, r *http.Request, path string) error {
+	if isFromScript(r) {
+		w.Header().Set("HX-Redirect", path)
+		return sendNothing(w)
 	}
-}
-
-var statuses = map[fault.Code]int{
-	fault.Invalid:     http.StatusBadRequest,
-	fault.SignedOut:   http.StatusUnauthorized,
-	fault.Forbidden:   http.StatusForbidden,
-	fault.NotFound:    http.StatusNotFound,
-	fault.WrongMethod: http.StatusMethodNotAllowed,
-	fault.TimedOut:    http.StatusRequestTimeout,
-	fault.NotReady:    http.StatusConflict,
-	fault.Gone:        http.StatusGone,
-	fault.OverLimit:   http.StatusRequestEntityTooLarge,
-	fault.Unusable:    http.StatusUnprocessableEntity,
-	fault.TooOften:    http.StatusTooManyRequests,
-	fault.Unavailable: http.StatusServiceUnavailable,
-	fault.DiskFull:    http.StatusInsufficientStorage,
-}
-
-// explain gives what the client may read of an error, and its status.
-func explain(err error) (*fault.Error, int) {
-	problem := fault.Of(err)
-	if problem.Code == fault.Internal && limit.IsDiskFull(err) {
-		problem = fault.New(fault.DiskFull, "the server's disk is full, and this was not stored")
-	}
-	return problem, cmp.Or(statuses[problem.Code], http.StatusInternalServerError)
-}
-
-// fail is the one place where an error becomes a response.
-func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	problem, status := explain(err)
-	if status >= http.StatusInternalServerError && r.Context().Err() == nil {
-		s.Log.Error("request failed", "method", r.Method, "path", loggedPath(r), "error", err)
-	}
-	switch {
-	case isAPI(r):
-		err = sendJSON(w, status, map[string]string{"error": problem.Message})
-	case isHTMX(r):
-		w.Header().Set("HX-Retarget", "#flash")
-		w.Header().Set("HX-Reswap", "innerHTML")
-		w.Header().Set("HX-Push-Url", "false")
-		err = sendHTML(w, r, status, views.Notice(problem.Message))
-	case status == http.StatusUnauthorized && r.Method == http.MethodGet:
-		http.Error(w, problem.Message, status) // a browser was sent to sign in, so this is a program
-		return
-	default:
-		back := "/"
-		if isShared(r) {
-			back = ""
-		} else if strings.Contains(r.URL.Path, "/runs") {
-			back = "/runs"
-		}
-		if problem.Field != "" && r.Method == http.MethodGet {
-			back = r.URL.EscapedPath()
-		}
-		err = sendHTML(w, r, status, views.Problem(http.StatusText(status), problem.Message, back))
-	}
-	if err != nil {
-		http.Error(w, problem.Message, status)
-	}
+	http.Redirect(w, r, path, http.StatusSeeOther)
+	return nil
 }
 
 // sendGone answers a deletion, and takes the page that asked for it elsewhere.
 func sendGone(w http.ResponseWriter, r *http.Request, next string) error {
-	if isHTMX(r) {
+	if isFromScript(r) {
 		w.Header().Set("HX-Redirect", next)
 	}
+	return sendNothing(w)
+}
+
+// sendNothing answers a change that leaves the browser where it is. A page's script then refreshes the page.
+func sendNothing(w http.ResponseWriter) error {
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
@@ -100,7 +46,7 @@ func send(w http.ResponseWriter, status int, contentType string, body []byte) er
 
 func sendJSON(w http.ResponseWriter, status int, value any) error {
 	var body bytes.Buffer
-	if err := render.JSON(&body, value); err != nil {
+	if err := files.JSON(&body, value); err != nil {
 		return err
 	}
 	return send(w, status, "application/json", body.Bytes())
@@ -112,6 +58,36 @@ func sendHTML(w http.ResponseWriter, r *http.Request, status int, page templ.Com
 	if err := page.Render(r.Context(), &body); err != nil {
 		return err
 	}
-	w.Header().Add("Vary", "HX-Request")
+	// Back asks the server again, so that it never shows what has since been deleted, or a token's secret.
+	w.Header().Set("Cache-Control", "private, no-store")
 	return send(w, status, "text/html; charset=utf-8", body.Bytes())
+}
+
+// result is a page that shows a document.
+type result interface{ Document() *present.Document }
+
+// sendResult sends a result's page, or with ?csv= one of its tables.
+func sendResult(w http.ResponseWriter, r *http.Request, shown result, page templ.Component) error {
+	id := r.URL.Query().Get("csv")
+	if id == "" {
+		return sendHTML(w, r, http.StatusOK, page)
+	}
+	table := shown.Document().Table(id)
+	if table == nil {
+		return fault.New(fault.NotFound, "the page has no such table")
+	}
+	var body bytes.Buffer
+	if err := table.CSV(&body); err != nil {
+		return err
+	}
+	saveAs(w, id+".csv")
+	return send(w, http.StatusOK, "text/csv; charset=utf-8", body.Bytes())
+}
+
+func sendMarkdown(w http.ResponseWriter, shown result) error {
+	return send(w, http.StatusOK, "text/markdown; charset=utf-8", []byte(shown.Document().Markdown()))
+}
+
+func saveAs(w http.ResponseWriter, fileName string) {
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fileName}))
 }

@@ -36,10 +36,11 @@ func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
 		return fault.New(fault.Invalid, "%s", err.Error())
 	}
 	var reply span.Reply
-	if err := s.withRecords(r, func(lines []byte) (err error) {
+	err := s.withRecords(r, func(lines []byte) (err error) {
 		reply, err = s.Runs.Post(r.Context(), runName(r), lines)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return sendJSON(w, http.StatusOK, reply)
@@ -67,7 +68,7 @@ func (s *Server) runList(r *http.Request) (page views.RunsPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Head: r.URL.Query().Get("head"), Number: number}
+	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: number}
 	page.Entries, page.More, err = s.Runs.List(r.Context(), runs.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
 	return page, err
 }
@@ -100,24 +101,27 @@ func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) error {
 
 // comparedRuns reads the runs that ?base= and ?head= name.
 func (s *Server) comparedRuns(r *http.Request) (*views.RunComparisonPage, error) {
-	page := &views.RunComparisonPage{Site: s.site(r)}
-	for _, side := range []struct {
-		parameter string
-		run       *runs.Run
-	}{{"base", &page.Base}, {"head", &page.Head}} {
-		name := r.URL.Query().Get(side.parameter)
-		if name == "" {
-			return nil, fault.New(fault.Invalid, "choose two runs, as base and head")
-		}
-		var err error
-		if *side.run, err = s.Runs.Read(r.Context(), name, false); errors.Is(err, runs.ErrNotFound) {
-			return nil, fault.New(fault.NotFound, "%v: %s", err, name)
-		} else if err != nil {
-			return nil, err
-		}
+	base, err := s.runNamedBy(r, "base")
+	if err != nil {
+		return nil, err
 	}
-	page.Comparison = goodput.Compare(page.Base.Summary, page.Head.Summary)
-	return page, nil
+	head, err := s.runNamedBy(r, "head")
+	if err != nil {
+		return nil, err
+	}
+	return &views.RunComparisonPage{Site: s.site(r), Base: base, Head: head, Comparison: goodput.Compare(base.Summary, head.Summary)}, nil
+}
+
+func (s *Server) runNamedBy(r *http.Request, parameter string) (runs.Run, error) {
+	name := r.URL.Query().Get(parameter)
+	if name == "" {
+		return runs.Run{}, fault.New(fault.Invalid, "choose two runs, as base and head")
+	}
+	run, err := s.Runs.Read(r.Context(), name, false)
+	if errors.Is(err, runs.ErrNotFound) {
+		return run, fault.New(fault.NotFound, "%v: %s", err, name)
+	}
+	return run, err
 }
 
 func (s *Server) getRunComparison(w http.ResponseWriter, r *http.Request) error {

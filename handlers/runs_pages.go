@@ -1,32 +1,64 @@
 package handlers
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"math"
-	"mime"
 	"net/http"
+	"slices"
 
 	"stallwatch/internal/demo"
+	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
 	"stallwatch/views"
 )
-
-const markdownType = "text/markdown; charset=utf-8"
 
 func (s *Server) runsPage(w http.ResponseWriter, r *http.Request) error {
 	page, err := s.runList(r)
 	if err != nil {
 		return err
 	}
+	page.Base = r.URL.Query().Get("base")
+	page.Head = r.URL.Query().Get("head")
+	page.Comparable, err = s.comparableRuns(r.Context(), page)
+	if err != nil {
+		return err
+	}
 	return sendHTML(w, r, http.StatusOK, views.Runs(page))
 }
 
-func (s *Server) postSampleRun(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.Runs.Post(r.Context(), demo.RunName, demo.Run())
-	if err == nil {
-		http.Redirect(w, r, views.RunPath(demo.RunName), http.StatusSeeOther)
+// comparableRuns names the newest runs, then those that are listed, then the chosen ones if they still exist.
+func (s *Server) comparableRuns(ctx context.Context, page views.RunsPage) ([]string, error) {
+	newest, err := s.DB.Runs(ctx, runs.Query{Limit: pageSize})
+	if err != nil {
+		return nil, err
 	}
-	return err
+	entries := slices.Concat(newest, page.Entries)
+	for _, chosen := range []string{page.Head, page.Base} {
+		entry, err := s.DB.Run(ctx, chosen)
+		if errors.Is(err, runs.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	var names []string
+	for _, entry := range entries {
+		if !slices.Contains(names, entry.Name) {
+			names = append(names, entry.Name)
+		}
+	}
+	return names, nil
+}
+
+func (s *Server) postSampleRun(w http.ResponseWriter, r *http.Request) error {
+	if _, err := s.Runs.Post(r.Context(), demo.RunName, demo.Run()); err != nil {
+		return err
+	}
+	return goTo(w, r, views.RunPath(demo.RunName))
 }
 
 func (s *Server) runView(r *http.Request, detailed bool) (*views.RunPage, error) {
@@ -36,16 +68,13 @@ func (s *Server) runView(r *http.Request, detailed bool) (*views.RunPage, error)
 
 func (s *Server) runPage(w http.ResponseWriter, r *http.Request) error {
 	page, err := s.runView(r, true)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case !isHTMX(r):
-		return sendHTML(w, r, http.StatusOK, views.Run(page))
-	case r.URL.Query().Get("seen") == page.Edition():
-		w.WriteHeader(http.StatusNoContent)
-		return nil
 	}
-	return sendHTML(w, r, http.StatusOK, views.RunBody(page))
+	if isFromScript(r) && r.URL.Query().Get("seen") == page.Edition() {
+		return sendNothing(w)
+	}
+	return sendResult(w, r, page, views.Run(page))
 }
 
 func (s *Server) runMarkdown(w http.ResponseWriter, r *http.Request) error {
@@ -53,7 +82,7 @@ func (s *Server) runMarkdown(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, markdownType, []byte(page.Markdown()))
+	return sendMarkdown(w, page)
 }
 
 func (s *Server) runTrace(w http.ResponseWriter, r *http.Request) error {
@@ -77,7 +106,7 @@ func (s *Server) runTrace(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": runName(r) + ".trace.json"}))
+	saveAs(w, runName(r)+".trace.json")
 	return send(w, http.StatusOK, "application/json", body)
 }
 
@@ -86,7 +115,7 @@ func (s *Server) runComparisonPage(w http.ResponseWriter, r *http.Request) error
 	if err != nil {
 		return err
 	}
-	return sendHTML(w, r, http.StatusOK, views.RunComparison(page))
+	return sendResult(w, r, page, views.RunComparison(page))
 }
 
 func (s *Server) runComparisonMarkdown(w http.ResponseWriter, r *http.Request) error {
@@ -94,5 +123,5 @@ func (s *Server) runComparisonMarkdown(w http.ResponseWriter, r *http.Request) e
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, markdownType, []byte(page.Markdown()))
+	return sendMarkdown(w, page)
 }

@@ -114,12 +114,12 @@ func TestTheRunPageAndItsRefresh(t *testing.T) {
 	s := newIdleSite(t)
 	s.train("r", 0, 30, 0.4)
 	page := s.get("/runs/r")
-	for _, want := range []string{"Goodput is 98%", "The other ranks wait for rank 1", "1 (straggler)", "optimizer_step", "(no phase)", "grad_norm", "heat", "?seen=1-2-running"} {
+	for _, want := range []string{"Goodput is 98%", "The other ranks wait for rank 1", "1 (straggler)", "optimizer_step", "(no phase)", "grad_norm", "heat", `data-edition="1-2-running-false"`} {
 		require.Contains(t, page, want)
 	}
-	require.Equal(t, http.StatusNoContent, s.call(http.MethodGet, "/runs/r?seen=1-2-running", nil, "HX-Request", "true").status)
+	require.Equal(t, http.StatusNoContent, s.call(http.MethodGet, "/runs/r?seen=1-2-running-false", nil, "HX-Request", "true").status)
 	s.train("r", 30, 1, 0.4)
-	require.NotContains(t, s.get("/runs/r?seen=1-2-running", "HX-Request", "true"), "<html")
+	require.Contains(t, s.get("/runs/r?seen=1-2-running-false", "HX-Request", "true"), "31 steps")
 	require.Contains(t, s.get("/metrics"), `stallwatch_run_goodput_ratio{run="r"} 0.9`)
 	require.Contains(t, s.get("/metrics"), `stallwatch_run_status{run="r",status="running"} 1`)
 }

@@ -70,8 +70,8 @@ func (s *Server) shareForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	view, _ := url.ParseQuery(form.Get("view")) // what parses of it will do
-	http.Redirect(w, r, (&url.URL{Path: views.SharePath(share.Token), RawQuery: view.Encode()}).String(), http.StatusSeeOther)
-	return nil
+	link := url.URL{Path: views.SharePath(share.Token), RawQuery: view.Encode()}
+	return goTo(w, r, link.String())
 }
 
 func (s *Server) shareList(r *http.Request) (page views.SharesPage, err error) {
@@ -107,9 +107,5 @@ func (s *Server) revokeShare(w http.ResponseWriter, r *http.Request) error {
 	if err := s.DB.RevokeShare(r.Context(), chi.URLParam(r, "token")); err != nil {
 		return err
 	}
-	if isHTMX(r) {
-		w.Header().Set("HX-Refresh", "true")
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return sendNothing(w)
 }

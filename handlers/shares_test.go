@@ -67,7 +67,6 @@ func TestAShareLinkOpensOnePageWholeAndNothingElse(t *testing.T) {
 		}
 		s.json(http.StatusUnauthorized, http.MethodGet, "/api/v1/reports/"+base, nil, bearer(share["token"].(string))...)
 	}
-	require.Equal(t, links["before"]+"?baseline=P3_four", s.call(http.MethodGet, links["before"]+"?baseline=P3_four", nil, "HX-Request", "true").header.Get("HX-Push-Url"))
 	require.Len(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/shares?of="+base, nil, writer...)["shares"], 2)
 
 	// A link goes with either side, and does not open a later run of the same name.

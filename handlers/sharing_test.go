@@ -129,7 +129,7 @@ func served(ttft float64) testkit.Files {
 func TestEveryOutputOfBenchmarkToolsIsFiniteAndKeepsNoText(t *testing.T) {
 	s := newSite(t)
 	base, head := s.upload(served(3), ""), s.upload(served(2), "")
-	for _, metric := range report.Metrics {
+	for _, metric := range report.MetricsFor(report.Compared) {
 		pair := "?base=" + base + "&head=" + head + "&"
 		for _, path := range []string{
 			"/r/ID?", "/r/ID?timeline=P6&why=P5&on=chat&", "/r/ID.md?", "/api/v1/reports/ID?", "/r/ID/files/summary.csv?", "/r/ID/files/stage_log_extract.jsonl?",

@@ -42,7 +42,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
 	session, err := s.Gate.SignIn(r.Context(), strings.TrimSpace(form.Get("token")))
 	if errors.Is(err, auth.ErrUnknownToken) {
 		return sendHTML(w, r, http.StatusUnauthorized, views.SignIn("that token is wrong, or was revoked"))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	s.setSession(w, r, session, int(auth.SessionLife.Seconds()))
@@ -67,8 +68,7 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	s.setSession(w, r, "", -1)
-	http.Redirect(w, r, signInPath, http.StatusSeeOther)
-	return nil
+	return goTo(w, r, signInPath)
 }
 
 // setSession uses a lax cookie, so that a link followed from a review thread finds its reader signed in.

@@ -6,7 +6,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"stallwatch/internal/auth"
-	"stallwatch/internal/fault"
 	"stallwatch/views"
 )
 
@@ -27,7 +26,6 @@ func (s *Server) sendTokens(w http.ResponseWriter, r *http.Request, status int, 
 	if page.Tokens, err = s.DB.Tokens(r.Context()); err != nil {
 		return err
 	}
-	w.Header().Set("Cache-Control", "no-store")
 	return sendHTML(w, r, status, views.Tokens(page))
 }
 
@@ -37,17 +35,14 @@ func (s *Server) tokenForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var role auth.Role
-	page := views.TokensPage{Name: form.Get("name")}
-	if err = role.UnmarshalText([]byte(form.Get("role"))); err == nil {
-		page.Secret, err = s.Gate.CreateToken(r.Context(), page.Name, role)
+	if err := role.UnmarshalText([]byte(form.Get("role"))); err != nil {
+		return err
 	}
-	if err == nil {
-		return s.sendTokens(w, r, http.StatusCreated, page)
+	secret, err := s.Gate.CreateToken(r.Context(), form.Get("name"), role)
+	if err != nil {
+		return err
 	}
-	if problem, status := explain(err); problem.Code == fault.Invalid {
-		return s.sendTokens(w, r, status, views.TokensPage{Name: page.Name, Problem: problem.Message})
-	}
-	return err
+	return s.sendTokens(w, r, http.StatusCreated, views.TokensPage{Name: form.Get("name"), Secret: secret})
 }
 
 func (s *Server) listTokens(w http.ResponseWriter, r *http.Request) error {
@@ -77,5 +72,5 @@ func (s *Server) revokeToken(w http.ResponseWriter, r *http.Request) error {
 	if err := s.DB.RevokeToken(r.Context(), pathName(r, "name")); err != nil {
 		return err
 	}
-	return sendGone(w, r, "/tokens")
+	return sendNothing(w)
 }

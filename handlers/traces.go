@@ -36,10 +36,7 @@ func (s *Server) tracePage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := views.NewTracePage(parent, index, profile, r.URL.Query())
-	if isHTMX(r) {
-		return sendHTML(w, r, http.StatusOK, views.Kernels(page))
-	}
-	return sendHTML(w, r, http.StatusOK, views.Trace(page))
+	return sendResult(w, r, page, views.Trace(page))
 }
 
 // traceDownload never serves the uploaded file, which may be damaged or hold the profiled process's environment.

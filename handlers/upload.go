@@ -25,7 +25,8 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	status, body := http.StatusAccepted, s.entryJSON(r, entry)
+	status := http.StatusAccepted
+	body := s.entryJSON(r, entry)
 	if wait, _ := strconv.ParseBool(r.URL.Query().Get("wait")); wait {
 		if entry, err = s.Queue.Wait(r.Context(), entry.ID); err != nil {
 			return err
@@ -50,10 +51,10 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 // uploadForm serves a browser without JavaScript.
 func (s *Server) uploadForm(w http.ResponseWriter, r *http.Request) error {
 	entry, _, err := s.receive(w, r)
-	if err == nil {
-		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
+	if err != nil {
+		return err
 	}
-	return err
+	return goTo(w, r, views.ReportPath(entry.ID))
 }
 
 func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
@@ -62,10 +63,10 @@ func (s *Server) uploadSample(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	entry, _, err := s.Queue.Submit(r.Context(), ingest.Upload{Name: demo.Name, By: auth.From(r.Context()).Name, Body: bytes.NewReader(bundle)})
-	if err == nil {
-		http.Redirect(w, r, views.ReportPath(entry.ID), http.StatusSeeOther)
+	if err != nil {
+		return err
 	}
-	return err
+	return goTo(w, r, views.ReportPath(entry.ID))
 }
 
 // receive streams a raw or multipart body into the queue. It must not touch r.Form, which would consume the body.
@@ -78,7 +79,8 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 		return entry, false, fault.New(fault.DiskFull, "the server's disk is too full: the upload has %s, and %s are free", figure.Bytes(r.ContentLength), figure.Bytes(free))
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
-	upload := ingest.Upload{Name: r.URL.Query().Get("name"), FileName: r.URL.Query().Get("filename"), Tags: r.URL.Query()["tag"], By: auth.From(r.Context()).Name, Body: r.Body}
+	query := r.URL.Query()
+	upload := ingest.Upload{Name: query.Get("name"), FileName: query.Get("filename"), Tags: query["tag"], By: auth.From(r.Context()).Name, Body: r.Body}
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
 		if err := findFile(r, &upload); err != nil {
 			return entry, false, brokenBody(err)
@@ -104,7 +106,8 @@ func findFile(r *http.Request, upload *ingest.Upload) error {
 		}
 		switch part.FormName() {
 		case "file":
-			upload.Body, upload.FileName = io.MultiReader(part, noSecondFile{parts}), cmp.Or(upload.FileName, part.FileName())
+			upload.Body = io.MultiReader(part, noSecondFile{parts})
+			upload.FileName = cmp.Or(upload.FileName, part.FileName())
 			return nil
 		case "name", "tag":
 			value, err := io.ReadAll(io.LimitReader(part, 1<<10))

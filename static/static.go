@@ -1,4 +1,4 @@
-// Package static holds the files that pages load. ECharts 5.6.0 and htmx 2.0.11
+// Package static holds the files that pages load. ECharts 5.6.0, htmx 2.0.11 and idiomorph 0.8.0
 // are the released builds, with their licences in third_party.
 package static
 
@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
-	"io/fs"
 	"sync"
 )
 
@@ -23,23 +22,32 @@ type Asset struct {
 
 const script = "text/javascript; charset=utf-8"
 
+// scripts are in order: each may use those before it.
+var scripts = []string{
+	"js/start.js", "js/notices.js", "js/morph.js", "js/update.js", "js/view.js", "js/write.js",
+	"js/charts.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
+}
+
 var assets = sync.OnceValue(func() map[string]Asset {
 	return map[string]Asset{
-		"app.css":    join("text/css; charset=utf-8", "css/*.css"),
-		"app.js":     join(script, "js/*.js"),
+		"app.css":    join("text/css; charset=utf-8", "css/base.css", "css/document.css", "css/pages.css"),
+		"app.js":     join(script, scripts...),
 		"icon.svg":   join("image/svg+xml", "icon.svg"),
-		"htmx.js":    join(script, "third_party/htmx.min.js"),
+		"htmx.js":    join(script, "third_party/htmx.min.js", "third_party/idiomorph.min.js"),
 		"echarts.js": join(script, "third_party/echarts.min.js"),
 	}
 })
 
-// join concatenates the embedded files that match a pattern.
-func join(contentType, pattern string) Asset {
+// join concatenates embedded files, each on lines of its own.
+func join(contentType string, names ...string) Asset {
 	asset := Asset{ContentType: contentType}
-	names, _ := fs.Glob(files, pattern) // the patterns are constants
 	for _, name := range names {
-		content, _ := files.ReadFile(name) // just listed
+		content, err := files.ReadFile(name)
+		if err != nil {
+			panic(err) // the names are constants
+		}
 		asset.Content = append(asset.Content, content...)
+		asset.Content = append(asset.Content, '\n')
 	}
 	sum := sha256.Sum256(asset.Content)
 	asset.Version = hex.EncodeToString(sum[:6])

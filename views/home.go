@@ -3,8 +3,8 @@ package views
 import (
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"stallwatch/internal/upload/catalog"
 )
@@ -17,19 +17,12 @@ type Filter struct {
 
 // ParseFilter reads a filter from a query.
 func ParseFilter(query url.Values) Filter {
-	return Filter{query.Get("q"), catalog.TidyTags(query["tag"]...)}
+	return Filter{Search: query.Get("q"), Tags: catalog.TidyTags(query["tag"]...)}
 }
 
-func (f Filter) href(path string, page int) string {
-	query := url.Values{"tag": f.Tags}
-	if f.Search != "" {
-		query.Set("q", f.Search)
-	}
-	if page > 1 {
-		query.Set("page", strconv.Itoa(page))
-	}
-	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
-}
+func (f Filter) query() url.Values { return url.Values{"q": {f.Search}, "tag": f.Tags} }
+
+func (f Filter) href(path string) string { return withQuery(path, f.query()) }
 
 // toggled is the list with one tag more, or one less.
 func (f Filter) toggled(tag string) string {
@@ -38,7 +31,7 @@ func (f Filter) toggled(tag string) string {
 	} else {
 		f.Tags = append(slices.Clone(f.Tags), tag)
 	}
-	return f.href("/", 1)
+	return f.href("/")
 }
 
 // describe ends a sentence about "reports".
@@ -65,6 +58,12 @@ func (p HomePage) isFirstVisit() bool {
 	return len(p.Entries) == 0 && p.describe() == "" && p.Number == 1
 }
 
-func (p HomePage) hasPending() bool {
-	return slices.ContainsFunc(p.Entries, func(e catalog.Entry) bool { return e.Status.Pending() })
+// refreshEvery is zero unless a report is still being analysed.
+func (p HomePage) refreshEvery() time.Duration {
+	if slices.ContainsFunc(p.Entries, func(e catalog.Entry) bool { return e.Status.Pending() }) {
+		return 2 * time.Second
+	}
+	return 0
 }
+
+func (p HomePage) pageHref(number int) string { return withPage(p.href("/"), number) }

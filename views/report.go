@@ -1,15 +1,16 @@
 package views
 
 import (
+	"net/url"
 	"slices"
 
 	"stallwatch/internal/facts"
-	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/present/render"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/files"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
 	"stallwatch/internal/upload/catalog"
-	"stallwatch/views/chart"
 )
 
 // ReportPath is the address of a report's page.
@@ -17,142 +18,69 @@ func ReportPath(id string) string { return "/r/" + id }
 
 // ReportPage is one view of a ready report.
 type ReportPage struct {
-	Entry  catalog.Entry
-	Report *report.Report
-	View   View
 	Site
-	// Timeline is that of TimelineOf(). Load sets it and Curves.
-	Timeline facts.Timeline
-	Curves   []facts.Curve
-	// Focus is the comparison that is explained: the chosen one, else the verdict's. It may be nil.
-	Focus *report.Comparison
+	Entry  catalog.Entry
+	Report *reportdoc.Report
 
-	palette chart.Palette
+	// Load sets these.
+	timeline facts.Timeline
+	curves   []facts.Curve
 }
 
-// NewReportPage starts a page. The caller adds the site.
-func NewReportPage(entry catalog.Entry, r *report.Report, view View) *ReportPage {
-	view.Options = r.Options
-	p := &ReportPage{Entry: entry, Report: r, View: view, palette: chart.NewPalette(r)}
-	ranked := r.Ranked()
-	at := slices.IndexFunc(ranked, func(c *report.Comparison) bool { return c.Deployment == view.Why && c.Scenario == view.On })
-	if at < 0 {
-		p.View.Why, p.View.On = "", ""
-	}
-	if len(ranked) > 0 {
-		p.Focus = ranked[max(0, at)]
-	}
-	return p
+// NewReportPage starts a page. Where there is no server, the site is the zero value and the entry has no ID.
+func NewReportPage(site Site, entry catalog.Entry, r *report.Report, view reportdoc.View) *ReportPage {
+	path := site.at(ReportPath(entry.ID), "")
+	return &ReportPage{Site: site, Entry: entry, Report: reportdoc.NewReport(r, view, path)}
 }
 
-// Load fetches what only the whole page needs.
-func (p *ReportPage) Load(attachments render.Attachments) error {
-	if deployment := p.TimelineOf(); deployment != "" {
-		if err := attachments.Unpack(facts.TimelineName(deployment), &p.Timeline); err != nil {
+// Load fetches what only the charts need.
+func (p *ReportPage) Load(attachments files.Attachments) error {
+	if deployment := p.Report.TimelineOf(); deployment != "" {
+		if err := attachments.Unpack(facts.TimelineName(deployment), &p.timeline); err != nil {
 			return err
 		}
 	}
 	if len(p.Report.Telemetry) > 0 {
-		return attachments.Unpack(facts.TelemetryName, &p.Curves)
+		return attachments.Unpack(facts.TelemetryName, &p.curves)
 	}
 	return nil
 }
 
-func (p *ReportPage) path() string { return p.at(ReportPath(p.Entry.ID), "") }
+// Document is this view, with its link if it has one.
+func (p *ReportPage) Document() *present.Document {
+	document := p.Report.Document()
+	if p.Origin != "" {
+		document.Link = present.Link{Text: "Full report: " + p.Entry.Name, URL: p.Origin + p.href()}
+	}
+	return document
+}
 
 // Files are those that can be downloaded. A share link leaves out the stage extract, which quotes the uploaded logs.
-func (p *ReportPage) Files() []render.File {
-	return slices.DeleteFunc(render.Files(p.Report), func(f render.File) bool { return p.Share != nil && f.Name == facts.ExtractName })
+func (p *ReportPage) Files() []files.Download {
+	return slices.DeleteFunc(files.Of(p.Report.Report), func(f files.Download) bool { return p.Share != nil && f.Name == facts.ExtractName })
 }
 
-// arrival is how the bundle got here. The page that analyze exports has no id.
-func (p *ReportPage) arrival() string {
-	if p.Entry.ID == "" {
-		return "analysed " + moment(p.Entry.Created)
-	}
-	return uploaded(p.Entry)
-}
-
-func (p *ReportPage) bundleSize() string {
-	files := figure.Plural(p.Report.FileCount, "file")
-	if p.Entry.ID == "" {
-		return files + "."
-	}
-	return files + ", " + figure.Bytes(p.Entry.Size) + " as uploaded."
-}
-
-// Href is the address of this view on this server.
-func (p *ReportPage) Href() string { return p.path() + p.View.Query() }
-
-// Link is the address of this view to pass on.
-func (p *ReportPage) Link() string { return p.Origin + p.Href() }
-
-// Markdown is this view as a review comment.
-func (p *ReportPage) Markdown() string {
-	if p.Origin == "" {
-		return render.Markdown(p.Report, render.Link{})
-	}
-	return render.Markdown(p.Report, render.Link{Name: p.Entry.Name, URL: p.Link()})
-}
-
-// TimelineOf is the deployment whose requests are shown over time: the chosen one, else the explained one.
-func (p *ReportPage) TimelineOf() string {
-	names := p.shownDeployments()
-	if slices.Contains(names, p.View.Timeline) {
-		return p.View.Timeline
-	}
-	switch {
-	case p.Focus != nil:
-		return p.Focus.Deployment
-	case len(names) > 0:
-		return names[0]
-	}
-	return ""
-}
-
-// shownDeployments are those that have a group in this view.
-func (p *ReportPage) shownDeployments() []string {
-	var names []string
-	for _, g := range p.Report.Groups {
-		names = append(names, g.Deployment)
-	}
-	return slices.Compact(names)
-}
-
-// hosts are the deployments in the order that people expect.
-func (p *ReportPage) hosts() []report.Deployment {
-	return slices.SortedFunc(slices.Values(p.Report.Deployments), func(a, b report.Deployment) int { return label.Natural(a.Deployment, b.Deployment) })
-}
-
-func (p *ReportPage) deployments() []string {
-	var names []string
-	for _, d := range p.hosts() {
-		names = append(names, d.Deployment)
-	}
-	return names
-}
+func (p *ReportPage) href() string { return p.Report.Path + p.Report.View.Query() }
 
 // optionsQuery is the part of the view that changes figures.
-func (p *ReportPage) optionsQuery() string { return View{Options: p.View.Options}.Query() }
+func (p *ReportPage) optionsQuery() string { return reportdoc.View{Options: p.Report.Options}.Query() }
 
-// defaultTimeline labels the choice that follows the explained comparison.
-func (p *ReportPage) defaultTimeline() string {
-	if p.Focus == nil {
-		return "The first"
-	}
-	return "As above (" + p.Report.Short(p.Focus.Deployment) + ")"
+// viewOfLinks is the part of the view that links change, and no control.
+func (p *ReportPage) viewOfLinks() url.Values {
+	view := p.Report.View
+	return url.Values{"sort": {view.Sort}, "why": {view.Why}, "on": {view.On}}
 }
 
-// whyHref is this view, with another comparison explained.
-func (p *ReportPage) whyHref(c *report.Comparison) string {
-	view := p.View
-	view.Why, view.On = c.Deployment, c.Scenario
-	return p.path() + view.Query()
-}
-
-func (p *ReportPage) focusScenario() string {
-	if p.Focus == nil {
-		return ""
+func (p *ReportPage) subtitle() string {
+	var parts []string
+	if p.Report.RequestsRecorded > 0 {
+		parts = append(parts, figure.Plural(p.Report.RequestsRecorded, "request"), figure.Plural(len(p.Report.Deployments), "deployment"))
 	}
-	return p.Focus.Scenario
+	if p.Report.Warmup > 0 {
+		parts = append(parts, figure.Count(p.Report.Warmup)+" warm-up left out")
+	}
+	if p.Entry.ID == "" {
+		return dotted(append(parts, "analysed "+present.Moment(p.Entry.Created))...)
+	}
+	return dotted(append(parts, figure.Bytes(p.Entry.Size), uploaded(p.Entry))...)
 }

@@ -2,11 +2,12 @@ package views
 
 import (
 	"net/url"
-	"strings"
 
-	"stallwatch/internal/present/render"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/runs"
+	"stallwatch/views/chart"
 )
 
 // RunComparisonPage sets one run against another.
@@ -17,45 +18,29 @@ type RunComparisonPage struct {
 }
 
 func runComparisonPath(base, head string) string {
-	return "/compare/runs?" + url.Values{"base": {base}, "head": {head}}.Encode()
+	return withQuery("/compare/runs", url.Values{"base": {base}, "head": {head}})
 }
 
-// Link is the page's whole address.
-func (p *RunComparisonPage) Link() string {
-	return p.Origin + p.at(runComparisonPath(p.Base.Entry.Name, p.Head.Entry.Name), "")
+// Link is the address to pass on.
+func (p *RunComparisonPage) Link() string { return p.Origin + p.href() }
+
+// Document is the comparison, with its links.
+func (p *RunComparisonPage) Document() *present.Document {
+	document := rundoc.Comparison(p.Comparison, p.side(p.Base), p.side(p.Head))
+	document.Link = present.Link{Text: "Full comparison", URL: p.Link()}
+	return document
 }
 
-// Markdown is the comparison as a review comment.
-func (p *RunComparisonPage) Markdown() string {
-	link := func(run runs.Run) render.Link {
-		return render.Link{Name: run.Entry.Name, URL: p.Origin + p.at(RunPath(run.Entry.Name), "")}
-	}
-	return render.RunComparisonMarkdown(p.Comparison, link(p.Base), link(p.Head), p.Link())
+func (p *RunComparisonPage) href() string {
+	return p.at(runComparisonPath(p.Base.Entry.Name, p.Head.Entry.Name), "")
 }
 
-// tone is never good where there are caveats.
-func (p *RunComparisonPage) tone() string {
-	switch c := p.Comparison; {
-	case c.Ratio != nil && *c.Ratio >= 1+goodput.SameWithin:
-		return "bad"
-	case c.Ratio != nil && *c.Ratio <= 1-goodput.SameWithin && len(c.Caveats) == 0:
-		return "good"
-	}
-	return "plain"
+func (p *RunComparisonPage) side(run runs.Run) rundoc.Side {
+	link := present.Link{Text: run.Entry.Name, URL: p.Origin + p.at(RunPath(run.Entry.Name), "")}
+	return rundoc.Side{Summary: run.Summary, Link: link}
 }
 
-func (p *RunComparisonPage) sideBySide() *table {
-	t := newTable("The two runs", "Figure", "#Base", "#Head")
-	base, head := p.Base.Summary, p.Head.Summary
-	t.add(text("Status"), text(base.Status), text(head.Status))
-	t.add(text("Ranks"), count(len(base.Ranks)), count(len(head.Ranks)))
-	after := keyFigures(head)
-	for i, before := range keyFigures(base) {
-		if strings.HasPrefix(before.name, "MFU") {
-			t.add(text("MFU"), text(base.MFUText()), text(head.MFUText()))
-		} else {
-			t.add(text(before.name), text(before.value), text(after[i].value))
-		}
-	}
-	return t
+func (p *RunComparisonPage) sheet() sheet {
+	causes := addition{charts: plots("the change by cause", chart.RunCauses(p.Comparison))}
+	return sheet{Document: p.Document(), additions: map[string]addition{"causes": causes}, href: p.href()}
 }

@@ -1,16 +1,15 @@
 package views
 
 import (
+	"cmp"
 	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 
-	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/runs"
 )
-
-// RunPath is where a run's page is.
-func RunPath(name string) string { return "/runs/" + url.PathEscape(name) }
 
 // RunsPage is one page of the list of runs.
 type RunsPage struct {
@@ -19,46 +18,51 @@ type RunsPage struct {
 	Number  int
 	Entries []runs.Entry
 	More    bool
-	// Head is the run to offer for comparison, which may be on another page.
-	Head string
+	// Base and Head are the runs that were chosen for comparison. Either may be empty, or name a run that is gone.
+	Base, Head string
+	// Comparable are the names on offer, newest first. They all exist.
+	Comparable []string
 }
 
-// names are those that can be compared: Head, and the runs on this page.
-func (p RunsPage) names() (names []string) {
-	if p.Head != "" {
-		names = append(names, p.Head)
+// pair is the chosen runs. By default the head is the newest, and the base the newest other one.
+// A chosen run that is gone leaves its side empty: no other run takes its place unasked.
+func (p RunsPage) pair() (base, head string) {
+	newestBut := func(other string) string {
+		at := slices.IndexFunc(p.Comparable, func(name string) bool { return name != other })
+		return p.Comparable[max(0, at)]
 	}
-	for _, e := range p.Entries {
-		if e.Name != p.Head {
-			names = append(names, e.Name)
-		}
-	}
-	return names
+	head = cmp.Or(p.Head, newestBut(p.Base))
+	return cmp.Or(p.Base, newestBut(head)), head
 }
 
-// pair offers the newest run against the one before it.
-func (p RunsPage) pair() (base, head string) { return p.names()[1], p.names()[0] }
+func (p RunsPage) runOptions(chosen string) []option {
+	list := options("", p.Comparable)
+	if !slices.Contains(p.Comparable, chosen) {
+		return slices.Insert(list, 0, option{chosen, "Choose a run: " + chosen + " is gone"})
+	}
+	return list
+}
 
 func (p RunsPage) isFirstVisit() bool { return len(p.Entries) == 0 && p.Search == "" && p.Number == 1 }
 
 func (p RunsPage) href(number int) string {
-	query := url.Values{"q": {p.Search}, "page": {strconv.Itoa(number)}}
-	if p.Head != "" {
-		query.Set("head", p.Head)
-	}
-	return "/runs?" + query.Encode()
+	return withPage(withQuery("/runs", url.Values{"q": {p.Search}, "base": {p.Base}, "head": {p.Head}}), number)
 }
 
-func statusTone(status goodput.Status) string {
-	switch status {
-	case goodput.Failed:
-		return "bad"
-	case goodput.Silent:
-		return "warn"
-	case goodput.Running:
-		return "good"
+func (p RunsPage) table() *present.Table {
+	table := present.NewTable("runs", "Runs", "Run", "Status", "#Goodput", "#Wall time", "#Steps kept", "#Mean step", "#Ranks", "#Restarts", "Last contact", "Findings")
+	for _, e := range p.Entries {
+		h := e.Headline
+		share, wall := present.Absent, present.Absent
+		if h.WallTimeS > 0 {
+			share = present.Share(h.Goodput)
+			wall = present.Number(rundoc.LongSeconds, h.WallTimeS)
+		}
+		link := present.Name(e.Name).With(present.Extras{URL: RunPath(e.Name)})
+		status := present.Name(h.Status).Toned(rundoc.StatusTone(h.Status))
+		findings := present.Name(present.Words(strings.Join(h.Findings, ", ")))
+		table.Add(link, status, share, wall, present.Count(h.StepCount), rundoc.MeanStep(h.StepCount, h.AvgStepS),
+			present.Count(h.RankCount), present.Count(h.Restarts), present.Name(present.Moment(e.Contact)), findings)
 	}
-	return "plain"
+	return table
 }
-
-func findingWord(kind string) string { return strings.ReplaceAll(kind, "_", " ") }

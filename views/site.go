@@ -55,7 +55,7 @@ func canShare(ctx context.Context) bool { return isSignedIn(ctx) && can(ctx, aut
 func subjectPath(s auth.Subject) string {
 	switch s.Kind {
 	case auth.Comparison:
-		return comparePath(s.Base, s.Head)
+		return ComparePath(s.Base, s.Head)
 	case auth.Run:
 		return RunPath(s.Head)
 	case auth.RunComparison:

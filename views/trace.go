@@ -5,112 +5,78 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/gpu"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
-	"stallwatch/internal/stats"
+	"stallwatch/views/chart"
 )
 
 // TracePage is one device of one trace.
 type TracePage struct {
-	parent  *ReportPage
-	index   int
-	trace   *report.Trace
-	profile gpu.Profile
-	// device is nil if the trace has no GPU work.
-	device *report.Device
+	reportdoc.Trace
+	// parent has the view of the report from which the reader came, and to which the page leads back.
+	parent *ReportPage
+	path   string
 	bins   *gpu.Bins
-	search string
 }
 
 // NewTracePage shows the device that the query's gpu names, else the first, and the kernels that match its q.
 func NewTracePage(parent *ReportPage, index int, profile gpu.Profile, query url.Values) *TracePage {
-	p := &TracePage{parent: parent, index: index, trace: &parent.Report.Traces[index], profile: profile, search: query.Get("q")}
+	trace := reportdoc.Trace{Trace: &parent.Report.Traces[index], Profile: profile, Search: query.Get("q")}
+	p := &TracePage{Trace: trace, parent: parent, path: parent.Report.TracePath(index)}
 	if len(profile.Devices) > 0 {
-		d := profile.Devices[max(0, slices.IndexFunc(profile.Devices, func(d gpu.Device) bool { return strconv.Itoa(d.ID) == query.Get("gpu") }))]
-		p.device, p.bins = new(report.NewDevice(d)), d.Bins
+		at := slices.IndexFunc(profile.Devices, func(d gpu.Device) bool { return strconv.Itoa(d.ID) == query.Get("gpu") })
+		device := profile.Devices[max(0, at)]
+		p.Device = new(report.NewDevice(device))
+		p.bins = device.Bins
 	}
 	return p
 }
 
-func (p *TracePage) path() string { return p.parent.tracePath(p.index) }
+// viewOf is the parameters, but for the search, that show a device.
+func (p *TracePage) viewOf(device int) url.Values {
+	query := p.parent.Report.View.Values()
+	query.Set("gpu", strconv.Itoa(device))
+	return query
+}
 
-func (p *TracePage) deviceHref(id int) string { return fmt.Sprintf("%s?gpu=%d", p.path(), id) }
+func (p *TracePage) deviceHref(device int) string {
+	query := p.viewOf(device)
+	query.Set("q", p.Search)
+	return withQuery(p.path, query)
+}
+
+func (p *TracePage) sheet() sheet {
+	if p.Device == nil {
+		return sheet{Document: p.Document(), href: p.path}
+	}
+	return sheet{Document: p.Document(), href: p.deviceHref(p.Device.Device), additions: map[string]addition{
+		"timeline": {charts: plots("compute, communication, copies and idle time", chart.DeviceTimeline(p.bins))},
+		"families": {isHalf: true},
+		"gaps":     {isHalf: true},
+		"kernels":  {controls: searchField("Search kernels", "Search names, or a family", p.Search)},
+	}}
+}
 
 func (p *TracePage) subtitle() string {
-	parts := []string{string(p.trace.Deployment), string(p.trace.Scenario)}
-	if p.trace.Rank != nil {
-		parts = append(parts, fmt.Sprint("rank ", *p.trace.Rank))
+	parts := []string{string(p.Deployment), string(p.Scenario)}
+	if p.Rank != nil {
+		parts = append(parts, fmt.Sprint("rank ", *p.Rank))
 	}
-	if p.device != nil {
-		parts = append(parts, fmt.Sprint("GPU ", p.device.Device), string(p.device.Name), figure.Plural(p.device.KernelCount, "kernel"))
+	if p.Device != nil {
+		parts = append(parts, fmt.Sprint("GPU ", p.Device.Device), string(p.Device.Name), figure.Plural(p.Device.KernelCount, "kernel"))
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+	return dotted(parts...)
 }
 
 func (p *TracePage) warnings() (messages []string) {
 	for _, w := range p.parent.Report.Warnings {
-		if w.Path == p.trace.Path {
-			messages = append(messages, sentence(w.Message))
+		if w.Path == p.Path {
+			messages = append(messages, present.Sentence(w.Message))
 		}
 	}
 	return messages
-}
-
-func (p *TracePage) ofSpan(us float64) cell {
-	return text(figure.Or(stats.Finite(us/p.device.SpanUS), figure.Percent))
-}
-
-func (p *TracePage) kernelTable() *table {
-	t := newTable("Kernels", "Kernel", "Family", "#Calls", "#Total", "#Per call", "#Of the span")
-	search := strings.ToLower(strings.TrimSpace(p.search))
-	for _, k := range p.device.TopKernels {
-		const maxKernels = 100
-		if len(t.rows) == maxKernels {
-			break
-		}
-		if family := gpu.Family(k.Name, gpu.Classify(k.Name)); strings.Contains(strings.ToLower(k.Name), search) || family == search {
-			t.add(kernel(k.Name), text(family), count(k.Count), microseconds(k.TotalUS), microseconds(k.TotalUS/float64(k.Count)), p.ofSpan(k.TotalUS))
-		}
-	}
-	return t
-}
-
-func (p *TracePage) familyTable() *table {
-	t := newTable("Kernel families", "Family", "#Calls", "#Total", "#Of the span")
-	for _, f := range p.device.Families {
-		t.add(text(f.Name), count(f.Count), microseconds(f.TotalUS), p.ofSpan(f.TotalUS))
-	}
-	return t
-}
-
-func (p *TracePage) collectiveTable() *table {
-	t := newTable("Collectives", "Collective", "#Calls", "#Total", "#Per call", "#Input")
-	for _, c := range p.device.Collectives {
-		t.add(text(c.Name), count(c.Count), microseconds(c.TotalUS), microseconds(c.TotalUS/float64(c.Count)), text(figure.Or(c.Bytes, figure.Bytes)))
-	}
-	return t
-}
-
-func (p *TracePage) gapTable() *table {
-	t := newTable("Idle gaps", "#At", "#Length", "#Of the span", "The host was in")
-	for _, gap := range p.device.Gaps {
-		t.add(microseconds(gap.StartUS), microseconds(gap.DurationUS), p.ofSpan(gap.DurationUS), prose(figure.Name(gap.HostOp)))
-	}
-	return t
-}
-
-func (p *TracePage) stepTable() *table {
-	t := newTable("Steps", "Step", "#Time")
-	for _, step := range p.profile.Steps {
-		t.add(text(step.Name), microseconds(float64(step.Length)/1e3))
-	}
-	return t
-}
-
-func (p *TracePage) stepNote() string {
-	s := p.trace.Steps
-	return fmt.Sprintf("%s, timed on the host: %s on average, and %s at most.", figure.Plural(s.Count, "step"), figure.Seconds(s.MeanS), figure.Seconds(s.MaxS))
 }

@@ -10,7 +10,8 @@ import (
 
 	"stallwatch/internal/bundle"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/present/render"
+	"stallwatch/internal/present/files"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
@@ -63,17 +64,19 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	return nil
 }
 
-func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) (err error) {
+func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) error {
 	switch c.Format {
 	case "json":
-		err = render.JSON(w, r)
-	case "markdown":
-		_, err = io.WriteString(w, render.Markdown(r, render.Link{}))
+		return files.JSON(w, r)
 	case "html":
-		err = c.export(ctx, w, r, analysis)
-	default:
-		_, err = io.WriteString(w, render.Text(r))
+		return c.export(ctx, w, r, analysis)
 	}
+	document := reportdoc.NewReport(r, reportdoc.View{}, "").Document()
+	write := document.Text
+	if c.Format == "markdown" {
+		write = document.Markdown
+	}
+	_, err := io.WriteString(w, write())
 	return err
 }
 
@@ -84,14 +87,14 @@ func (c *analyzeCommand) export(ctx context.Context, w io.Writer, r *report.Repo
 	}
 	entry := catalog.Entry{About: catalog.About{Name: filepath.Base(path)}, Created: time.Now().UTC()}
 	entry.About = entry.WithBundles(analysis.Settings.Name, analysis.Settings.Tags)
-	page := views.NewReportPage(entry, r, views.View{})
+	page := views.NewReportPage(views.Site{}, entry, r, reportdoc.View{})
 	if err := page.Load(attachments(analysis)); err != nil {
 		return err
 	}
 	return views.Export(page).Render(ctx, w)
 }
 
-func attachments(analysis *facts.Analysis) render.Attachments {
+func attachments(analysis *facts.Analysis) files.Attachments {
 	return func(name string) ([]byte, error) { return analysis.Attachments[name], nil }
 }
 
@@ -99,7 +102,7 @@ func writeFiles(folder string, r *report.Report, analysis *facts.Analysis) error
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	for _, file := range render.Files(r) {
+	for _, file := range files.Of(r) {
 		out, err := os.Create(filepath.Join(folder, file.Name))
 		if err != nil {
 			return err

@@ -167,10 +167,5 @@ func (g *Group) AllFailed() bool { return g.Completed == 0 && g.Summary == nil }
 // Throughput is requests a second while any was in flight; where requests have no times, over the tool's whole run.
 func (g *Group) Throughput() *float64 { return cmp.Or(g.ActiveQPS, g.MachineQPS) }
 
-// HasTokens reports whether any figure about tokens is known.
-func (g *Group) HasTokens() bool {
-	return cmp.Or(g.TTFTMeanS, g.TTFTP50S, g.TPOTMeanS, g.TPOTP50S, g.OutputTokensPerS) != nil
-}
-
 // Mixed reports whether the group had only a share of its host.
 func (g *Group) Mixed() bool { return g.host.Mixed }

@@ -11,47 +11,57 @@ import (
 	"stallwatch/internal/stats"
 )
 
-// Metric is a figure that groups can be compared on.
+// Metric is a figure that a group has one value of. Metrics lists them.
 type Metric struct {
-	Key, Title string
-	// Value is nil where the group lacks the figure.
-	Value  func(*Group) *float64
-	Format func(float64) string
+	// Key names it in flags, URLs and the stored history, and so never changes.
+	Key string
+	// Title names it on its own, and Column in a table.
+	Title, Column string
+	Unit          figure.Unit
 	// HigherIsBetter says that its ratio divides the baseline by the candidate.
 	HigherIsBetter bool
+	Uses           Uses
+	// Value is nil where the group lacks the figure.
+	Value func(*Group) *float64
 	// sample gives the values that the figure is the mean of. Other figures have no interval.
 	sample func(*Group) stats.Moments
 }
 
-// Metrics are the choices for Options.Metric. The first is the default.
-var Metrics = []Metric{
-	{
-		Key: "mean", Title: "Mean latency", Format: figure.Seconds,
-		Value: func(g *Group) *float64 { return g.LatencyMeanS }, sample: func(g *Group) stats.Moments { return g.Summary.Moments },
-	},
-	{Key: "p95", Title: "p95 latency", Format: figure.Seconds, Value: func(g *Group) *float64 { return g.LatencyP95S }},
-	{
-		Key: "ttft", Title: "Time to first token", Format: figure.Seconds,
-		Value: func(g *Group) *float64 { return g.TTFTMeanS }, sample: func(g *Group) stats.Moments { return g.facts.TTFT.Moments() },
-	},
-	{
-		Key: "tpot", Title: "Time per output token", Format: figure.Seconds,
-		Value: func(g *Group) *float64 { return g.TPOTMeanS }, sample: func(g *Group) stats.Moments { return g.facts.TPOT.Moments() },
-	},
-	{
-		Key: "tokens_per_s", Title: "Output tokens a second", Format: tokenRate, HigherIsBetter: true,
-		Value: func(g *Group) *float64 { return g.OutputTokensPerS },
-	},
+// Uses is the set of places where a metric is offered.
+type Uses uint8
+
+// The uses of a metric.
+const (
+	Compared     Uses = 1 << iota // it can be chosen as Options.Metric
+	Followed                      // it is stored with each report, for the history
+	InGroupTable                  // it is a column in the table of groups
+	InTokenTable                  // it is a column in the table of tokens
+	PageOnly                      // a terminal has no room for that column
+)
+
+// MetricsFor returns the metrics that have all of the uses, in the registry's order.
+func MetricsFor(uses Uses) []*Metric {
+	return slices.DeleteFunc(slices.Clone(Metrics), func(m *Metric) bool { return m.Uses&uses != uses })
 }
 
-func tokenRate(x float64) string { return figure.Number(x) + " tok/s" }
-
-// FindMetric gives the metric with a key, the default for "", and else nil.
-func FindMetric(key string) *Metric {
-	if at := slices.IndexFunc(Metrics, func(m Metric) bool { return m.Key == cmp.Or(key, Metrics[0].Key) }); at >= 0 {
-		return &Metrics[at]
+// FindMetric returns the metric that has the key and the use, or nil. An empty key means the default.
+func FindMetric(key string, use Uses) *Metric {
+	key = cmp.Or(key, Metrics[0].Key)
+	for _, m := range Metrics {
+		if m.Key == key && m.Uses&use == use {
+			return m
+		}
 	}
 	return nil
+}
+
+// ComparedKeys lists the choices for Options.Metric, for help and errors.
+func ComparedKeys() string {
+	var keys []string
+	for _, m := range MetricsFor(Compared) {
+		keys = append(keys, m.Key)
+	}
+	return strings.Join(keys, ", ")
 }
 
 // IsDefault reports whether it is the mean latency, the only figure that causes and stages add up to.
@@ -69,19 +79,22 @@ func (m *Metric) Cost() string {
 }
 
 // Show is a group's figure for people.
-func (m *Metric) Show(g *Group) string { return figure.Or(m.Value(g), m.Format) }
+func (m *Metric) Show(g *Group) string { return figure.Or(m.Value(g), m.Unit.Format) }
 
 // Ratio is above 1 where head is worse than base. low and high are its 95% interval. Any may be nil.
 func (m *Metric) Ratio(base, head *Group) (ratio, low, high *float64) {
 	if m.HigherIsBetter {
 		base, head = head, base
 	}
-	if ratio = stats.Divide(m.Value(head), m.Value(base)); ratio != nil && m.sample != nil {
-		if from, to, ok := stats.RatioInterval(m.sample(base), m.sample(head)); ok {
-			return ratio, &from, &to
-		}
+	ratio = stats.Divide(m.Value(head), m.Value(base))
+	if ratio == nil || m.sample == nil {
+		return ratio, nil, nil
 	}
-	return ratio, nil, nil
+	from, to, ok := stats.RatioInterval(m.sample(base), m.sample(head))
+	if !ok {
+		return ratio, nil, nil
+	}
+	return ratio, &from, &to
 }
 
 // Legend says how to read a grid of its ratios.
@@ -97,20 +110,19 @@ func (m *Metric) Legend() string {
 }
 
 // ComparedOn is the metric of this view.
-func (r *Report) ComparedOn() *Metric { return FindMetric(r.Metric) }
+func (r *Report) ComparedOn() *Metric { return FindMetric(r.Metric, Compared) }
 
 func (r *Report) chooseMetric(key string) error {
 	r.Metrics = []string{}
-	var all []string
-	for _, m := range Metrics {
-		if all = append(all, m.Key); slices.ContainsFunc(r.Groups, func(g Group) bool { return m.Value(&g) != nil }) {
+	for _, m := range MetricsFor(Compared) {
+		if slices.ContainsFunc(r.Groups, func(g Group) bool { return m.Value(&g) != nil }) {
 			r.Metrics = append(r.Metrics, m.Key)
 		}
 	}
-	m := FindMetric(key)
+	m := FindMetric(key, Compared)
 	switch {
 	case m == nil:
-		return fault.InField("metric", "there is no metric %q; the metrics are %s", key, strings.Join(all, ", "))
+		return fault.InField("metric", "there is no metric %q; the metrics are %s", key, ComparedKeys())
 	case m.IsDefault():
 		r.Options.Metric = ""
 	case !slices.Contains(r.Metrics, key):
@@ -127,7 +139,7 @@ func (c *Comparison) OtherMetrics() string {
 		return ""
 	}
 	var others []string
-	for _, m := range Metrics {
+	for _, m := range MetricsFor(Compared) {
 		if ratio, _, _ := m.Ratio(c.Base, c.Head); ratio != nil {
 			others = append(others, fmt.Sprintf("%s (%s)", m.Noun(), m.Key))
 		}

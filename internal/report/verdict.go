@@ -247,8 +247,8 @@ func (r *Report) soleFigures() (sentences []string) {
 	if g.LatencyMeanS == nil {
 		sentences = append(sentences, "Its file gives no latency of whole requests.")
 	}
-	for _, key := range []string{"ttft", "tpot", "tokens_per_s"} {
-		if m := FindMetric(key); m.Value(g) != nil {
+	for _, m := range MetricsFor(Compared | InTokenTable) {
+		if m.Value(g) != nil {
 			sentences = append(sentences, m.Title+": "+m.Show(g)+".")
 		}
 	}

@@ -1,9 +1,8 @@
 // Draws each [data-option] with ECharts. The server decides what a chart shows;
 // this adds what only a browser knows: the theme's colours and the room for labels.
-(() => {
+const charts = (() => {
   "use strict";
   const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
-  const chartsIn = (root) => [root, ...root.querySelectorAll("[data-option]")].filter((node) => node.dataset?.option);
 
   const withColours = (key, value) =>
     /color$/i.test(key) && typeof value === "string" && value.startsWith("--") ? token(value) : value;
@@ -26,7 +25,8 @@
     axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
-  function draw(node, keep) {
+  // isRefresh keeps an open tooltip. Without it, the chart starts afresh.
+  function draw(node, isRefresh) {
     const option = JSON.parse(node.dataset.option, withColours);
     // HTML tooltips need inline styles, which the Content-Security-Policy forbids.
     option.tooltip = {
@@ -51,21 +51,21 @@
       option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
       option.legend.formatter = (name) => echarts.format.truncateText(name, 200, `12px ${token("--font")}`, "…");
     }
-    if (!keep) chart?.dispose();
-    if (!keep || !chart) {
+    if (!isRefresh) chart?.dispose();
+    if (!isRefresh || !chart) {
       chart = echarts.init(node, theme());
       chart.on("click", ({ data }) => data?.href && location.assign(data.href));
       if (option.zoom) shareZoom(chart, option.zoom);
     } else if (chart.getHeight() !== node.clientHeight) {
       chart.resize();
     }
-    chart.setOption(option, { replaceMerge: ["series"] }); // merging the rest keeps an open tooltip
+    chart.setOption(option, { replaceMerge: ["series"] });
   }
 
   // Charts over steps zoom together, as do those over time. The range is in the URL, as ?steps=100,200,
   // in the axis's own units, so it holds still while a run grows. An end that is left out follows the data.
   const sliderRoom = 30;
-  const zooms = new URLSearchParams(location.search);
+  const zooms = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name]) => name === "steps" || name === "time"));
   const zoomed = new Map();
   let writing;
 
@@ -98,48 +98,53 @@
       const range = `${start > 0 ? Math.round(startValue) : ""},${end < 100 ? Math.round(endValue) : ""}`;
       if (range === ",") zooms.delete(group);
       else zooms.set(group, range);
-      for (const [other, its] of zoomed) {
+      for (const [other, otherGroup] of zoomed) {
         if (other.isDisposed()) zoomed.delete(other);
-        else if (other !== chart && its === group) other.dispatchAction({ type: "dataZoom", ...rangeOf(group) }, { silent: true });
+        else if (other !== chart && otherGroup === group) other.dispatchAction({ type: "dataZoom", ...rangeOf(group) }, { silent: true });
       }
       clearTimeout(writing);
       writing = setTimeout(() => history.replaceState(history.state, "", `${location.pathname}${zooms.size ? "?" : ""}${zooms}${location.hash}`), 200);
     });
   }
 
-  // A live chart outlasts a swap, through hx-preserve, and takes the new option from its parent.
-  function refresh(parent) {
-    const node = parent.firstElementChild;
-    const changed = node.dataset.option !== parent.dataset.nextOption;
-    node.dataset.option = parent.dataset.nextOption;
-    if (changed && echarts.getInstanceByDom(node)) draw(node, true);
+  // What each chart on the page was last drawn from: { width, option }.
+  const drawn = new Map();
+
+  function drawIfChanged(node, isUnasked) {
+    const last = drawn.get(node);
+    const now = { width: node.clientWidth, option: node.dataset.option };
+    if (!last || !window.echarts || now.width === 0 || (now.width === last.width && now.option === last.option)) return;
+    drawn.set(node, now);
+    draw(node, isUnasked && now.width === last.width);
   }
 
-  // A chart is drawn when it first has a width, and again when that changes.
-  const widths = new WeakMap();
   const sizes = new ResizeObserver((entries) => {
-    for (const { target } of entries) {
-      if (target.clientWidth === 0 || widths.get(target) === target.clientWidth) continue;
-      widths.set(target, target.clientWidth);
-      requestAnimationFrame(() => target.isConnected && draw(target));
+    for (const { target } of entries) requestAnimationFrame(() => drawIfChanged(target, false));
+  });
+
+  // A chart takes its room at once, or the page would jump under the pointer when it is drawn.
+  function follow(isUnasked) {
+    for (const node of drawn.keys()) {
+      if (node.isConnected) continue;
+      drawn.delete(node);
+      sizes.unobserve(node);
+      window.echarts?.getInstanceByDom(node)?.dispose();
     }
-  });
-
-  // A chart takes its room at once, or the page would jump under the pointer when it is drawn. A live one's height is on its parent.
-  function makeRoom() {
-    for (const node of document.querySelectorAll(".chart")) node.style.height = `${node.closest("[data-height]").dataset.height}px`;
+    for (const node of document.querySelectorAll(".chart")) {
+      node.style.height = `${node.dataset.height}px`;
+      if (!drawn.has(node)) drawn.set(node, {});
+      sizes.observe(node);
+      requestAnimationFrame(() => drawIfChanged(node, isUnasked));
+    }
   }
-  makeRoom();
-  document.addEventListener("htmx:afterSwap", makeRoom);
 
-  document.addEventListener("htmx:load", ({ target }) => {
-    target.querySelectorAll("[data-next-option]").forEach(refresh);
-    chartsIn(target).forEach((node) => sizes.observe(node));
+  follow(false);
+  document.addEventListener("DOMContentLoaded", () => follow(false)); // ECharts has loaded by then
+  document.addEventListener("page:updated", ({ detail }) => follow(detail.isUnasked));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    for (const node of drawn.keys()) drawn.set(node, {});
+    follow(false);
   });
-  document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
-    if (!target.dataset?.option) return;
-    sizes.unobserve(target);
-    echarts.getInstanceByDom(target)?.dispose();
-  });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chartsIn(document.body).forEach((node) => draw(node)));
+
+  return { zooms };
 })();

@@ -1,11 +1,11 @@
 // The list's button to compare works once exactly two reports are ticked.
 (() => {
   "use strict";
-  function update() {
+  function enable() {
     const button = document.querySelector("#picked button");
     if (button) button.disabled = document.querySelectorAll('[name="pick"]:checked').length !== 2;
   }
-  document.addEventListener("change", update);
-  document.addEventListener("htmx:load", update);
-  addEventListener("pageshow", update); // Back restores the ticks
+  document.addEventListener("change", enable);
+  document.addEventListener("page:updated", enable);
+  addEventListener("pageshow", enable); // on loading, and after Back, which restores the ticks
 })();

@@ -1,47 +1,12 @@
-// Sends a dropped or picked bundle. A folder, or several files, go as one tar
-// that is assembled from references to the files, so none is loaded into memory.
+// Sends a dropped or picked bundle. A folder, or several files, go as one tar.
+// It has its own XMLHttpRequest, for the progress of sending.
 (() => {
   "use strict";
   const form = document.getElementById("upload");
   if (!form) return;
-  const [status, bar, error, cancel] = ["status", "progress", "error", "cancel"].map((id) => document.getElementById(`upload-${id}`));
-
-  const BULKY = /\.(mp4|mov|mkv|webm|avi|gif|png|jpe?g|webp|wav|mp3|flac|ogg|opus|safetensors|ckpt|pt|pth|bin|gguf|onnx|npy|npz|h5)$/i;
-  const LITTER = /(^|\/)(\.git|__pycache__|__MACOSX|\.DS_Store|\._[^/]*)(\/|$)/;
-  const BLOCK = 512;
-  const encoder = new TextEncoder();
-
-  function header(name, size, type) {
-    const block = new Uint8Array(BLOCK);
-    const put = (text, at) => block.set(encoder.encode(text), at);
-    const octal = (value, digits) => value.toString(8).padStart(digits, "0");
-    put(name, 0);
-    put(octal(0o644, 7), 100);
-    put(octal(size, 11), 124);
-    put(" ".repeat(8), 148);
-    put(type, 156);
-    put("ustar\u000000", 257);
-    put(`${octal(block.reduce((sum, byte) => sum + byte), 6)}\0`, 148);
-    return block;
-  }
-
-  // A pax record starts with its own length, the digits of that length included.
-  function paxRecord(key, value) {
-    const rest = encoder.encode(` ${key}=${value}\n`).length;
-    const length = rest + String(rest + String(rest).length).length;
-    return `${length} ${key}=${value}\n`;
-  }
-
-  // No times and a fixed order: the same folder gives the same bytes, and so the same report.
-  function tar(entries) {
-    const padding = (size) => new Uint8Array((BLOCK - (size % BLOCK)) % BLOCK);
-    const parts = [...entries].sort((a, b) => (a.path < b.path ? -1 : 1)).flatMap(({ path, file }) => {
-      const pax = encoder.encode(paxRecord("path", path) + paxRecord("size", file.size));
-      const size = file.size < 8 ** 11 ? file.size : 0;
-      return [header("pax", pax.length, "x"), pax, padding(pax.length), header("file", size, "0"), file, padding(file.size)];
-    });
-    return new Blob([...parts, new Uint8Array(2 * BLOCK)]);
-  }
+  const [status, bar, error, cancel, again] = ["status", "progress", "error", "cancel", "again"].map((id) => document.getElementById(`upload-${id}`));
+  const BULKY = new RegExp(form.dataset.bulky, "i");
+  const LITTER = new RegExp(form.dataset.litter);
 
   async function filesUnder(entry) {
     const path = entry.fullPath.slice(1);
@@ -61,10 +26,16 @@
     return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
   }
 
-  function fail(message) {
+  function stop() {
     form.classList.remove("busy");
     form.reset();
-    error.textContent = message;
+    notices.unmark(error);
+    again.hidden = true;
+  }
+
+  function fail(text, needsSignIn) {
+    stop();
+    notices.mark(error, text, { needsSignIn });
   }
 
   function post(body, fileName, remark) {
@@ -73,18 +44,26 @@
       bar.value = sent / Math.max(1, body.size);
       status.textContent = `Sending ${fileName}: ${size(sent)} of ${size(body.size)}. ${remark}`;
     };
+    const refused = () => {
+      const problem = notices.problemOf(request);
+      const cause = request.status === 0 ? "The connection broke, or a file changed meanwhile." : problem.text;
+      fail(`${fileName} was not uploaded. ${cause}`, problem.needsSignIn);
+      again.hidden = Boolean(problem.isFinal);
+      again.onclick = () => post(body, fileName, remark);
+    };
     request.open("POST", `/api/v1/reports?${new URLSearchParams({ filename: fileName })}`);
-    request.responseType = "json";
+    request.setRequestHeader("HX-Request", "true"); // for an error in words that suit a browser
     request.upload.onprogress = (event) => show(event.loaded);
-    request.onerror = () => fail(`${fileName} could not be sent: the connection broke, or a file changed meanwhile.`);
-    request.onabort = () => fail("");
+    request.onabort = stop;
+    request.onerror = refused;
     request.onload = () => {
-      if (request.status >= 300) return fail(`${fileName}: ${request.response?.error ?? `the server answered ${request.status}`}`);
-      fail("");
-      location.assign(`/r/${request.response.id}`);
+      const isOurs = request.status < 300 && request.getResponseHeader("Content-Type") === "application/json";
+      if (!isOurs) return refused();
+      stop();
+      location.assign(`/r/${JSON.parse(request.responseText).id}`);
     };
     cancel.onclick = () => request.abort();
-    error.textContent = "";
+    stop();
     form.classList.add("busy");
     show(0);
     request.send(body);

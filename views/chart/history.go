@@ -9,6 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"stallwatch/internal/facts/label"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/compare"
 	"stallwatch/internal/report/history"
@@ -36,23 +37,27 @@ func HistoryLines(points []history.Point) (deployments []string) {
 }
 
 // History follows a figure of one scenario over time, a line for each deployment.
-func History(points []history.Point, f history.Figure, href func(reportID string) string) *Chart {
+func History(points []history.Point, metric *report.Metric, href func(reportID string) string) *Chart {
 	if len(points) == 0 {
 		return nil
 	}
+	unit, scale := historyAxis(points, metric.Unit)
 	byDeployment := map[string][]link{}
 	for _, point := range slices.Backward(points) {
 		byDeployment[point.Deployment] = append(byDeployment[point.Deployment], link{
-			fmt.Sprintf("%s\n%s: %s", point.ReportName, point.Deployment, f.Format(point.Value.Value)),
-			[]any{point.Created.UnixMilli(), trim(f.Scale * point.Value.Value)}, href(point.ReportID),
+			fmt.Sprintf("%s\n%s: %s", point.ReportName, point.Deployment, metric.Unit.Format(point.Value.Value)),
+			[]any{point.Created.UnixMilli(), trim(scale * point.Value.Value)}, href(point.ReportID),
 		})
 	}
 	deployments, omitted := HistoryLines(points), ""
 	if len(deployments) < len(byDeployment) {
 		omitted = fmt.Sprintf("Of %d deployments, the %d most recent are shown.", len(byDeployment), len(deployments))
 	}
-	palette, p := PaletteOf(deployments), newXY("uploaded (UTC)", f.Title+" ("+f.Unit+")").withLegend()
-	p.XAxisList[0].Type, p.YAxisList[0].Scale, p.height = "time", opts.Bool(true), 400
+	palette := PaletteOf(deployments)
+	p := newXY("uploaded (UTC)", metric.Noun()+" ("+unit+")").withLegend()
+	p.XAxisList[0].Type = "time"
+	p.YAxisList[0].Scale = opts.Bool(true)
+	p.height = 400
 	for i, deployment := range deployments {
 		p.add(charts.SingleSeries{
 			Name: deployment, Type: "line", Color: palette.colour(deployment), Symbol: symbols[i%len(symbols)].name, SymbolSize: 9, Data: byDeployment[deployment],
@@ -61,6 +66,19 @@ func History(points []history.Point, f history.Figure, href func(reportID string
 	c := p.done("Each point opens its report.", omitted)
 	c.Option["useUTC"] = true
 	return c
+}
+
+// historyAxis gives the axis's unit, and what to multiply values by.
+func historyAxis(points []history.Point, unit figure.Unit) (name string, scale float64) {
+	switch unit.Name {
+	case figure.InSeconds.Name:
+		largest := slices.MaxFunc(points, func(a, b history.Point) int { return cmp.Compare(a.Value.Value, b.Value.Value) })
+		fitting := unitFor(largest.Value.Value)
+		return fitting.name, fitting.perSecond
+	case figure.AsShare.Name:
+		return "%", 100
+	}
+	return unit.Name, 1
 }
 
 // Changes shows how each group moved between two reports.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
 )
 
@@ -133,7 +134,7 @@ func Samples(samples []goodput.Sample, axis string, scale float64) *Chart {
 	mean := func(at goodput.Point) float64 { return digits(at.Mean * scale) }
 	if len(samples) <= paletteSize {
 		for i, sample := range samples {
-			p.line(SampleName(sample, samples[0].Host != samples[len(samples)-1].Host), seriesColour(i), sample.Curve, mean)
+			p.line(rundoc.SampleName(sample, samples[0].Host != samples[len(samples)-1].Host), seriesColour(i), sample.Curve, mean)
 		}
 		return p.doneCurves()
 	}
@@ -158,17 +159,4 @@ func Samples(samples []goodput.Sample, axis string, scale float64) *Chart {
 	p.line("mean", seriesColour(0), across, mean)
 	p.line("lowest", seriesColour(1), across, func(at goodput.Point) float64 { return digits(at.Min * scale) })
 	return p.doneCurves(fmt.Sprintf("Across all %d.", len(samples)))
-}
-
-// SampleName is a GPU's or a host's.
-func SampleName(s goodput.Sample, withHost bool) string {
-	switch {
-	case s.GPU < 0 && s.Host == "":
-		return "host"
-	case s.GPU < 0:
-		return s.Host
-	case withHost && s.Host != "":
-		return fmt.Sprintf("%s GPU %d", s.Host, s.GPU)
-	}
-	return fmt.Sprintf("GPU %d", s.GPU)
 }

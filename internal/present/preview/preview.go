@@ -17,6 +17,8 @@ import (
 	"golang.org/x/image/math/fixed"
 
 	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
 )
 
@@ -35,21 +37,15 @@ func rgb(hex uint32) color.Color {
 // The page's light theme.
 var (
 	ink, muted = rgb(0x171c26), rgb(0x586174)
-	plain      = tone{ink, rgb(0xf0f2f5)}
-	tones      = map[report.Class]tone{
-		report.Primary: {rgb(0xb4231c), rgb(0xfdeeec)}, report.AllFailed: {rgb(0xb4231c), rgb(0xfdeeec)},
-		report.Secondary: {rgb(0x875200), rgb(0xfff5df)}, report.NotSignificant: {rgb(0x176c45), rgb(0xe9f6ef)},
+	colours    = map[present.Tone]colouring{
+		present.Bad:   {rgb(0xb4231c), rgb(0xfdeeec)},
+		present.Warn:  {rgb(0x875200), rgb(0xfff5df)},
+		present.Good:  {rgb(0x176c45), rgb(0xe9f6ef)},
+		present.Plain: {ink, rgb(0xf0f2f5)},
 	}
 )
 
-type tone struct{ text, fill color.Color }
-
-func toneOf(class report.Class, caveats []report.Caveat) tone {
-	if t, known := tones[class]; known && (class != report.NotSignificant || len(caveats) == 0) {
-		return t
-	}
-	return plain
-}
+type colouring struct{ text, fill color.Color }
 
 type canvas struct {
 	*image.RGBA
@@ -74,7 +70,7 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 	}
 	const room = Width - 2*margin
 	c.fill(c.Bounds(), color.White)
-	c.fill(image.Rect(0, 0, 14, Height), toneOf(r.Verdict.Classification, r.Verdict.Caveats).text)
+	c.fill(image.Rect(0, 0, 14, Height), colours[reportdoc.Tone(r.Verdict.Classification, r.Verdict.Caveats)].text)
 	c.write(c.small, muted, margin, 62, room, "Stallwatch · "+name)
 	y := 70
 	for _, line := range wrap(c.headline, r.Verdict.Text, room, 3) {
@@ -87,7 +83,7 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 			kinds = append(kinds, caveat.Word())
 		}
 		y += 38
-		c.write(c.small, tones[report.Secondary].text, margin, y, room, "Caveats: "+strings.Join(kinds, ", "))
+		c.write(c.small, colours[present.Warn].text, margin, y, room, "Caveats: "+strings.Join(kinds, ", "))
 	}
 	c.grid(r, y+56)
 
@@ -126,26 +122,26 @@ func (c *canvas) grid(r *report.Report, top int) {
 			if row.Cells[column].Group == nil {
 				continue
 			}
-			value, word, t := describe(r.ComparedOn(), row.Cells[column])
-			c.fill(image.Rect(x, y, x+width-8, y+height-8), t.fill)
-			c.write(c.large, t.text, x+14, middle, width-30, value)
+			value, word, tone := describe(r.ComparedOn(), row.Cells[column])
+			c.fill(image.Rect(x, y, x+width-8, y+height-8), colours[tone].fill)
+			c.write(c.large, colours[tone].text, x+14, middle, width-30, value)
 			c.write(c.small, muted, x+14, middle+28, width-24, word)
 		}
 	}
 }
 
-func describe(metric *report.Metric, cell report.Cell) (value, word string, t tone) {
+func describe(metric *report.Metric, cell report.Cell) (value, word string, tone present.Tone) {
 	switch c := cell.Comparison; {
 	case cell.Group.AllFailed():
-		return "failed", "", tones[report.AllFailed]
+		return "failed", "", present.Bad
 	case c == nil:
-		return metric.Show(cell.Group), "baseline", plain
+		return metric.Show(cell.Group), "baseline", present.Plain
 	case c.LatencyRatio == nil:
-		return metric.Show(cell.Group), "no ratio", plain
+		return metric.Show(cell.Group), "no ratio", present.Plain
 	case len(c.Caveats) > 0:
-		return figure.Change(*c.LatencyRatio), figure.Plural(len(c.Caveats), "caveat"), toneOf(c.Classification, c.Caveats)
+		return figure.Change(*c.LatencyRatio), figure.Plural(len(c.Caveats), "caveat"), reportdoc.Tone(c.Classification, c.Caveats)
 	default:
-		return figure.Change(*c.LatencyRatio), c.Classification.Word(), toneOf(c.Classification, nil)
+		return figure.Change(*c.LatencyRatio), c.Classification.Word(), reportdoc.Tone(c.Classification, nil)
 	}
 }
 

@@ -1,0 +1,140 @@
+package reportdoc
+
+import (
+	"slices"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
+	"stallwatch/internal/report/compare"
+)
+
+// Comparison is two reports side by side, from which their document is built.
+type Comparison struct {
+	*compare.Result
+	// Why is the group whose stages and kernels are shown. By default it is the verdict's.
+	Why compare.Key
+	// WhyURL is the page's address with a group explained.
+	WhyURL func(compare.Key) string
+}
+
+// Document lists a comparison's sections.
+func (c Comparison) Document() *present.Document {
+	ranked := c.Ranked()
+	answer := present.Answer{Text: c.Verdict, Tone: present.Plain, Details: present.Texts(c.Details...)}
+	var caveats []present.Item
+	for _, g := range ranked {
+		caveats = append(caveats, caveatItems(c.Name(g.Key), g.Caveats)...)
+	}
+	if len(ranked) > 0 {
+		answer.Tone = outcomeTone(ranked[0])
+		answer.Caveats = caveatItems(c.Name(ranked[0].Key), ranked[0].Caveats)
+	}
+	return &present.Document{Answer: answer, Sections: []present.Section{
+		c.groups(ranked),
+		{
+			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
+			Items: caveats, ItemLimit: present.Limit{Most: maxCommentCaveats, Noun: "caveat"},
+		},
+		c.contention(),
+		c.why(ranked),
+		c.unmatched(),
+	}}
+}
+
+func outcomeTone(g *compare.Group) present.Tone {
+	switch g.Outcome {
+	case compare.Failing, compare.Slower:
+		return present.Bad
+	case compare.Faster:
+		return present.Good.WithCaveats(len(g.Caveats))
+	default:
+		return present.Plain
+	}
+}
+
+func (c Comparison) groups(ranked []*compare.Group) present.Section {
+	metric := c.Metric()
+	table := present.NewTable("groups", "Groups", "Group", "#Base", "#Head")
+	change := "#Change in " + metric.Cost()
+	table.AddColumns(present.Page|present.Terminal, change, "Outcome")
+	table.AddColumns(present.Comment, change) // with the outcome, to keep it narrow
+	table.AddColumns(0, "#95% interval")
+	table.AddColumns(present.Comment, "Contention")
+	table.AddColumns(present.Page, "#Throughput", "#Failed", "Detail")
+	table.RowLimit = present.Limit{Most: maxCommentRows, Noun: "group"}
+	contention := map[compare.Key]string{}
+	for _, ratio := range c.Ratios {
+		contention[ratio.Key] = figure.Or(ratio.BaseRatio, figure.Change) + " → " + figure.Or(ratio.HeadRatio, figure.Change)
+	}
+	for _, g := range ranked {
+		source := ""
+		if g.SummaryOnly {
+			source = " (summary only)"
+		}
+		name := present.Name(c.Name(g.Key) + source).With(present.Extras{Series: g.Deployment, Full: g.Deployment + " on " + g.Scenario + source})
+		why := present.Absent
+		if isExplained(g) {
+			why = present.Name("why?").With(present.Extras{URL: c.WhyURL(g.Key) + "#why"})
+		}
+		failed := figure.Count(g.Comparison.Base.Failed) + " → " + figure.Count(g.Comparison.Head.Failed)
+		table.Add(name, present.Optional(metric.Unit, g.BaseValue), present.Optional(metric.Unit, g.HeadValue), present.Optional(figure.AsChange, g.LatencyRatio),
+			present.Name(g.Outcome).Toned(outcomeTone(g)), present.Name(figure.Or(g.LatencyRatio, figure.Change)+" "+string(g.Outcome)),
+			present.Name(g.Comparison.Interval()), present.Name(contention[g.Key]),
+			present.Optional(figure.AsRatio, g.ThroughputRatio), present.Name(failed), why)
+	}
+	return present.Section{ID: "groups", Title: "How did each group change?", Heading: "Groups", In: present.Everywhere, Tables: present.Tables(table)}
+}
+
+// isExplained reports whether more is known of a change than that a request's time changed.
+func isExplained(g *compare.Group) bool {
+	return len(g.Causes) > 1 || len(g.Stages) > 0 || len(g.Kernels) > 0
+}
+
+func (c Comparison) contention() present.Section {
+	table := present.NewTable("contention", "Contention", "Deployment", "Scenario", "#Base", "#Head", "Against", "Class")
+	for _, ratio := range c.Ratios {
+		class := ratio.HeadClass.Word()
+		if ratio.BaseClass != ratio.HeadClass {
+			class = ratio.BaseClass.Word() + " → " + class
+		}
+		name := present.Name(c.Head.Short(ratio.Deployment)).With(present.Extras{Series: ratio.Deployment, Full: ratio.Deployment})
+		table.Add(name, present.Name(ratio.Scenario), present.Optional(figure.AsChange, ratio.BaseRatio), present.Optional(figure.AsChange, ratio.HeadRatio),
+			present.Name(c.Head.Short(ratio.Baseline)), present.Name(class))
+	}
+	return present.Section{
+		ID: "contention", Title: "Did sharing the host get cheaper?", Intro: "Each report's own " + c.Metric().Cost() + " against its baseline.",
+		Heading: "Contention", In: present.Page | present.Terminal, Tables: present.Tables(table),
+	}
+}
+
+func (c Comparison) why(ranked []*compare.Group) present.Section {
+	if len(ranked) == 0 {
+		return present.Section{}
+	}
+	g := ranked[max(0, slices.IndexFunc(ranked, func(g *compare.Group) bool { return g.Key == c.Why }))]
+	if !isExplained(g) {
+		return present.Section{}
+	}
+	stages := present.NewTable("stages", "Stage differences", "Stage", "#Change")
+	for _, s := range g.Stages {
+		stages.Add(present.Name(s.Stage), present.Number(figure.AddedSeconds, s.AddedS))
+	}
+	return present.Section{
+		ID: "why", Title: "What changed in " + c.Name(g.Key) + "?", Intro: causeMethod(&g.Comparison), In: present.Page,
+		Tables: present.Tables(causeTable(&g.Comparison), stages, kernelDeltaTable(g.Kernels, "the base", "the head")),
+		Notes:  present.Texts(string(g.Comparison.StageNote)),
+	}
+}
+
+func (c Comparison) unmatched() present.Section {
+	table := present.NewTable("alone", "Groups of one side", "Deployment", "Scenario", "Only in")
+	for _, key := range c.OnlyBase {
+		table.Add(present.Name(key.Deployment), present.Name(key.Scenario), present.Name("the base"))
+	}
+	for _, key := range c.OnlyHead {
+		table.Add(present.Name(key.Deployment), present.Name(key.Scenario), present.Name("the head"))
+	}
+	return present.Section{
+		ID: "alone", Title: "What does only one side have?", Heading: "Groups of one side", In: present.Page | present.Terminal, Tables: present.Tables(table),
+	}
+}

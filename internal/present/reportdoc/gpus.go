@@ -1,0 +1,81 @@
+package reportdoc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
+)
+
+// TracePath is the address of the page of Traces[index].
+func (r *Report) TracePath(index int) string { return fmt.Sprintf("%s/traces/%d", r.Path, index) }
+
+// traces has each file's name first on a page, where it is a link, and last in a terminal, where its length would push the figures away.
+func (r *Report) traces() present.Section {
+	const maxWaits = 10
+	table := present.NewTable("traces", "Traces")
+	table.AddColumns(present.Page, "Trace")
+	table.AddColumns(0, "Deployment")
+	table.AddColumns(present.Page, "Scenario")
+	table.AddColumns(0, "#Rank", "#GPU", "#Span", "#Compute", "#Communication", "#Copies", "#Idle")
+	table.AddColumns(present.Terminal, "Path")
+	query := r.View.Query() // the trace's page hands it back, so that its reader returns to this view
+	for i, trace := range r.Traces {
+		file := pathCell(trace.Path)
+		if trace.Opened {
+			file.URL = r.TracePath(i) + query
+		}
+		start := []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(trace.Scenario), present.Optional(figure.AsCount, trace.Rank)}
+		if len(trace.Devices) == 0 {
+			noFigures := slices.Repeat([]present.Cell{present.Absent}, len(table.Columns)-len(start)-1)
+			table.Add(slices.Concat(start, noFigures, []present.Cell{file})...)
+		}
+		for _, d := range trace.Devices {
+			figures := []present.Cell{present.Count(d.Device), microseconds(d.SpanUS)}
+			for _, share := range d.Shares() {
+				figures = append(figures, present.Share(share))
+			}
+			table.Add(slices.Concat(start, figures, []present.Cell{file})...)
+		}
+	}
+	section := present.Section{ID: "traces", Title: "Where did each GPU's time go?", Heading: "Traces", In: present.Page | present.Terminal, Tables: present.Tables(table)}
+	for _, wait := range r.Waits[:min(len(r.Waits), maxWaits)] {
+		section.Items = append(section.Items, present.Item{Tag: "waiting", Tone: present.Warn, Text: wait.Text + " (" + wait.Path + ")", In: present.Page})
+	}
+	return section
+}
+
+// pathCell keeps the end of a long path on a page, since that is where files differ.
+func pathCell(path string) present.Cell {
+	const maxRunes = 44
+	text := path
+	if runes := []rune(path); len(runes) > maxRunes {
+		text = "…" + string(runes[len(runes)-maxRunes:])
+	}
+	return present.Cell{Text: text}.With(present.Extras{Full: path})
+}
+
+func (r *Report) telemetry() present.Section {
+	gpus := present.NewTable("telemetry", "Means of each file and GPU", "Deployment")
+	gpus.AddColumns(present.Page, "Host")
+	gpus.AddColumns(0, "#GPU", "#Samples", "#Utilisation %", "#Power W", "#Clock MHz", "Path")
+	for _, row := range r.Telemetry {
+		gpus.Add(r.shortDeployment(string(row.Deployment)), present.Name(row.Host), present.Optional(figure.AsCount, row.GPU), present.Count(row.Samples),
+			present.Optional(figure.AsNumber, row.UtilizationPct), present.Optional(figure.AsNumber, row.PowerW), present.Optional(figure.AsNumber, row.SMClockMHz), pathCell(row.Path))
+	}
+	hosts := present.NewTable("host-telemetry", "Means of each file and host", "Deployment", "Host", "#Samples", "#CPU %", "Path")
+	hosts.In = present.Page
+	for _, row := range r.HostTelemetry {
+		hosts.Add(r.shortDeployment(string(row.Deployment)), present.Name(strings.TrimSpace(string(row.Host))), present.Count(row.Samples),
+			present.Optional(figure.AsNumber, row.CPUPct), pathCell(row.Path))
+	}
+	// Beside requests the means are a detail. Without any, they are the report.
+	gpus.Folded = len(r.Groups) > 0
+	hosts.Folded = gpus.Folded
+	return present.Section{
+		ID: "telemetry", Title: "Did the GPUs hold their clocks?", Intro: "A line for each GPU.", Heading: "GPU telemetry (means)",
+		In: present.Page | present.Terminal, Tables: present.Tables(gpus, hosts),
+	}
+}
