@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/pack"
+	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/bundle/nsysrep"
 	"stallwatch/internal/figure"
 )
@@ -124,29 +123,23 @@ func (c *uploadCommand) send(ctx context.Context, server *client.Client, to stre
 		return client.Report{}, fmt.Errorf("%s is empty", c.Path)
 	}
 	to.log.Printf("sending %s to %s", figure.Bytes(info.Size()), server)
-	return retry(ctx, c.RetryFor, to, func() (client.Report, error) {
+	return withRetries(ctx, c.RetryFor, to, func() (client.Report, error) {
 		shown := to.progress("sending", info.Size(), true)
 		defer shown.clear()
 		return server.Upload(ctx, bundle, info.Size(), query, shown.set)
 	})
 }
 
-// retry repeats a request for as long as patience, not counting the time in the requests themselves:
-// an upload that breaks after an hour deserves another try.
-func retry[T any](ctx context.Context, patience time.Duration, to streams, request func() (T, error)) (T, error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.Multiplier, pauses.MaxInterval = 2, 15*time.Second
-	var paused time.Duration
-	return backoff.Retry(ctx, func() (T, error) {
-		result, err := request()
-		if err != nil && (client.IsFinal(err) || paused >= patience) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, pause time.Duration) {
-		paused += pause
-		to.log.Printf("%v; trying again in %s", err, figure.Seconds(pause.Seconds()))
-	}))
+// withRetries repeats a request as --retry-for allows, and tells the user of each pause.
+func withRetries[T any](ctx context.Context, retryFor time.Duration, to streams, request func() (T, error)) (result T, err error) {
+	logPause := func(cause error, pause time.Duration) {
+		to.log.Printf("%v; trying again in %s", cause, figure.Seconds(pause.Seconds()))
+	}
+	err = retry.Do(ctx, retry.Options{For: retryFor, PausesOnly: true, OnPause: logPause}, func() error {
+		result, err = request()
+		return err
+	})
+	return result, err
 }
 
 func (c *uploadCommand) view() url.Values {
@@ -165,7 +158,7 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 	shown := to.progress("analysing", steps, false)
 	defer shown.clear()
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		report, err := retry(ctx, c.RetryFor, to, func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) })
+		report, err := withRetries(ctx, c.RetryFor, to, func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) })
 		switch {
 		case err != nil:
 			return report, fmt.Errorf("the bundle is at %s, but: %w", sent.URL, err)
@@ -190,7 +183,7 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 	case "json":
 		result = report.JSON
 	case "markdown":
-		result, err = retry(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
+		result, err = withRetries(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
 	}
 	if c.Format != "text" {
 		to.log.Print(link)

@@ -67,10 +67,10 @@ func (r *Refusal) Error() string {
 	return text
 }
 
-// IsFinal reports whether the same request would fail in the same way a moment later.
-func IsFinal(err error) bool {
-	r, ok := errors.AsType[*Refusal](err)
-	return ok && r.Status < 500 && r.Status != http.StatusRequestTimeout && r.Status != http.StatusTooManyRequests
+// IsFinal reports whether the same request would be refused again a moment later.
+func (r *Refusal) IsFinal() bool {
+	mayPass := r.Status >= http.StatusInternalServerError || r.Status == http.StatusRequestTimeout || r.Status == http.StatusTooManyRequests
+	return !mayPass
 }
 
 func (c *Client) request(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Request, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/training/span"
 )
 
@@ -31,39 +32,57 @@ func (r *Receipt) Add(more Receipt) {
 // RunURL is the address of a run's page.
 func (c *Client) RunURL(run string) string { return c.String() + "/runs/" + url.PathEscape(run) }
 
-// Send posts whole lines to a run, in smaller parts if the server or a proxy finds them too large. No lines count as contact.
-func (c *Client) Send(ctx context.Context, run string, lines []byte) (total Receipt, _ error) {
-	// The caller's next try would begin at the first part again, so a limit on the rate is waited out here.
-	const maxWaits, wait = 5, time.Second
-	for whole, size, waits := len(lines), len(lines), 0; ; {
-		part := firstLines(lines, size)
-		receipt, err := c.post(ctx, run, part)
-		switch {
-		case err == nil:
-			total.Add(receipt)
-			if lines, waits = lines[len(part):], 0; len(lines) == 0 {
-				return total, nil
-			}
-		case hasStatus(err, http.StatusRequestEntityTooLarge) && len(firstLines(part, len(part)/2)) < len(part):
-			size = len(part) / 2
-		case hasStatus(err, http.StatusTooManyRequests) && size < whole && waits < maxWaits:
-			waits++
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-			}
-		default:
+// Send posts whole lines to a run, in smaller parts if the server or a proxy finds them too large.
+// A post with no lines tells the server that the run is alive.
+func (c *Client) Send(ctx context.Context, run string, lines []byte) (Receipt, error) {
+	var total Receipt
+	partSize := len(lines)
+	post := c.post
+	for {
+		part := firstLines(lines, partSize)
+		receipt, err := post(ctx, run, part)
+		if hasStatus(err, http.StatusRequestEntityTooLarge) && canHalve(part) {
+			partSize = len(part) / 2
+			post = c.postPart
+			continue
+		}
+		if err != nil {
 			return total, err
+		}
+		total.Add(receipt)
+		lines = lines[len(part):]
+		if len(lines) == 0 {
+			return total, nil
 		}
 	}
 }
 
-// firstLines are those that fit in size, or else the first one.
+// postPart waits out a rate limit itself. The caller's next try would begin at the first part, and meet the limit again.
+func (c *Client) postPart(ctx context.Context, run string, part []byte) (receipt Receipt, err error) {
+	err = retry.Do(ctx, retry.Options{For: 5 * time.Second, PausesOnly: true}, func() error {
+		receipt, err = c.post(ctx, run, part)
+		if hasStatus(err, http.StatusTooManyRequests) {
+			return err
+		}
+		return retry.Stop(err)
+	})
+	return receipt, err
+}
+
+func canHalve(lines []byte) bool { return len(firstLines(lines, len(lines)/2)) < len(lines) }
+
+// firstLines returns the lines that fit in size bytes, or the first line if none does.
 func firstLines(lines []byte, size int) []byte {
 	if size >= len(lines) {
 		return lines
 	}
-	return lines[:cmp.Or(bytes.LastIndexByte(lines[:size], '\n')+1, bytes.IndexByte(lines, '\n')+1, len(lines))]
+	if last := bytes.LastIndexByte(lines[:size], '\n'); last >= 0 {
+		return lines[:last+1]
+	}
+	if first := bytes.IndexByte(lines, '\n'); first >= 0 {
+		return lines[:first+1]
+	}
+	return lines
 }
 
 func hasStatus(err error, status int) bool {

@@ -7,19 +7,20 @@ import (
 	"slices"
 	"time"
 
-	"stallwatch/gpuagent/client"
+	"stallwatch/gpuagent/retry"
 	"stallwatch/gpuagent/spool"
 )
 
 const (
 	// The server calls a run silent after a minute without contact.
 	contactEvery = 10 * time.Second
-	// Others' segments are looked for this often, and taken once their own agents have had this long.
+	// The spool is searched this often for segments that other agents have left. After the first search,
+	// a segment must also be this old, so that an agent that is still running can send its own.
 	searchEvery = time.Minute
-	// They get this much time between two deliveries of our own.
+	// Such leftovers get this much time between two deliveries of our own.
 	leftoverTurn = 500 * time.Millisecond
-	// When the command has ended, a failing server is tried this often.
-	lastTries = 4
+	// When the command has ended, a failing server is tried for only this long, since the user is waiting.
+	retryAtEnd = 600 * time.Millisecond
 )
 
 // sender is the state of an outbox's sending goroutine.
@@ -28,46 +29,58 @@ type sender struct {
 	courier             courier
 	leftovers           []spool.Segment
 	searched, contacted time.Time
+	// failing is set from a failure that was logged, at failureLogged, until the next success.
+	failing       bool
+	failureLogged time.Time
 }
 
 func (o *Outbox) keepSending(ctx context.Context) {
-	s, pauses := sender{Outbox: o, courier: courier{server: o.Server, log: o.Log}}, newBackOff()
-	var failing bool
-	var said time.Time
-	for triesLeft := lastTries; ; {
-		isLast := isClosed(o.written)
-		err := s.deliver(ctx, isLast)
-		switch {
-		case ctx.Err() != nil:
-			o.Log.Printf("%s has not taken everything in time", o.Server)
-			return
-		case err != nil && !failing && time.Since(said) > time.Minute:
-			o.Log.Printf("cannot deliver to %s, and will keep trying: %v", o.Server, err)
-			failing, said = true, time.Now()
-		case err == nil && failing:
-			o.Log.Printf("delivering to %s again", o.Server)
-			failing = false
-		}
-		if isLast {
-			if triesLeft--; err == nil || triesLeft == 0 || client.IsFinal(err) {
-				return
+	s := sender{Outbox: o, courier: courier{server: o.Server, log: o.Log}}
+	s.sendWhileRunning(ctx)
+	err := ctx.Err()
+	if err == nil {
+		err = retry.Do(ctx, retry.Options{For: retryAtEnd, PausesOnly: true}, func() error { return s.deliverAndLog(ctx, true) })
+	}
+	if err != nil && ctx.Err() != nil {
+		o.Log.Printf("%s has not taken everything in time", o.Server)
+	}
+}
+
+// sendWhileRunning delivers after each write to the spool, until the last one. It never gives up,
+// even on a refusal: a token or a proxy may be mended while the job runs.
+func (s *sender) sendWhileRunning(ctx context.Context) {
+	pauses := retry.Pauses()
+	for ctx.Err() == nil && !isClosed(s.written) {
+		if s.deliverAndLog(ctx, false) == nil {
+			pauses.Reset()
+			select {
+			case <-s.sendNow:
+			case <-s.written:
 			}
-			time.Sleep(pauses.InitialInterval)
 			continue
 		}
-		var pause <-chan time.Time
-		next := o.sendNow
-		if err == nil {
-			pauses.Reset()
-		} else {
-			pause, next = time.After(pauses.NextBackOff()), o.retryNow
-		}
 		select {
-		case <-pause:
-		case <-next:
-		case <-o.written:
+		case <-time.After(pauses.NextBackOff()):
+		case <-s.retryNow:
+		case <-s.written:
 		}
 	}
+}
+
+// deliverAndLog tells the user when delivery begins to fail, at most once a minute, and when it works again.
+func (s *sender) deliverAndLog(ctx context.Context, isLast bool) error {
+	err := s.deliver(ctx, isLast)
+	switch {
+	case ctx.Err() != nil: // keepSending reports that the time is up
+	case err != nil && !s.failing && time.Since(s.failureLogged) > time.Minute:
+		s.Log.Printf("cannot deliver to %s, and will keep trying: %v", s.Server, err)
+		s.failing = true
+		s.failureLogged = time.Now()
+	case err == nil && s.failing:
+		s.Log.Printf("delivering to %s again", s.Server)
+		s.failing = false
+	}
+	return err
 }
 
 func isClosed(c chan struct{}) bool {
