@@ -46,19 +46,18 @@ func (q *Queue) drop(hash string, forget func() error) error {
 	return q.blobs.Settle(hash)
 }
 
-// keepArchives is alone in changing the bucket, so a put and a removal never cross.
+// keepArchives expires, clears and moves archives until ctx ends.
+// No other goroutine changes the bucket, so a put and a removal of one archive never race.
 func (q *Queue) keepArchives(ctx context.Context) {
-	ticker := time.NewTicker(min(keepEvery, cmp.Or(q.KeepFor, keepEvery)))
+	every := min(keepEvery, cmp.Or(q.KeepFor, keepEvery))
+	ticker := time.NewTicker(every)
 	defer ticker.Stop()
+	tidy := func() error { return errors.Join(q.expire(ctx), q.settleDoubts(ctx), q.ship(ctx)) }
 	for ctx.Err() == nil {
-		chores := q.chores
-		if err := errors.Join(q.expire(ctx), q.settleDoubts(ctx), q.ship(ctx)); err != nil && ctx.Err() == nil {
-			q.log.Error("the archives cannot be tidied or moved, which will be tried again", "error", err)
-			chores = nil
-		}
+		_ = q.retry(ctx, "the archives cannot be tidied or moved, which will be tried again", every, tidy) // it fails only when ctx ends
 		select {
 		case <-ticker.C:
-		case <-chores:
+		case <-q.chores:
 		case <-ctx.Done():
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"stallwatch/internal/fault"
 	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/blob"
@@ -19,8 +21,6 @@ const (
 	// So a death counts against a bundle whose reader had over heavy bytes, and maxAttempts of them fail it.
 	heavy       = 256 << 20
 	maxAttempts = 3
-	// retryAfter is the pause after the database has refused a write.
-	retryAfter = 2 * time.Second
 )
 
 type job struct {
@@ -31,8 +31,9 @@ type job struct {
 // Run analyses uploads on so many workers, and looks after the archives, until ctx ends.
 // What was in progress is queued again.
 func (q *Queue) Run(ctx context.Context, workers int) error {
-	if !q.insist(ctx, func() error { return q.store.Requeue(ctx, false) }) {
-		return nil
+	requeued := q.retryWrite(ctx, func() error { return q.store.Requeue(ctx, false) }) == nil
+	if !requeued {
+		return nil // ctx ended first, which is an orderly stop
 	}
 	var group sync.WaitGroup
 	for range workers {
@@ -46,48 +47,33 @@ func (q *Queue) Run(ctx context.Context, workers int) error {
 
 func (q *Queue) work(ctx context.Context) {
 	for ctx.Err() == nil {
-		entry, err := q.store.Claim(ctx)
-		switch {
-		case err == nil:
-			nudge(q.wake) // there may be more, for another worker
-			q.process(ctx, entry)
-		case errors.Is(err, catalog.ErrNotFound):
+		entry, err := q.claim(ctx)
+		if err != nil { // the queue is empty, or ctx has ended
 			select {
 			case <-q.wake:
 			case <-ctx.Done():
 			}
-		default:
-			q.pause(ctx, err)
+			continue
 		}
+		nudge(q.wake) // there may be more, for another worker
+		q.process(ctx, entry)
 	}
 }
 
-// insist repeats a write until it works, or ctx ends.
-func (q *Queue) insist(ctx context.Context, write func() error) (worked bool) {
-	for ctx.Err() == nil {
-		err := write()
-		if err == nil {
-			return true
+func (q *Queue) claim(ctx context.Context) (entry catalog.Entry, err error) {
+	err = q.retryWrite(ctx, func() error {
+		entry, err = q.store.Claim(ctx)
+		if errors.Is(err, catalog.ErrNotFound) {
+			return backoff.Permanent(err)
 		}
-		q.pause(ctx, err)
-	}
-	return false
-}
-
-func (q *Queue) pause(ctx context.Context, cause error) {
-	if ctx.Err() != nil {
-		return
-	}
-	q.log.Error("the queue cannot write to the database, and will try again", "error", cause)
-	select {
-	case <-time.After(retryAfter):
-	case <-ctx.Done():
-	}
+		return err
+	})
+	return entry, err
 }
 
 func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
-	j := &job{}
-	ctx, j.cancel = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	j := &job{cancel: cancel}
 	q.mutex.Lock()
 	q.running[entry.ID] = j
 	q.mutex.Unlock()
@@ -96,21 +82,35 @@ func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
 	began := time.Now()
 	result, err := q.analyse(ctx, entry, j)
 	if err == nil {
-		for err = q.store.Finish(ctx, entry.ID, result); limit.IsDiskFull(err); err = q.store.Finish(ctx, entry.ID, result) {
-			q.pause(ctx, err)
-		}
+		err = q.finish(ctx, entry.ID, result)
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		q.log.Info("analysed", "report", entry.ID, "bytes", entry.Size, "took", time.Since(began).Round(time.Millisecond))
-		return
+	case ctx.Err() == nil: // else the report was deleted, or is queued again as the server stops
+		q.fail(ctx, entry.ID, err)
 	}
-	reason, isOurs := Explain(err)
-	if isOurs && ctx.Err() == nil {
-		q.log.Error("analysis failed", "report", entry.ID, "error", err)
-	} else if ctx.Err() == nil {
-		q.log.Info("bundle refused", "report", entry.ID, "reason", reason)
+}
+
+// finish stores a result. On a full disk it waits for room, so that the analysis is not wasted.
+func (q *Queue) finish(ctx context.Context, id string, result catalog.Result) error {
+	return q.retryWrite(ctx, func() error {
+		err := q.store.Finish(ctx, id, result)
+		if limit.IsDiskFull(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	})
+}
+
+func (q *Queue) fail(ctx context.Context, id string, cause error) {
+	reason, isOurs := Explain(cause)
+	if isOurs {
+		q.log.Error("analysis failed", "report", id, "error", cause)
+	} else {
+		q.log.Info("bundle refused", "report", id, "reason", reason)
 	}
-	q.insist(ctx, func() error { return q.store.Fail(ctx, entry.ID, reason) })
+	_ = q.retryWrite(ctx, func() error { return q.store.Fail(ctx, id, reason) }) // it fails only when ctx ends
 }
 
 // Explain words a failed reading for the bundle's sender, and says whether the server is to blame.
