@@ -16,6 +16,7 @@ import (
 
 	"stallwatch/gpuagent/child"
 	"stallwatch/gpuagent/sampler"
+	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
 	"stallwatch/internal/version"
 )
 
@@ -35,17 +36,6 @@ type streams struct {
 	err *os.File
 	log *log.Logger
 }
-
-// exitCode ends the program with a status and no message.
-type exitCode int
-
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
-const (
-	exitFailedRequests exitCode = 1
-	exitUnusable       exitCode = 2
-	exitTooSlow        exitCode = 3
-)
 
 // commandEnded ends the agent in the way that its command ended.
 type commandEnded child.Ending
@@ -80,17 +70,20 @@ func run(args []string, to streams) int {
 	if err == nil {
 		err = command.Run(to)
 	}
+	if err == nil {
+		return int(gate.Passed)
+	}
 	if ending, ok := errors.AsType[commandEnded](err); ok {
 		if ending.Interrupted {
 			child.DieOfInterrupt()
 		}
 		return ending.Status
 	}
-	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+	if code, ok := errors.AsType[gate.ExitCode](err); ok {
 		return int(code)
 	}
 	to.log.Print(err)
-	return int(exitUnusable)
+	return int(gate.Unusable)
 }
 
 // interruptible is the context of a command that wraps no other.

@@ -13,6 +13,7 @@ import (
 	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/bundle/nsysrep"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
 )
 
 type uploadCommand struct {
@@ -47,7 +48,10 @@ func (c *uploadCommand) Run(to streams) error {
 	if err != nil {
 		return err
 	}
-	return c.judge(report)
+	if c.FailOn == "" { // unlike `stallwatch analyze`, an upload that is not a gate succeeds despite failed requests
+		return nil
+	}
+	return gate.Check(c.FailOn, report.Classifications(), report.Failed)
 }
 
 // open returns the file to send, and the query that names it.
@@ -192,20 +196,4 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 		_, err = to.out.Write(result)
 	}
 	return err
-}
-
-// judge gives the status of `stallwatch analyze`, where the upload is a gate.
-func (c *uploadCommand) judge(report client.Report) error {
-	if c.FailOn == "" {
-		return nil
-	}
-	for _, comparison := range report.Comparisons {
-		if class := comparison.Classification; class == "cross_instance_primary" || class == "cross_instance_"+c.FailOn {
-			return exitTooSlow
-		}
-	}
-	if report.Failed > 0 {
-		return exitFailedRequests
-	}
-	return nil
 }

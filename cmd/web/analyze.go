@@ -12,6 +12,7 @@ import (
 	"stallwatch/internal/facts"
 	"stallwatch/internal/present/render"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/gate"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/views"
 )
@@ -31,8 +32,6 @@ type analyzeCommand struct {
 	BudgetS     string `group:"Manifests" name:"budget-s" placeholder:"320" help:"The padded seconds that a batch may hold."`
 	BucketCount string `group:"Manifests" placeholder:"N" help:"Find the best edges for so many buckets."`
 }
-
-var failOnClasses = map[string]report.Class{"primary": report.Primary, "secondary": report.Secondary}
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	analysis, err := c.collect(ctx, c.Path, bundle.Options{Attachments: c.Out != "" || c.Format == "html"})
@@ -54,13 +53,11 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	if err := c.print(ctx, to.out, r, analysis); err != nil {
 		return err
 	}
-	switch {
-	case c.FailOn != "" && r.Reaches(failOnClasses[c.FailOn]):
-		return exitTooSlow
-	case r.Failed > 0:
-		return exitFailedRequests
+	var classifications []string
+	for _, comparison := range r.Comparisons {
+		classifications = append(classifications, string(comparison.Classification))
 	}
-	return nil
+	return gate.Check(c.FailOn, classifications, r.Failed)
 }
 
 func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) (err error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
 )
 
@@ -31,17 +32,6 @@ type commands struct {
 // streams are where results go, and progress and errors.
 type streams struct{ out, err io.Writer }
 
-// exitCode ends the program with a status and no message.
-type exitCode int
-
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
-const (
-	exitFailedRequests exitCode = 1
-	exitUnusable       exitCode = 2
-	exitTooSlow        exitCode = 3
-)
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
@@ -57,7 +47,10 @@ func run(ctx context.Context, args []string, to streams) int {
 	if err == nil {
 		err = command.Run(to)
 	}
-	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+	if err == nil {
+		return int(gate.Passed)
+	}
+	if code, ok := errors.AsType[gate.ExitCode](err); ok {
 		return int(code)
 	}
 	message := err.Error()
@@ -65,5 +58,5 @@ func run(ctx context.Context, args []string, to streams) int {
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
 	fmt.Fprintln(to.err, "stallwatch:", message)
-	return int(exitUnusable)
+	return int(gate.Unusable)
 }

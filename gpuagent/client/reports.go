@@ -24,6 +24,15 @@ type Report struct {
 // IsPending reports whether the server has yet to finish the analysis.
 func (r Report) IsPending() bool { return r.Status == "queued" || r.Status == "processing" }
 
+// Classifications lists that of each comparison.
+func (r Report) Classifications() []string {
+	var classifications []string
+	for _, comparison := range r.Comparisons {
+		classifications = append(classifications, comparison.Classification)
+	}
+	return classifications
+}
+
 func parseReport(body []byte, err error) (Report, error) {
 	report := Report{JSON: body}
 	if err == nil && (json.Unmarshal(body, &report) != nil || report.ID == "") {
