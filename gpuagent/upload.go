@@ -26,7 +26,7 @@ type uploadCommand struct {
 	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
 	Metric   string        `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
 	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
-	All      bool          `help:"Pack a folder's videos, weights and .git too."`
+	All      bool          `help:"Pack a folder's media, weights and .git too."`
 	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
 	RetryFor time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
 }

@@ -19,15 +19,14 @@ const (
 	keepExports = 7 * 24 * time.Hour
 )
 
-// convertInFolder is Convert, but a report is not needed where its export lies beside it.
-func (o Options) convertInFolder(ctx context.Context, file File) (converted File, isNeeded bool) {
-	if stem, isReport := strings.CutSuffix(file.Path, reportEnding); isReport {
-		if info, err := os.Stat(stem + exportEnding); err == nil && info.Mode().IsRegular() {
-			o.Log.Printf("left out %q: its export is beside it", file.Name)
-			return file, false
-		}
+// hasExportBeside reports whether path is an Nsight Systems report that its owner has already converted.
+func hasExportBeside(path string) bool {
+	stem, isReport := strings.CutSuffix(path, reportEnding)
+	if !isReport {
+		return false
 	}
-	return o.Convert(ctx, file), true
+	info, err := os.Stat(stem + exportEnding)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Convert returns the SQLite export of an Nsight Systems report. Any other file, or one that fails to convert, is returned as it is.

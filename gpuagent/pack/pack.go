@@ -13,17 +13,17 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
+	"stallwatch/internal/bundle/bulky"
 	"stallwatch/internal/figure"
 )
 
 // Options say how to pack.
 type Options struct {
-	// All keeps videos, weights and .git.
+	// All keeps media, weights and litter such as .git.
 	All bool
 	// Nsys is the program that converts .nsys-rep files, and Cache the folder for the results. Without Nsys they go as they are.
 	Nsys, Cache string
@@ -36,8 +36,6 @@ type File struct {
 	Size       int64
 }
 
-var bulky = regexp.MustCompile(`(?i)\.(mp4|m4v|mkv|mov|avi|webm|mpe?g|y4m|safetensors|pt|pth|ckpt|bin|gguf|onnx|h5|distcp|nemo|engine)$`)
-
 // List returns a folder's files in a fixed order, and logs what it leaves out. Like the analysis,
 // it follows links to files, but not links to folders, which may loop.
 func List(ctx context.Context, folder string, o Options) (files []File, err error) {
@@ -48,32 +46,37 @@ func List(ctx context.Context, folder string, o Options) (files []File, err erro
 	var leftOut []string
 	var leftOutSize int64
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || ctx.Err() != nil:
-			return errors.Join(err, ctx.Err())
-		case entry.IsDir() && entry.Name() == ".git" && !o.All:
-			return fs.SkipDir
-		case entry.IsDir():
-			return nil
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
 		}
 		name, _ := filepath.Rel(root, path) // path is always under root
-		switch info, statErr := os.Stat(path); {
+		name = filepath.ToSlash(name)
+		isLitter := !o.All && bulky.IsLitter(name)
+		if isLitter && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if isLitter || entry.IsDir() {
+			return nil
+		}
+		info, statErr := os.Stat(path)
+		switch {
 		case statErr != nil:
 			o.Log.Printf("left out %q: %v", name, errors.Unwrap(statErr))
 		case info.IsDir():
 			o.Log.Printf("left out %q, a link to a folder", name)
-		case !info.Mode().IsRegular():
-		case bulky.MatchString(name) && !o.All:
-			leftOut, leftOutSize = append(leftOut, name), leftOutSize+info.Size()
+		case !info.Mode().IsRegular(): // a pipe, a socket or a device
+		case !o.All && bulky.Is(name):
+			leftOut = append(leftOut, name)
+			leftOutSize += info.Size()
+		case hasExportBeside(path):
+			o.Log.Printf("left out %q: its export is beside it", name)
 		default:
-			if file, isNeeded := o.convertInFolder(ctx, File{filepath.ToSlash(name), path, info.Size()}); isNeeded {
-				files = append(files, file)
-			}
+			files = append(files, o.Convert(ctx, File{Name: name, Path: path, Size: info.Size()}))
 		}
 		return nil
 	})
 	if len(leftOut) > 0 {
-		o.Log.Printf("left out %s of video or weights (%s), such as %q; --all keeps them", figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
+		o.Log.Printf("left out %s of media or weights (%s), such as %q; --all keeps them", figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
 	}
 	return files, err
 }

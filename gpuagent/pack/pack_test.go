@@ -41,7 +41,10 @@ func packed(t *testing.T, folder string, o Options) (content []byte, files testk
 
 func TestWhatIsPacked(t *testing.T) {
 	long := strings.Repeat("längé/", 40) + "a b.pt.trace.json"
-	folder := testkit.Files{"P1/r.jsonl": "rows", long: "trace", "P1/out.mp4": "v", "ckpt_1.pt": "w", ".git/config": "g"}.Folder(t)
+	folder := testkit.Files{
+		"P1/r.jsonl": "rows", long: "trace", "P1/out.mp4": "v", "P1/out.wav": "a", "ckpt_1.pt": "w",
+		".git/config": "g", "P1/__pycache__/a.pyc": "p",
+	}.Folder(t)
 	for link, target := range map[string]string{"latest.jsonl": "P1/r.jsonl", "loop": ".", "dangling": "absent"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(folder, link)))
 	}
@@ -49,11 +52,11 @@ func TestWhatIsPacked(t *testing.T) {
 
 	_, files, said := packed(t, folder, Options{})
 	assert.Equal(t, testkit.Files{"P1/r.jsonl": "rows", "latest.jsonl": "rows", long: "trace"}, files)
-	for _, mention := range []string{`"loop"`, `"dangling"`, "2 files of video or weights"} {
+	for _, mention := range []string{`"loop"`, `"dangling"`, "3 files of media or weights"} {
 		assert.Contains(t, said, mention)
 	}
 	_, files, _ = packed(t, folder, Options{All: true})
-	assert.Len(t, files, 6)
+	assert.Len(t, files, 8)
 }
 
 func TestFileThatChangesWhilePacking(t *testing.T) {
