@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 			s.page(path)
 		}
 		for path, reply := range then.Replies {
-			stillHolds(t, release+" "+path, reply, s.get(path))
+			assert.Empty(t, broken(path, reply, s.get(path)), release)
 		}
 		s.json(http.StatusOK, http.MethodPost, spansOf("restarted"), steps("later", 1))
 		succeed(t, "rebuild", "--data", data)
@@ -61,27 +62,86 @@ func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 // mayChange are the fields that hold an address or a wording.
 var mayChange = []string{"url", "text", "details", "message", "error", "evidence", "next", "notes", "cause_notes", "stage_note"}
 
-// stillHolds lets objects gain fields.
-func stillHolds(t *testing.T, place string, then, now any) {
+// broken lists what a released reply said that today's no longer does. Objects may gain fields, and lists may gain entries.
+func broken(place string, then, now any) []string {
+	var holds bool
 	switch then := then.(type) {
 	case object:
-		fields, _ := now.(object)
-		for key, value := range then {
-			if assert.Contains(t, fields, key, place) && !slices.Contains(mayChange, key) {
-				stillHolds(t, place+"."+key, value, fields[key])
-			}
+		if fields, isObject := now.(object); isObject {
+			return brokenFields(place, then, fields)
 		}
 	case []any:
-		if items, _ := now.([]any); assert.Len(t, items, len(then), place) {
-			for i := range then {
-				stillHolds(t, fmt.Sprintf("%s[%d]", place, i), then[i], items[i])
-			}
+		if entries, isList := now.([]any); isList {
+			return brokenEntries(place, then, entries)
 		}
 	case float64:
-		assert.InDelta(t, then, now, 1e-9*max(1, then, -then), place)
+		number, isNumber := now.(float64)
+		holds = isNumber && math.Abs(number-then) <= 1e-9*max(1, math.Abs(then))
 	default:
-		assert.Equal(t, then, now, place)
+		holds = then == now
 	}
+	if holds {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s was %v, and is %v", place, then, now)}
+}
+
+func brokenFields(place string, then, now object) (problems []string) {
+	for key, value := range then {
+		current, isThere := now[key]
+		if !isThere {
+			problems = append(problems, place+"."+key+" is gone")
+		} else if !slices.Contains(mayChange, key) {
+			problems = append(problems, broken(place+"."+key, value, current)...)
+		}
+	}
+	return problems
+}
+
+// brokenEntries looks for each released entry, in the released order. New entries may stand anywhere among them.
+func brokenEntries(place string, then, now []any) []string {
+	for i, entry := range then {
+		place := fmt.Sprintf("%s[%d]", place, i)
+		at := slices.IndexFunc(now, func(candidate any) bool { return len(broken(place, entry, candidate)) == 0 })
+		switch {
+		case at >= 0:
+			now = now[at+1:]
+		case len(now) == 0:
+			return []string{place + " is gone"}
+		default:
+			return broken(place, entry, now[0]) // the entry in its place is the likeliest to be the changed one
+		}
+	}
+	return nil
+}
+
+func TestAReplyMayGainButNotLoseOrChange(t *testing.T) {
+	const mean, p95, added = `{"name": "mean", "value": 2}`, `{"name": "p95", "value": 3}`, `{"name": "p99", "value": 4}`
+	reply := func(metrics ...string) (parsed any) {
+		require.NoError(t, json.Unmarshal([]byte(`{"metrics": [`+strings.Join(metrics, ",")+`]}`), &parsed))
+		return parsed
+	}
+	released := reply(mean, p95)
+	for name, now := range map[string]any{
+		"the same":         reply(mean, p95),
+		"an entry is last": reply(mean, p95, added),
+		"entries anywhere": reply(added, mean, added, p95),
+		"a new field":      reply(mean, `{"name": "p95", "value": 3, "unit": "s"}`),
+	} {
+		assert.Empty(t, broken("", released, now), name)
+	}
+	for name, now := range map[string]any{
+		"an entry is lost":     reply(mean),
+		"an entry is replaced": reply(added, p95),
+		"a value has changed":  reply(mean, `{"name": "p95", "value": 3.01}`, added),
+		"a value is null":      reply(mean, `{"name": "p95", "value": null}`),
+		"a field is lost":      reply(mean, `{"name": "p95"}`),
+		"the order changed":    reply(p95, mean),
+		"the list is null":     object{"metrics": nil},
+	} {
+		assert.NotEmpty(t, broken("", released, now), name)
+	}
+	assert.NotEmpty(t, broken("", reply(mean, mean), reply(mean, added)), "one of two equal entries is lost")
 }
 
 func freezeFolder(t *testing.T, release string) {
