@@ -14,21 +14,38 @@ type Finding struct {
 	Rank *int   `json:"rank,omitempty"` // the one to blame
 }
 
+// checks lists every kind of finding, in the order in which they are shown. To add one, add a line and its function.
+// The function returns nil if it has nothing to say, and leaves Kind empty. It may be given no ranks.
+var checks = []struct {
+	kind string
+	find func(*runView) *Finding
+}{
+	{"nonfinite", nonfinite},
+	{"straggler", straggler},
+	{"input_bound", inputBound},
+	{"checkpoint_bound", checkpointBound},
+	{"unknown_loss", unknownLoss},
+	{"cache_invariant", cacheInvariant},
+	{"assumed_peak", peakAssumed},
+	{"dropped_records", droppedRecords},
+}
+
+// runView is what a check can look at.
+type runView struct {
+	*Summary
+	ranks []rankView // those that have timed something, lowest first
+}
+
 // boundShare is the share of wall time from which a run is bound by a category.
 const boundShare = 0.10
 
-func findings(s *Summary, ranks []rankView) []Finding {
+func findings(run *runView) []Finding {
 	all := []Finding{}
-	if len(ranks) > 0 {
-		for _, find := range []func([]rankView) *Finding{nonfinite, straggler, inputBound, checkpointBound, unknownLoss, cacheInvariant, peakAssumed} {
-			if found := find(ranks); found != nil {
-				all = append(all, *found)
-			}
+	for _, check := range checks {
+		if found := check.find(run); found != nil {
+			found.Kind = check.kind
+			all = append(all, *found)
 		}
-	}
-	if s.Dropped > 0 {
-		all = append(all, Finding{Kind: "dropped_records", Text: fmt.Sprintf(
-			"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run.", figure.Plural(int(s.Dropped), "record"))})
 	}
 	return all
 }
@@ -36,8 +53,10 @@ func findings(s *Summary, ranks []rankView) []Finding {
 // worst returns the rank with the highest score, and how many ranks reach the threshold.
 func worst(ranks []rankView, threshold float64, score func(*rankView) float64) (top *rankView, count int) {
 	for i := range ranks {
-		if v := &ranks[i]; score(v) >= threshold {
-			if count++; top == nil || score(v) > score(top) {
+		v := &ranks[i]
+		if score(v) >= threshold {
+			count++
+			if top == nil || score(v) > score(top) {
 				top = v
 			}
 		}
@@ -45,35 +64,36 @@ func worst(ranks []rankView, threshold float64, score func(*rankView) float64) (
 	return top, count
 }
 
-// about starts a finding with who it is about, and blames a rank only if it stands alone.
-func about(kind string, ranks []rankView, top *rankView, count int, rest string) *Finding {
+// blame puts the worst of count ranks before the rest of a sentence. It sets Rank only if that rank is the only one.
+func blame(ranks []rankView, top *rankView, count int, rest string) *Finding {
 	switch {
 	case len(ranks) == 1:
-		return &Finding{kind, "The trainer " + rest, &top.Number}
+		return &Finding{Text: "The trainer " + rest, Rank: &top.Number}
 	case count == 1:
-		return &Finding{kind, fmt.Sprintf("Rank %d %s", top.Number, rest), &top.Number}
+		return &Finding{Text: fmt.Sprintf("Rank %d %s", top.Number, rest), Rank: &top.Number}
 	}
-	return &Finding{Kind: kind, Text: fmt.Sprintf("Rank %d, the worst of %d such ranks, %s", top.Number, count, rest)}
+	return &Finding{Text: fmt.Sprintf("Rank %d, the worst of %d such ranks, %s", top.Number, count, rest)}
 }
 
-func bound(kind, category, format string, ranks []rankView) *Finding {
-	top, count := worst(ranks, boundShare, func(v *rankView) float64 { return v.Breakdown.Share(category) })
+// boundBy finds the ranks that spend too much in a category. The format takes the worst one's share.
+func boundBy(run *runView, category, format string) *Finding {
+	top, count := worst(run.ranks, boundShare, func(v *rankView) float64 { return v.Breakdown.Share(category) })
 	if top == nil {
 		return nil
 	}
-	return about(kind, ranks, top, count, fmt.Sprintf(format, figure.Percent(top.Breakdown.Share(category))))
+	return blame(run.ranks, top, count, fmt.Sprintf(format, figure.Percent(top.Breakdown.Share(category))))
 }
 
-func inputBound(ranks []rankView) *Finding {
-	return bound("input_bound", DataLoading, "spent %s of the wall time waiting for data. Try more loader workers, prefetching or faster storage.", ranks)
+func inputBound(run *runView) *Finding {
+	return boundBy(run, DataLoading, "spent %s of the wall time waiting for data. Try more loader workers, prefetching or faster storage.")
 }
 
-func checkpointBound(ranks []rankView) *Finding {
-	return bound("checkpoint_bound", Checkpoint, "spent %s of the wall time saving checkpoints. Save less often, or in the background.", ranks)
+func checkpointBound(run *runView) *Finding {
+	return boundBy(run, Checkpoint, "spent %s of the wall time saving checkpoints. Save less often, or in the background.")
 }
 
-func nonfinite(ranks []rankView) *Finding {
-	top, count := worst(ranks, 1, func(v *rankView) float64 { return float64(v.of.Skips + v.of.Aborts) })
+func nonfinite(run *runView) *Finding {
+	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.of.Skips + v.of.Aborts) })
 	if top == nil {
 		return nil
 	}
@@ -84,40 +104,48 @@ func nonfinite(ranks []rankView) *Finding {
 	if top.of.Aborts > 0 {
 		text += ", and gave up"
 	}
-	// Ranks that agree on their skips all have the same count, and none is the worst.
+	// Ranks that decide together whether to skip all have the same counts, so none is to blame.
 	differs := func(v rankView) bool { return v.of.Skips != top.of.Skips || v.of.Aborts != top.of.Aborts }
-	if len(ranks) > 1 && !slices.ContainsFunc(ranks, differs) {
-		return &Finding{Kind: "nonfinite", Text: "Every rank " + text + "."}
+	if len(run.ranks) > 1 && !slices.ContainsFunc(run.ranks, differs) {
+		return &Finding{Text: "Every rank " + text + "."}
 	}
-	return about("nonfinite", ranks, top, count, text+".")
+	return blame(run.ranks, top, count, text+".")
 }
 
-func unknownLoss(ranks []rankView) *Finding {
-	unknown := slices.ContainsFunc(ranks, func(v rankView) bool { return v.unknownLoss })
-	// Often one rank saves for all, and then its figures have the loss.
-	known := slices.ContainsFunc(ranks, func(v rankView) bool { return v.saved && !v.unknownLoss })
+func unknownLoss(run *runView) *Finding {
+	unknown := slices.ContainsFunc(run.ranks, func(v rankView) bool { return v.unknownLoss })
+	// Often one rank saves for all, and then that rank's figures show the lost work.
+	known := slices.ContainsFunc(run.ranks, func(v rankView) bool { return v.saved && !v.unknownLoss })
 	if !unknown || known {
 		return nil
 	}
-	return &Finding{Kind: "unknown_loss", Text: "The run restarted with no step numbers of its own and no timed checkpoint before, so the work that " +
+	return &Finding{Text: "The run restarted with no step numbers of its own and no timed checkpoint before, so the work that " +
 		"it lost is unknown and goodput may be too high. Pass the trainer's number to sw.step(n), or time its saves as checkpoint."}
 }
 
-func cacheInvariant(ranks []rankView) *Finding {
-	top, count := worst(ranks, 1, func(v *rankView) float64 { return float64(v.of.Breaches) })
+func cacheInvariant(run *runView) *Finding {
+	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.of.Breaches) })
 	if top == nil {
 		return nil
 	}
 	b := top.of.Breach
-	return about("cache_invariant", ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g.",
+	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g.",
 		figure.Plural(int(top.of.Breaches), "time"), b.Step, b.Name, b.Value, b.Limit, b.Bound))
 }
 
-func peakAssumed(ranks []rankView) *Finding {
-	at := slices.IndexFunc(ranks, func(v rankView) bool { return v.PeakAssumed })
+func peakAssumed(run *runView) *Finding {
+	at := slices.IndexFunc(run.ranks, func(v rankView) bool { return v.PeakAssumed })
 	if at < 0 {
 		return nil
 	}
-	return &Finding{Kind: "assumed_peak", Text: fmt.Sprintf(
-		"MFU assumes a peak of %g TFLOPS, since the device's own is not known. Give it with sw.configure(peak_tflops=...).", *ranks[at].PeakTFLOPS)}
+	return &Finding{Text: fmt.Sprintf(
+		"MFU assumes a peak of %g TFLOPS, since the device's own is not known. Give it with sw.configure(peak_tflops=...).", *run.ranks[at].PeakTFLOPS)}
+}
+
+func droppedRecords(run *runView) *Finding {
+	if run.Dropped <= 0 {
+		return nil
+	}
+	return &Finding{Text: fmt.Sprintf(
+		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run.", figure.Plural(int(run.Dropped), "record"))}
 }

@@ -96,6 +96,45 @@ func TestFindingsCoverAllRanks(t *testing.T) {
 	require.Contains(t, found(s, "dropped_records").Text, "7 records")
 }
 
+// A new finding needs one case here.
+func TestEveryKindOfFindingHasAnExample(t *testing.T) {
+	// Each case adds records to the second of two ranks that have trained well for 10 s.
+	examples := map[string]struct {
+		add  func(*testkit.Sender)
+		want string
+	}{
+		"nonfinite":        {func(s *testkit.Sender) { s.Event("nonfinite_skip", 3, "") }, "Rank 1 skipped 1 step"},
+		"straggler":        {func(s *testkit.Sender) { s.Add(span.Span, DataLoading, 10, 15) }, "wait for rank 1"},
+		"input_bound":      {func(s *testkit.Sender) { s.Add(span.Span, DataLoading, 10, 15) }, "waiting for data"},
+		"checkpoint_bound": {func(s *testkit.Sender) { s.Add(span.Span, Checkpoint, 10, 15) }, "saving checkpoints"},
+		"assumed_peak":     {func(s *testkit.Sender) { s.Metric(3, "flops", 3.5, 1e12) }, "a peak of 312 TFLOPS"},
+		"dropped_records":  {func(s *testkit.Sender) { s.Metric(0, "dropped_records", 5, 7) }, "7 records"},
+		"cache_invariant": {func(s *testkit.Sender) {
+			s.Metric(3, "u", 3, 2)
+			s.Metric(3, "c_enc", 3, 5)
+		}, "c_enc was 5 and u only 2"},
+		"unknown_loss": {func(s *testkit.Sender) {
+			s.Event("job_start", 0, "")
+			s.Event("job_start", 20, "")
+			s.In(0, span.Span, Step, 20, 21).Counted = true
+		}, "it lost is unknown"},
+	}
+	for _, check := range checks {
+		t.Run(check.kind, func(t *testing.T) {
+			require.Contains(t, examples, check.kind)
+			first, second := &testkit.Sender{Source: "a"}, &testkit.Sender{Source: "b", Rank: 1}
+			first.Train(0, 10, 0, 0.02)
+			second.Train(0, 10, 0, 0.02)
+			require.Nil(t, found(summarise(t, first, second), check.kind))
+
+			examples[check.kind].add(second)
+			got := found(summarise(t, first, second), check.kind)
+			require.NotNil(t, got)
+			require.Contains(t, got.Text, examples[check.kind].want)
+		})
+	}
+}
+
 func TestLossIsUnknownOnlyIfNoRankSaved(t *testing.T) {
 	senders := []*testkit.Sender{{Source: "a"}, {Source: "b", Rank: 1}}
 	for _, s := range senders {

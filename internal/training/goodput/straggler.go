@@ -11,101 +11,139 @@ import (
 )
 
 const (
-	// stragglerShare is the part of a step's whole cycle by which a rank must lag.
+	// stragglerShare is by how much a rank must lag, as a share of the time from one step to the next.
 	stragglerShare = 0.10
+	// stragglerSteps is how many steps a rank must have taken to be judged.
 	stragglerSteps = 3
 )
 
-// A rank waits for its peers in the phases that are named for it, or if there are none, inside its
-// backward pass and optimizer. Those are therefore shortest on a straggler.
+// A rank waits for its peers in the phases that are named for a collective. If the trainer times none of those,
+// the wait is hidden in its backward pass and optimizer, which are therefore shortest on a straggler.
 var (
-	collective = regexp.MustCompile(`(?i)reduce|gather|scatter|broadcast|to_?all|barrier|sync|nccl|comm|wait`)
-	afterwards = regexp.MustCompile(`(?i)backward|bwd|optim`)
+	collective       = regexp.MustCompile(`(?i)reduce|gather|scatter|broadcast|to_?all|barrier|sync|nccl|comm|wait`)
+	backwardOrUpdate = regexp.MustCompile(`(?i)backward|bwd|optim`)
 )
 
-// mayWait tells the phases in which a rank may be waiting. With split, its backward pass is taken as its own work.
-func mayWait(phase string, split bool) bool {
-	return collective.MatchString(phase) || (!split && afterwards.MatchString(phase))
+// mayWait reports whether a rank may be waiting for its peers in a phase.
+// With backwardIsOwn, the backward pass and the optimizer are taken to hold no waiting.
+func mayWait(phase string, backwardIsOwn bool) bool {
+	return collective.MatchString(phase) || (!backwardIsOwn && backwardOrUpdate.MatchString(phase))
 }
 
 func (v *rankView) perStep(total float64) float64 { return total / float64(v.StepCount+v.LostSteps) }
 
-// ownParts are the seconds a step in what no peer can hold up.
-func (v *rankView) ownParts(split bool) map[string]float64 {
+// ownParts gives the seconds a step in data loading and in each phase that no peer can hold up.
+func (v *rankView) ownParts(backwardIsOwn bool) map[string]float64 {
 	parts := map[string]float64{DataLoading: v.perStep(v.Breakdown[DataLoading])}
 	for name, total := range v.PhaseS {
-		if !mayWait(name, split) {
+		if !mayWait(name, backwardIsOwn) {
 			parts[name] += v.perStep(total)
 		}
 	}
 	return parts
 }
 
-func (v *rankView) ownWork(split bool) (sum float64) {
-	parts := v.ownParts(split)
+// ownWork adds those parts up, in a fixed order so that rounding is the same every time.
+func (v *rankView) ownWork(backwardIsOwn bool) (sum float64) {
+	parts := v.ownParts(backwardIsOwn)
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
 		sum += parts[name]
 	}
 	return sum
 }
 
+// pace is the seconds from one step to the next.
 func (v *rankView) pace() float64 { return v.perStep(v.activeS) }
 
-// busy includes saves and evaluations, since the others wait in their steps for a rank that does them alone.
+// busy is the seconds a step in any span. That includes saves and evaluations,
+// since the other ranks wait in their steps for one that does those alone.
 func (v *rankView) busy() float64 {
 	return v.perStep(v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart])
 }
 
 // straggler finds the rank that the others wait for. Ranks that step together have equal
 // step times, so it looks first at the work that each does before they meet.
-func straggler(all []rankView) *Finding {
-	ranks := slices.DeleteFunc(slices.Clone(all), func(v rankView) bool { return v.StepCount+v.LostSteps < stragglerSteps })
+func straggler(run *runView) *Finding {
+	ranks := slices.DeleteFunc(slices.Clone(run.ranks), func(v rankView) bool { return v.StepCount+v.LostSteps < stragglerSteps })
 	if len(ranks) < 2 {
 		return nil
 	}
-	// Phases say nothing if only some ranks time them.
+	// Phases cannot be compared if only some ranks time them.
 	if slices.ContainsFunc(ranks, func(v rankView) bool { return len(v.PhaseS) == 0 }) {
 		for i := range ranks {
 			ranks[i].PhaseS = nil
 		}
 	}
-	found := func(v *rankView, by float64, where string) *Finding {
-		return &Finding{"straggler", fmt.Sprintf("The other ranks wait for rank %d: it takes %s longer than they do %s.", v.Number, figure.Seconds(by), where), &v.Number}
+	found := slowInOwnWork(ranks, false)
+	timesCollectives := slices.ContainsFunc(slices.Collect(maps.Keys(ranks[0].PhaseS)), collective.MatchString)
+	if found == nil && timesCollectives {
+		found = slowInOwnWork(ranks, true)
 	}
-	timesWaits := slices.ContainsFunc(slices.Collect(maps.Keys(ranks[0].PhaseS)), collective.MatchString)
-	for _, split := range slices.Compact([]bool{false, timesWaits}) {
-		v, peer, by := outlier(ranks, func(v *rankView) float64 { return v.ownWork(split) })
-		if v == nil {
-			continue
+	if found == nil {
+		found = slowInSteps(ranks)
+	}
+	if found == nil {
+		found = slowBetweenSteps(ranks)
+	}
+	return found
+}
+
+func slowInOwnWork(ranks []rankView, backwardIsOwn bool) *Finding {
+	slow, peer, by := outlier(ranks, func(v *rankView) float64 { return v.ownWork(backwardIsOwn) })
+	if slow == nil {
+		return nil
+	}
+	its := slow.ownParts(backwardIsOwn)
+	peers := peer.ownParts(backwardIsOwn)
+	largest := DataLoading
+	for _, name := range slices.Sorted(maps.Keys(its)) {
+		if its[name]-peers[name] > its[largest]-peers[largest] {
+			largest = name
 		}
-		mine, theirs, most := v.ownParts(split), peer.ownParts(split), DataLoading
-		for _, name := range slices.Sorted(maps.Keys(mine)) {
-			if mine[name]-theirs[name] > mine[most]-theirs[most] {
-				most = name
-			}
-		}
-		return found(v, by, "for each step, mostly in "+Words(most))
+	}
+	return othersWaitFor(slow, by, "for each step, mostly in "+Words(largest))
+}
+
+func slowInSteps(ranks []rankView) *Finding {
+	slow, peer, by := outlier(ranks, (*rankView).busy)
+	if slow == nil {
+		return nil
 	}
 	// Of two ranks at one pace, the one with longer steps may be the slow one or the one that waits.
-	if v, peer, by := outlier(ranks, (*rankView).busy); v != nil && (len(ranks) > 2 || v.pace()-peer.pace() > by/2) {
-		return found(v, by, "for each step")
-	}
-	if v, peer, by := outlier(ranks, func(v *rankView) float64 { return -v.busy() }); v != nil && len(ranks) > 2 && peer.pace()-v.pace() < by/2 {
-		return found(v, by, "between steps, in code that is not timed")
+	if len(ranks) > 2 || slow.pace()-peer.pace() > by/2 {
+		return othersWaitFor(slow, by, "for each step")
 	}
 	return nil
 }
 
+// slowBetweenSteps finds a rank that is less busy than the others but no faster: they wait for it inside their steps.
+func slowBetweenSteps(ranks []rankView) *Finding {
+	slow, peer, by := outlier(ranks, func(v *rankView) float64 { return -v.busy() })
+	if slow != nil && len(ranks) > 2 && peer.pace()-slow.pace() < by/2 {
+		return othersWaitFor(slow, by, "between steps, in code that is not timed")
+	}
+	return nil
+}
+
+func othersWaitFor(slow *rankView, by float64, where string) *Finding {
+	text := fmt.Sprintf("The other ranks wait for rank %d: it takes %s longer than they do %s.", slow.Number, figure.Seconds(by), where)
+	return &Finding{Text: text, Rank: &slow.Number}
+}
+
 // outlier returns the rank whose measure is far above its median peer's, that peer, and the difference.
 func outlier(ranks []rankView, measure func(*rankView) float64) (top, peer *rankView, by float64) {
-	order, values := make([]int, len(ranks)), make([]float64, len(ranks))
+	order := make([]int, len(ranks))
+	values := make([]float64, len(ranks))
 	for i := range ranks {
-		order[i], values[i] = i, measure(&ranks[i])
+		order[i] = i
+		values[i] = measure(&ranks[i])
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
-	highest, middle := order[len(order)-1], order[(len(order)-1)/2]
-	if by = values[highest] - values[middle]; by <= 0 || by < stragglerShare*ranks[middle].pace() {
+	highest := order[len(order)-1]
+	median := order[(len(order)-1)/2]
+	by = values[highest] - values[median]
+	if by <= 0 || by < stragglerShare*ranks[median].pace() {
 		return nil, nil, 0
 	}
-	return &ranks[highest], &ranks[middle], by
+	return &ranks[highest], &ranks[median], by
 }

@@ -140,7 +140,7 @@ func (r *Run) Summary() (*Summary, error) {
 		s.Rank, s.Attempts, s.Status = s.Ranks[0], views[0].attempts, statusOf(s.Ranks)
 		s.Phases, s.UncoveredS = st.phases(ranks[0])
 	}
-	s.Findings = findings(s, views)
+	s.Findings = findings(&runView{Summary: s, ranks: views})
 	return s, nil
 }
 
