@@ -14,16 +14,17 @@ type Snapshot struct{ source, copied *DB }
 
 // TakeSnapshot copies the database at path, which a server may be using, to a new file.
 func TakeSnapshot(ctx context.Context, path, to string) (_ *Snapshot, err error) {
-	source, err := sql.Open("sqlite3", address(path)+"&mode=ro")
+	source, err := sql.Open("sqlite3", dataSourceName(path)+"&mode=ro")
 	if err != nil {
 		return nil, err
 	}
-	copied, err := sql.Open("sqlite3", address(to)+"&_foreign_keys=on&_synchronous=FULL")
+	copied, err := sql.Open("sqlite3", dataSourceName(to)+"&_foreign_keys=on&_synchronous=FULL")
 	if err != nil {
 		return nil, errors.Join(err, source.Close())
 	}
-	s := &Snapshot{&DB{source, source}, &DB{copied, copied}}
-	if _, err = source.ExecContext(ctx, `VACUUM INTO ?`, to); err == nil {
+	s := &Snapshot{source: &DB{write: source, read: source}, copied: &DB{write: copied, read: copied}}
+	_, err = source.ExecContext(ctx, `VACUUM INTO ?`, to)
+	if err == nil {
 		err = syncFile(to)
 	}
 	if err != nil {
@@ -40,10 +41,10 @@ func syncFile(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// Archive is one that a report has.
+// Archive is a report's id, and the hash of its archive.
 type Archive struct{ Report, Hash string }
 
-// Archives lists those that the copy refers to.
+// Archives lists the archives that the copy refers to.
 func (s *Snapshot) Archives(ctx context.Context) ([]Archive, error) {
 	return queryAll(ctx, s.copied, func(row scanner) (a Archive, err error) {
 		err = row.Scan(&a.Report, &a.Hash)
@@ -54,7 +55,8 @@ func (s *Snapshot) Archives(ctx context.Context) ([]Archive, error) {
 // CatchUp reports whether a report was deleted or lost its archive after the snapshot, and does the same to the copy.
 func (s *Snapshot) CatchUp(ctx context.Context, id string) (changed bool, err error) {
 	var expired bool
-	switch err := s.source.read.QueryRowContext(ctx, `SELECT archived_ms IS NULL FROM reports WHERE id = ?`, id).Scan(&expired); {
+	err = s.source.read.QueryRowContext(ctx, `SELECT archived_ms IS NULL FROM reports WHERE id = ?`, id).Scan(&expired)
+	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return true, s.copied.Delete(ctx, id)
 	case err != nil || !expired:

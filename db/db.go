@@ -23,7 +23,7 @@ type DB struct{ write, read *sql.DB }
 
 // Open opens or creates the database at path, and migrates it.
 func Open(ctx context.Context, path string) (*DB, error) {
-	write, err := sql.Open("sqlite3", address(path)+"&_journal_mode=WAL&_foreign_keys=on&_txlock=immediate&_synchronous=FULL")
+	write, err := sql.Open("sqlite3", dataSourceName(path)+"&_journal_mode=WAL&_foreign_keys=on&_txlock=immediate&_synchronous=FULL")
 	if err != nil {
 		return nil, err
 	}
@@ -31,18 +31,18 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if err := migrate(ctx, write); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), write.Close())
 	}
-	read, err := sql.Open("sqlite3", address(path)+"&mode=ro")
+	read, err := sql.Open("sqlite3", dataSourceName(path)+"&mode=ro")
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
 	const readers = 8
 	read.SetMaxOpenConns(readers)
 	read.SetMaxIdleConns(readers)
-	return &DB{write, read}, nil
+	return &DB{write: write, read: read}, nil
 }
 
-// address takes the options, because only there do they reach every connection.
-func address(path string) string {
+// dataSourceName is a path's URL, to which options can be added. A PRAGMA would reach only one connection of a pool.
+func dataSourceName(path string) string {
 	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=5000"
 }
 

@@ -31,7 +31,7 @@ func saveValues(ctx context.Context, tx *sql.Tx, id string, values []history.Val
 
 // History returns one figure of the newest reports that match, newest first.
 func (db *DB) History(ctx context.Context, query catalog.Query, figure string) ([]history.Point, error) {
-	where, args := matching(query)
+	where, args := whereMatching(query)
 	rows, err := db.read.QueryContext(ctx, `
 		SELECT id, name, created_ms, deployment, scenario, value
 		FROM (SELECT seq, id, name, created_ms FROM reports WHERE `+where+` ORDER BY seq DESC LIMIT ?)
@@ -43,7 +43,8 @@ func (db *DB) History(ctx context.Context, query catalog.Query, figure string) (
 	defer rows.Close()
 	var points []history.Point
 	for rows.Next() {
-		p, created := history.Point{Value: history.Value{Figure: figure}}, int64(0)
+		p := history.Point{Value: history.Value{Figure: figure}}
+		var created int64
 		if err := rows.Scan(&p.ReportID, &p.ReportName, &created, &p.Deployment, &p.Scenario, &p.Value.Value); err != nil {
 			return nil, err
 		}

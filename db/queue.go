@@ -9,8 +9,9 @@ import (
 	"stallwatch/internal/upload/catalog"
 )
 
-// returning runs a write that returns an entry. The transaction makes a failed commit an error of its own.
-func (db *DB) returning(ctx context.Context, query string, args ...any) (entry catalog.Entry, err error) {
+// writeEntry runs a write, and returns the entry that it changed.
+// Without the transaction, a commit that fails after the row was returned would go unnoticed.
+func (db *DB) writeEntry(ctx context.Context, query string, args ...any) (entry catalog.Entry, err error) {
 	err = db.transaction(ctx, func(tx *sql.Tx) error {
 		entry, err = scanEntry(tx.QueryRowContext(ctx, query+` RETURNING `+entryColumns, args...))
 		return err
@@ -20,7 +21,7 @@ func (db *DB) returning(ctx context.Context, query string, args ...any) (entry c
 
 // Enqueue implements ingest.Store.
 func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
-	return db.returning(ctx, `
+	return db.writeEntry(ctx, `
 		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9)
 		ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
@@ -30,7 +31,7 @@ func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, erro
 
 // Claim implements ingest.Store.
 func (db *DB) Claim(ctx context.Context) (catalog.Entry, error) {
-	return db.returning(ctx, `
+	return db.writeEntry(ctx, `
 		UPDATE reports SET status = 'processing'
 		WHERE seq = (SELECT min(seq) FROM reports WHERE status = 'queued')`)
 }
@@ -69,7 +70,7 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 				return err
 			}
 		}
-		// A report that is analysed again keeps what people have said of it since.
+		// Only the first analysis takes the bundle's name and tags. A later one would undo people's edits.
 		withBundles := func(e catalog.Entry) catalog.About {
 			if e.Verdict != nil {
 				return e.About

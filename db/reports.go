@@ -29,19 +29,21 @@ func scanEntry(row scanner) (catalog.Entry, error) {
 	}
 	e.Tags = strings.FieldsFunc(tags, func(r rune) bool { return r == '\n' })
 	e.Created = time.UnixMilli(created).UTC()
-	return e, found(err)
+	return e, orNoReport(err)
 }
 
-func found(err error) error { return orMissing(err, catalog.ErrNotFound) }
+func orNoReport(err error) error { return orMissing(err, catalog.ErrNotFound) }
 
+// fold is for searching in any case. SQLite's own functions fold only ASCII.
 func fold(text string) string { return cases.Fold().String(text) }
 
+// joinTags puts a newline on both sides of each tag, so that a search for a whole tag is a search for a substring.
 func joinTags(tags ...string) string { return "\n" + strings.Join(tags, "\n") + "\n" }
 
 func searchText(a catalog.About) string { return fold(a.Name + joinTags(a.Tags...)) }
 
-// matching is a query as a condition on reports.
-func matching(query catalog.Query) (where string, args []any) {
+// whereMatching turns a query into an SQL condition on reports.
+func whereMatching(query catalog.Query) (where string, args []any) {
 	args = []any{fold(query.Text)}
 	for _, tag := range query.Tags {
 		args = append(args, joinTags(tag))
@@ -67,7 +69,10 @@ func describe(ctx context.Context, tx *sql.Tx, id string, change func(catalog.En
 	if err != nil {
 		return entry, err
 	}
-	entry.Named, entry.About = entry.Named || about.Name != entry.Name, about
+	if about.Name != entry.Name {
+		entry.Named = true
+	}
+	entry.About = about
 	_, err = tx.ExecContext(ctx, `UPDATE reports SET name = ?, named = ?, tags = ?, note = ?, search_text = ? WHERE id = ?`,
 		about.Name, entry.Named, joinTags(about.Tags...), about.Note, searchText(about), id)
 	return entry, err
@@ -80,7 +85,7 @@ func (db *DB) Entry(ctx context.Context, id string) (catalog.Entry, error) {
 
 // Entries returns a page of entries, and whether more follow.
 func (db *DB) Entries(ctx context.Context, query catalog.Query) (entries []catalog.Entry, more bool, err error) {
-	where, args := matching(query)
+	where, args := whereMatching(query)
 	entries, err = queryAll(ctx, db, scanEntry, `SELECT `+entryColumns+` FROM reports WHERE `+where+` ORDER BY seq DESC LIMIT ? OFFSET ?`,
 		append(args, query.Limit+1, query.Offset)...)
 	return entries[:min(len(entries), query.Limit)], len(entries) > query.Limit, err
@@ -102,7 +107,7 @@ func (db *DB) Facts(ctx context.Context, id string) (*facts.Facts, error) {
 		packed  []byte
 	)
 	if err := db.read.QueryRowContext(ctx, `SELECT version, content FROM facts WHERE report_id = ?`, id).Scan(&version, &packed); err != nil {
-		return nil, found(err)
+		return nil, orNoReport(err)
 	}
 	if version > facts.Version {
 		return nil, fmt.Errorf("a newer Stallwatch wrote the facts of report %s (version %d)", id, version)
@@ -115,7 +120,7 @@ func (db *DB) Facts(ctx context.Context, id string) (*facts.Facts, error) {
 func (db *DB) Attachment(ctx context.Context, id, name string) ([]byte, error) {
 	var packed []byte
 	err := db.read.QueryRowContext(ctx, `SELECT content FROM attachments WHERE report_id = ? AND name = ?`, id, name).Scan(&packed)
-	return packed, found(err)
+	return packed, orNoReport(err)
 }
 
 // Delete removes a report with its facts and attachments.

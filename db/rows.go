@@ -9,7 +9,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// scanner is one row, of one or of many.
+// scanner is an *sql.Row or an *sql.Rows.
 type scanner interface{ Scan(...any) error }
 
 // queryAll reads every row of a query. The result is never nil.
@@ -36,12 +36,14 @@ func (db *DB) changeOne(ctx context.Context, missing error, query string, args .
 	if err != nil {
 		return err
 	}
-	if n, err := result.RowsAffected(); err != nil || n > 0 {
+	changed, err := result.RowsAffected()
+	if err != nil || changed > 0 {
 		return err
 	}
 	return missing
 }
 
+// orMissing replaces sql.ErrNoRows with the domain's own error.
 func orMissing(err, missing error) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return missing

@@ -15,20 +15,21 @@ import (
 const selectRuns = `SELECT id, name, created_ms, contact_ms, runs.last_batch, headline FROM runs
 	LEFT JOIN run_rollups AS r ON r.run_id = id AND r.last_batch = runs.last_batch AND r.version = ? `
 
-func scanRun(row interface{ Scan(...any) error }) (runs.Entry, error) {
+func scanRun(row scanner) (runs.Entry, error) {
 	var (
 		e                runs.Entry
 		created, contact int64
 		headline         []byte
 	)
-	err := row.Scan(&e.ID, &e.Name, &created, &contact, &e.LastBatch, &headline)
-	if errors.Is(err, sql.ErrNoRows) {
-		return e, runs.ErrNotFound
+	if err := row.Scan(&e.ID, &e.Name, &created, &contact, &e.LastBatch, &headline); err != nil {
+		return e, orMissing(err, runs.ErrNotFound)
 	}
-	if err == nil && headline != nil {
-		err = json.Unmarshal(headline, &e.Headline)
+	e.Created = time.UnixMilli(created).UTC()
+	e.Contact = time.UnixMilli(contact).UTC()
+	if headline == nil {
+		return e, nil
 	}
-	e.Created, e.Contact = time.UnixMilli(created).UTC(), time.UnixMilli(contact).UTC()
+	err := json.Unmarshal(headline, &e.Headline)
 	return e, err
 }
 
@@ -38,29 +39,21 @@ func (db *DB) Run(ctx context.Context, name string) (runs.Entry, error) {
 }
 
 // Runs returns a page of entries, newest first.
-func (db *DB) Runs(ctx context.Context, query runs.Query) (entries []runs.Entry, err error) {
-	rows, err := db.read.QueryContext(ctx, selectRuns+`WHERE instr(search_text, ?) AND contact_ms >= ? ORDER BY id DESC LIMIT ? OFFSET ?`,
+func (db *DB) Runs(ctx context.Context, query runs.Query) ([]runs.Entry, error) {
+	return queryAll(ctx, db, scanRun, selectRuns+`WHERE instr(search_text, ?) AND contact_ms >= ? ORDER BY id DESC LIMIT ? OFFSET ?`,
 		goodput.Version, fold(query.Text), query.Since.UnixMilli(), query.Limit, query.Offset)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		entry, err := scanRun(rows)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, entry)
-	}
-	return entries, rows.Err()
 }
 
 // AppendBatch notes contact with a run, creates it if need be, and stores the batch unless that is empty.
 func (db *DB) AppendBatch(ctx context.Context, name string, now time.Time, batch []byte) (entry runs.Entry, err error) {
+	newBatches := 0
+	if len(batch) > 0 {
+		newBatches = 1
+	}
 	err = db.transaction(ctx, func(tx *sql.Tx) error {
 		entry, err = scanRun(tx.QueryRowContext(ctx, `INSERT INTO runs (name, search_text, created_ms, contact_ms, last_batch) VALUES (?1, ?2, ?3, ?3, ?4)
 			ON CONFLICT (name) DO UPDATE SET contact_ms = ?3, last_batch = last_batch + ?4
-			RETURNING id, name, created_ms, contact_ms, last_batch, NULL`, name, fold(name), now.UnixMilli(), min(1, len(batch))))
+			RETURNING id, name, created_ms, contact_ms, last_batch, NULL`, name, fold(name), now.UnixMilli(), newBatches))
 		if err == nil && len(batch) > 0 {
 			_, err = tx.ExecContext(ctx, `INSERT INTO run_batches (run_id, number, content) VALUES (?, ?, ?)`, entry.ID, entry.LastBatch, batch)
 		}
@@ -110,10 +103,5 @@ func (db *DB) SaveRollup(ctx context.Context, run int64, rollup runs.Rollup) err
 
 // DeleteRun removes a run with all its records.
 func (db *DB) DeleteRun(ctx context.Context, name string) error {
-	var id int64
-	err := db.write.QueryRowContext(ctx, `DELETE FROM runs WHERE name = ? RETURNING id`, name).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		return runs.ErrNotFound
-	}
-	return err
+	return db.changeOne(ctx, runs.ErrNotFound, `DELETE FROM runs WHERE name = ?`, name)
 }

@@ -18,8 +18,9 @@ func (db *DB) QuietRuns(ctx context.Context, before time.Time) ([]string, error)
 	}, `SELECT name FROM runs WHERE contact_ms < ? AND id NOT IN (SELECT run_id FROM run_remains)`, before.UnixMilli())
 }
 
-// ExpireRun puts remains in the place of a run's records. Its rollup keeps only the headline, for lists.
-func (db *DB) ExpireRun(ctx context.Context, run int64, headline *runs.Headline, remains []byte) error {
+// ExpireRun replaces a run's records with its archived summary, which the table run_remains holds.
+// The run's rollup keeps only the headline, for lists.
+func (db *DB) ExpireRun(ctx context.Context, run int64, headline *runs.Headline, archivedSummary []byte) error {
 	listed, err := json.Marshal(headline)
 	if err != nil {
 		return err
@@ -34,13 +35,13 @@ func (db *DB) ExpireRun(ctx context.Context, run int64, headline *runs.Headline,
 			SELECT id, ?, last_batch, ?, x'' FROM runs WHERE id = ?`, goodput.Version, string(listed), run); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO run_remains (run_id, content) VALUES (?, ?)`, run, remains)
+		_, err := tx.ExecContext(ctx, `INSERT INTO run_remains (run_id, content) VALUES (?, ?)`, run, archivedSummary)
 		return err
 	})
 }
 
-// Remains returns what ExpireRun kept, or nil if the run has its records.
-func (db *DB) Remains(ctx context.Context, run int64) (content []byte, err error) {
+// ArchivedSummary returns what ExpireRun kept, or nil if the run has its records.
+func (db *DB) ArchivedSummary(ctx context.Context, run int64) (content []byte, err error) {
 	err = db.read.QueryRowContext(ctx, `SELECT content FROM run_remains WHERE run_id = ?`, run).Scan(&content)
 	return content, orMissing(err, nil)
 }

@@ -11,7 +11,7 @@ import (
 	"stallwatch/internal/upload/catalog"
 )
 
-// sharesInForce takes the time.
+// sharesInForce selects the links that have not expired. Its first parameter is the time.
 const sharesInForce = `
 	SELECT token, kind, coalesce(head_report, head_run), coalesce(base_report, base_run, ''),
 		concat_ws(' against ', coalesce(head.name, head_run), coalesce(base.name, base_run)), created_by, shares.created_ms, expires_ms
@@ -24,7 +24,8 @@ func scanShare(row scanner) (s auth.Share, err error) {
 		expires *int64
 	)
 	err = row.Scan(&s.Token, &s.Kind, &s.Head, &s.Base, &s.Title, &s.CreatedBy, &created, &expires)
-	s.Created, s.Expires = time.UnixMilli(created).UTC(), optionalTime(expires)
+	s.Created = time.UnixMilli(created).UTC()
+	s.Expires = optionalTime(expires)
 	return s, orMissing(err, auth.ErrUnknownShare)
 }
 

@@ -3,7 +3,6 @@ package db
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -23,8 +22,10 @@ func scanToken(row scanner) (t auth.Token, err error) {
 	if err := row.Scan(&t.Name, &role, &created, &used); err != nil {
 		return t, orMissing(err, auth.ErrUnknownToken)
 	}
-	t.Created, t.Used = time.UnixMilli(created).UTC(), optionalTime(used)
-	return t, t.Role.UnmarshalText(role)
+	t.Created = time.UnixMilli(created).UTC()
+	t.Used = optionalTime(used)
+	err = t.Role.UnmarshalText(role)
+	return t, err
 }
 
 // AddToken implements auth.Store.
@@ -69,9 +70,11 @@ func (db *DB) AddSession(ctx context.Context, hash, tokenHash []byte, now, expir
 		return err
 	}
 	return db.transaction(ctx, func(tx *sql.Tx) error {
-		_, cleared := tx.ExecContext(ctx, `DELETE FROM sessions WHERE expires_ms <= ?`, now.UnixMilli())
-		_, added := tx.ExecContext(ctx, `INSERT INTO sessions VALUES (?, ?, ?)`, hash, tokenHash, expires.UnixMilli())
-		return errors.Join(cleared, added)
+		if _, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE expires_ms <= ?`, now.UnixMilli()); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `INSERT INTO sessions VALUES (?, ?, ?)`, hash, tokenHash, expires.UnixMilli())
+		return err
 	})
 }
 

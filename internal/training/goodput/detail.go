@@ -9,39 +9,45 @@ import (
 )
 
 // Detail is what a run's charts and lists show. Its size does not depend on the run's length.
+// It is stored as JSON when a run's records expire, and cannot be made again, so its JSON names must never change.
 type Detail struct {
-	Steps   Curve   // the lowest rank's step times, in seconds
-	Phases  []Curve // its seconds a step in each phase, on the same steps as one another
-	Metrics []Curve
-	Samples []Sample
-	Events  []Event // the latest, oldest first
-	// EventCount counts them all. Unlisted counts the values of metrics and samples that had no room.
-	EventCount, Unlisted int64
+	Steps   Curve    `json:"Steps"`  // the lowest rank's step times, in seconds
+	Phases  []Curve  `json:"Phases"` // its seconds a step in each phase, all on the same steps
+	Metrics []Curve  `json:"Metrics"`
+	Samples []Sample `json:"Samples"`
+	Events  []Event  `json:"Events"` // the latest, oldest first
+	// EventCount includes the events that are no longer listed.
+	EventCount int64 `json:"EventCount"`
+	// Unlisted counts the values that were left out because the run has too many kinds of metric or sample.
+	Unlisted int64 `json:"Unlisted"`
 }
 
 // Curve is a figure over steps, or over nanoseconds since 1970.
 type Curve struct {
-	Name     string
-	Rank     int
-	OverTime bool
-	Width    int64 // of the stretch that a point stands for
-	Points   []Point
-	Whole    Point
-	Last     float64
+	Name     string  `json:"Name"`
+	Rank     int     `json:"Rank"`
+	OverTime bool    `json:"OverTime"`
+	Width    int64   `json:"Width"` // the steps or nanoseconds that a point covers
+	Points   []Point `json:"Points"`
+	Whole    Point   `json:"Whole"` // all points in one
+	Last     float64 `json:"Last"`
 }
 
-// Point sums up the values from X on.
+// Point sums up the values from X to X plus its curve's Width.
 type Point struct {
-	X, Count       int64
-	Mean, Min, Max float64
+	X     int64   `json:"X"`
+	Count int64   `json:"Count"`
+	Mean  float64 `json:"Mean"`
+	Min   float64 `json:"Min"`
+	Max   float64 `json:"Max"`
 }
 
 // Sample is one figure of a GPU or a host over time.
 type Sample struct {
 	Curve
-	Host string
-	GPU  int   // -1 for the host
-	Bits int64 // every one that was set, for ThrottleReasons
+	Host string `json:"Host"`
+	GPU  int    `json:"GPU"`  // -1 for the host
+	Bits int64  `json:"Bits"` // for ThrottleReasons, every bit that was ever set
 }
 
 func (b bin) point(shift uint8) Point {
@@ -49,7 +55,7 @@ func (b bin) point(shift uint8) Point {
 	if finite := stats.Finite(b.Sum / float64(b.Count)); finite != nil {
 		mean = *finite
 	}
-	return Point{b.Index << shift, b.Count, mean, b.Min, b.Max}
+	return Point{X: b.Index << shift, Count: b.Count, Mean: mean, Min: b.Min, Max: b.Max}
 }
 
 func (s *series) curve(name string) Curve {
@@ -60,15 +66,16 @@ func (s *series) curve(name string) Curve {
 	return c
 }
 
-// Detail returns the run's curves and events, which share nothing with it that changes.
+// Detail returns the run's curves and events. Later records do not change them.
 func (r *Run) Detail() (*Detail, error) {
-	if err := r.settleAll(); err != nil {
+	if err := r.countAllPending(); err != nil {
 		return nil, err
 	}
 	s := &r.state
 	d := &Detail{Events: slices.Clone(s.Events), EventCount: s.EventCount, Unlisted: s.Unlisted}
-	if k := s.Ranks[s.Lowest]; k != nil {
-		d.Steps, d.Phases = k.Steps.curve(Step), s.phaseCurves(k)
+	if rank := s.Ranks[s.Lowest]; rank != nil {
+		d.Steps = rank.Steps.curve(Step)
+		d.Phases = s.phaseCurves(rank)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {
 		m := s.Metrics[name]
@@ -77,29 +84,32 @@ func (r *Run) Detail() (*Detail, error) {
 			c = m.ByTime.curve(name)
 			c.OverTime = true
 		}
-		c.Rank, c.Last = m.Rank, m.Last.Value
+		c.Rank = m.Rank
+		c.Last = m.Last.Value
 		d.Metrics = append(d.Metrics, c)
 	}
 	d.Samples = s.sampleCurves()
 	return d, nil
 }
 
-// phaseCurves come largest first.
-func (s *state) phaseCurves(k *rank) (curves []Curve) {
-	ids, shift := slices.Collect(maps.Keys(k.Totals.Phases)), k.Steps.Shift
+// phaseCurves returns a curve for each phase, the largest first. They have the same bins, so that they can be stacked.
+func (s *state) phaseCurves(rank *rankAccounts) (curves []Curve) {
+	ids := slices.Collect(maps.Keys(rank.Totals.Phases))
 	slices.SortFunc(ids, func(a, b nameID) int {
-		return cmp.Or(cmp.Compare(k.Totals.Phases[b].InStep, k.Totals.Phases[a].InStep), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(rank.Totals.Phases[b].InStep, rank.Totals.Phases[a].InStep), cmp.Compare(a, b))
 	})
-	for _, p := range k.Totals.Phases {
+	shift := rank.Steps.Shift
+	for _, p := range rank.Totals.Phases {
 		shift = max(shift, p.ByStep.Shift)
 	}
-	steps := k.Steps.widened(shift)
+	steps := rank.Steps.widened(shift)
 	for _, id := range ids {
-		p := k.Totals.Phases[id]
+		p := rank.Totals.Phases[id]
 		if p.InStep == 0 || len(p.ByStep.Bins) == 0 || len(steps.Bins) == 0 {
 			continue
 		}
-		phase, c := p.ByStep.widened(shift), Curve{Name: s.Names.List[id], Width: 1 << shift}
+		phase := p.ByStep.widened(shift)
+		c := Curve{Name: s.Names.List[id], Width: 1 << shift}
 		for _, b := range steps.Bins {
 			point := Point{X: b.Index << shift, Count: b.Count}
 			if at, found := phase.find(b.Index); found {
@@ -112,7 +122,7 @@ func (s *state) phaseCurves(k *rank) (curves []Curve) {
 	return curves
 }
 
-// sampleCurves of one name share their bins, so that GPUs can be averaged.
+// sampleCurves gives all samples of one name the same bins, so that GPUs can be averaged.
 func (s *state) sampleCurves() (samples []Sample) {
 	shifts := map[string]uint8{}
 	for key, m := range s.Samples {
@@ -120,7 +130,7 @@ func (s *state) sampleCurves() (samples []Sample) {
 	}
 	for key, m := range s.Samples {
 		wide := m.ByTime.widened(shifts[key.Name])
-		sample := Sample{wide.curve(key.Name), key.Host, key.GPU, m.Bits}
+		sample := Sample{Curve: wide.curve(key.Name), Host: key.Host, GPU: key.GPU, Bits: m.Bits}
 		sample.OverTime = true
 		samples = append(samples, sample)
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxEvents = 500
-	maxAttrs  = 8 << 10 // bytes that are listed for an event
+	maxAttrs  = 8 << 10 // an event's attrs are listed up to this many bytes
 )
 
 // Event is something that happened at an instant.
@@ -29,23 +29,27 @@ type Setup struct {
 	Device string `json:"device,omitempty"`
 }
 
-func (s *state) addEvent(k *rank, record *span.Record) {
+func (s *state) addEvent(rank *rankAccounts, record *span.Record) {
 	switch record.Name {
 	case "job_start":
-		at, _ := slices.BinarySearch(k.Starts, record.Start)
-		k.Starts = slices.Insert(k.Starts, at, record.Start)
-		k.configure(record)
+		at, _ := slices.BinarySearch(rank.Starts, record.Start)
+		rank.Starts = slices.Insert(rank.Starts, at, record.Start)
+		rank.configure(record)
 	case "configured":
-		k.configure(record)
+		rank.configure(record)
 	case "job_end":
-		code, _ := jsonscan.Float(record.Attr("exit_code")) // none is success
-		k.Exits = append(k.Exits, exit{record.Start, int(code)})
+		code, _ := jsonscan.Float(record.Attr("exit_code")) // without one it is 0
+		rank.Exits = append(rank.Exits, exit{record.Start, int(code)})
 	case "nonfinite_skip":
-		k.Skips++
+		rank.Skips++
 	case "nonfinite_abort":
-		k.Aborts++
+		rank.Aborts++
 	}
-	event := Event{record.Name, record.Rank, record.Start, record.Attrs}
+	s.listEvent(Event{Name: record.Name, Rank: record.Rank, AtNS: record.Start, Attrs: record.Attrs})
+}
+
+// listEvent keeps the latest maxEvents in order.
+func (s *state) listEvent(event Event) {
 	if len(event.Attrs) == 0 {
 		event.Attrs = json.RawMessage(`{}`)
 	} else if len(event.Attrs) > maxAttrs {
@@ -59,13 +63,21 @@ func (s *state) addEvent(k *rank, record *span.Record) {
 	s.EventCount++
 }
 
-// configure lets the latest record win, and an earlier one fill its gaps.
-func (k *rank) configure(record *span.Record) {
-	newer := Setup{jsonscan.Text(record.Attr("timing")), jsonscan.Text(record.Attr("host")), jsonscan.Text(record.Attr("device"))}
-	older := k.Setup
-	if record.Start < k.SetupAt {
+// configure takes each field of the setup from the newest record that has it.
+func (rank *rankAccounts) configure(record *span.Record) {
+	newer := Setup{
+		Timing: jsonscan.Text(record.Attr("timing")),
+		Host:   jsonscan.Text(record.Attr("host")),
+		Device: jsonscan.Text(record.Attr("device")),
+	}
+	older := rank.Setup
+	if record.Start < rank.SetupAt {
 		newer, older = older, newer
 	}
-	k.Setup = Setup{cmp.Or(newer.Timing, older.Timing), cmp.Or(newer.Host, older.Host), cmp.Or(newer.Device, older.Device)}
-	k.SetupAt = max(k.SetupAt, record.Start)
+	rank.Setup = Setup{
+		Timing: cmp.Or(newer.Timing, older.Timing),
+		Host:   cmp.Or(newer.Host, older.Host),
+		Device: cmp.Or(newer.Device, older.Device),
+	}
+	rank.SetupAt = max(rank.SetupAt, record.Start)
 }

@@ -93,19 +93,21 @@ func checkpointBound(run *runView) *Finding {
 }
 
 func nonfinite(run *runView) *Finding {
-	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.of.Skips + v.of.Aborts) })
+	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.accounts.Skips + v.accounts.Aborts) })
 	if top == nil {
 		return nil
 	}
-	text := fmt.Sprintf("skipped %s for a non-finite loss or gradient", figure.Plural(int(top.of.Skips), "step"))
-	if top.of.Skips == 0 {
+	text := fmt.Sprintf("skipped %s for a non-finite loss or gradient", figure.Plural(int(top.accounts.Skips), "step"))
+	if top.accounts.Skips == 0 {
 		text = "met a non-finite loss or gradient"
 	}
-	if top.of.Aborts > 0 {
+	if top.accounts.Aborts > 0 {
 		text += ", and gave up"
 	}
 	// Ranks that decide together whether to skip all have the same counts, so none is to blame.
-	differs := func(v rankView) bool { return v.of.Skips != top.of.Skips || v.of.Aborts != top.of.Aborts }
+	differs := func(v rankView) bool {
+		return v.accounts.Skips != top.accounts.Skips || v.accounts.Aborts != top.accounts.Aborts
+	}
 	if len(run.ranks) > 1 && !slices.ContainsFunc(run.ranks, differs) {
 		return &Finding{Text: "Every rank " + text + "."}
 	}
@@ -124,13 +126,13 @@ func unknownLoss(run *runView) *Finding {
 }
 
 func cacheInvariant(run *runView) *Finding {
-	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.of.Breaches) })
+	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.accounts.Breaches) })
 	if top == nil {
 		return nil
 	}
-	b := top.of.Breach
+	b := top.accounts.Breach
 	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g.",
-		figure.Plural(int(top.of.Breaches), "time"), b.Step, b.Name, b.Value, b.Limit, b.Bound))
+		figure.Plural(int(top.accounts.Breaches), "time"), b.Step, b.Name, b.Value, b.Limit, b.Bound))
 }
 
 func peakAssumed(run *runView) *Finding {

@@ -7,24 +7,30 @@ import (
 	"slices"
 )
 
-// histogram counts durations in buckets 1/128 of their value wide. Unlike the
-// sketches of the libraries it can take a value out again, as a late record needs.
+// histogram counts durations in buckets that are at most 1/128 of their value wide.
+// Unlike a t-digest it can subtract a value again, which counting a window twice needs.
 type histogram map[uint16]tally
 
 type tally struct{ Count, Sum int64 }
 
 const mantissaBits = 7
 
+// bucketOf works like a small float: the high bits are an exponent, and the low ones the duration's leading bits.
 func bucketOf(ns int64) uint16 {
-	shift := max(0, bits.Len64(uint64(ns))-mantissaBits-1)
-	return uint16(shift<<mantissaBits + int(ns>>shift))
+	exponent := max(0, bits.Len64(uint64(ns))-mantissaBits-1)
+	return uint16(exponent<<mantissaBits + int(ns>>exponent))
 }
 
+// add counts a duration so many times. A negative count subtracts it.
 func (h histogram) add(ns, count int64) {
 	bucket := bucketOf(ns)
-	t := tally{h[bucket].Count + count, h[bucket].Sum + count*ns}
-	if h[bucket] = t; t.Count == 0 {
+	t := h[bucket]
+	t.Count += count
+	t.Sum += count * ns
+	if t.Count == 0 {
 		delete(h, bucket)
+	} else {
+		h[bucket] = t
 	}
 }
 
@@ -35,15 +41,19 @@ func (h histogram) quantile(q float64) float64 {
 		total += t.Count
 	}
 	buckets := slices.Sorted(maps.Keys(h))
-	at := func(rank int64) float64 {
+	// nth is the mean of the bucket that holds the nth shortest duration, from 0.
+	nth := func(n int64) float64 {
 		for _, bucket := range buckets {
-			if rank -= h[bucket].Count; rank < 0 {
-				return float64(h[bucket].Sum) / float64(h[bucket].Count)
+			t := h[bucket]
+			if n < t.Count {
+				return float64(t.Sum) / float64(t.Count)
 			}
+			n -= t.Count
 		}
 		return 0
 	}
-	rank, share := math.Modf(q * float64(total-1))
-	below, above := at(int64(rank)), at(min(int64(rank)+1, total-1))
-	return (below + share*(above-below)) / 1e9
+	position, fraction := math.Modf(q * float64(total-1))
+	below := nth(int64(position))
+	above := nth(min(int64(position)+1, total-1))
+	return (below + fraction*(above-below)) / 1e9
 }

@@ -5,6 +5,7 @@ import "slices"
 // nameID stands for the name of a span, phase or event.
 type nameID uint16
 
+// These are the positions that newNames gives.
 const (
 	stepName nameID = iota
 	checkpointName
@@ -29,6 +30,7 @@ const (
 	WallTime = "wall_time"
 )
 
+// names numbers the names in a run, so that an item need not hold a string.
 type names struct {
 	List []string
 	ids  map[string]nameID
@@ -45,7 +47,8 @@ func (n *names) id(name string) nameID {
 		if len(n.List) >= maxNames {
 			return otherName
 		}
-		at, n.List = len(n.List), append(n.List, name)
+		at = len(n.List)
+		n.List = append(n.List, name)
 	}
 	if n.ids == nil {
 		n.ids = map[string]nameID{}

@@ -61,7 +61,7 @@ func TestAnyRecordsInAnyOrderMatchTheReference(t *testing.T) {
 			if rapid.IntRange(0, 9).Draw(t, "restore") == 9 {
 				snapshot, err := run.Snapshot()
 				require.NoError(t, err)
-				run, err = Restore(snapshot, run.shelf)
+				run, err = Restore(snapshot, run.windows)
 				require.NoError(t, err)
 			}
 		}

@@ -6,24 +6,29 @@ import (
 	"sort"
 )
 
-// rank is the accounts of one training process, over all its attempts.
-type rank struct {
+// rankAccounts is the accounts of one training process, over all its attempts.
+type rankAccounts struct {
 	Number  int
 	First   int64   // the start of its first record
 	Timed   bool    // it has a span, phase or event
-	Starts  []int64 // of job_start events, sorted
+	Starts  []int64 // the times of its job_start events, sorted
 	Exits   []exit
 	Windows []*window
 	Totals  totals
 	Steps   series // their lengths, by number; kept only for the lowest rank
 
-	Setup                            Setup
-	SetupAt                          int64
-	Params, Peak                     latest
-	Skips, Aborts, Breaches, Dropped int64
-	Breach                           breach
-	Counters                         map[int64]*counters
+	Setup        Setup
+	SetupAt      int64       // the time of the newest record in Setup
+	Params, Peak latestValue // the model's parameters, and the device's TFLOPS
 
+	Skips, Aborts int64 // for a non-finite loss or gradient
+	Dropped       int64 // records that its process or agent could not send
+
+	Breaches int64                    // how often a cache counter was over its bound
+	Breach   cacheBreach              // the one at the lowest step
+	Counters map[int64]*cacheCounters // by step
+
+	// pending items have arrived, but are not yet in a window or in the totals.
 	pending []item
 }
 
@@ -32,86 +37,100 @@ type exit struct {
 	Code int
 }
 
-func newRank(number int) *rank {
-	return &rank{
-		Number: number, First: never, Counters: map[int64]*counters{},
-		Windows: []*window{{From: 0, To: never, Marks: noMarks, Carried: never}},
-		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossing]tally{}},
+func newRankAccounts(number int) *rankAccounts {
+	return &rankAccounts{
+		Number: number, First: plusInf, Counters: map[int64]*cacheCounters{},
+		Windows: []*window{{From: 0, To: plusInf, Marks: noMarks, Carried: plusInf}},
+		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossingPhase]tally{}},
 	}
 }
 
-// settle brings the totals up to date with the pending items.
-func (r *Run) settle(k *rank) error {
-	if len(k.pending) == 0 {
+// countPending puts a rank's pending items into its windows, and brings the totals up to date.
+func (r *Run) countPending(rank *rankAccounts) error {
+	if len(rank.pending) == 0 {
 		return nil
 	}
-	k.Totals.detailed = k.Number == r.state.Lowest
-	arrived := map[*window][]item{}
-	for _, it := range k.pending {
-		at := sort.Search(len(k.Windows), func(i int) bool { return k.Windows[i].To > it.start })
-		for ; at < len(k.Windows) && k.Windows[at].From <= it.end; at++ {
-			arrived[k.Windows[at]] = append(arrived[k.Windows[at]], it)
-		}
-	}
-	k.pending = nil
-
-	windows, changed := make([]*window, 0, len(k.Windows)+1), map[*window][]item{}
-	for _, w := range k.Windows {
+	rank.Totals.detailed = rank.Number == r.state.Lowest
+	arrived := rank.takePending()
+	windows := make([]*window, 0, len(rank.Windows)+1)
+	changed := map[*window][]item{}
+	for _, w := range rank.Windows {
 		if arrived[w] == nil {
 			windows = append(windows, w)
 			continue
 		}
-		items, err := r.takeOut(k, w)
+		items, err := r.subtract(rank, w)
 		if err != nil {
 			return err
 		}
 		items = append(items, arrived[w]...)
 		slices.SortFunc(items, outerFirst)
-		for _, part := range (opened{w, items}).split(k.Starts) {
+		for _, part := range (openWindow{w, items}).split(rank.Starts) {
 			before := part.Marks
-			if part.describe(part.items); part.window == w {
-				w.Marks.merge(&before) // they outlive forgotten items
+			part.setMarks(part.items)
+			if part.window == w {
+				w.Marks.merge(&before) // a run in memory may have forgotten the items that set them
 			}
-			windows, changed[part.window] = append(windows, part.window), part.items
+			windows = append(windows, part.window)
+			changed[part.window] = part.items
 		}
 	}
-	k.Windows = windows
-	return r.recount(k, changed)
+	rank.Windows = windows
+	return r.recount(rank, changed)
 }
 
-// recount puts the changed windows back into the totals, and counts again those whose ruling has changed.
-func (r *Run) recount(k *rank, changed map[*window][]item) (err error) {
-	rules := newRules(k.Starts, k.Windows)
-	for _, w := range k.Windows {
-		items, isOut := changed[w]
-		ruling := rules.on(w)
-		if !isOut && ruling == w.Ruling {
-			continue
+// takePending hands each pending item to every window that it touches.
+func (rank *rankAccounts) takePending() map[*window][]item {
+	byWindow := map[*window][]item{}
+	for _, it := range rank.pending {
+		first := sort.Search(len(rank.Windows), func(i int) bool { return rank.Windows[i].To > it.start })
+		for _, w := range rank.Windows[first:] {
+			if w.From > it.end {
+				break
+			}
+			byWindow[w] = append(byWindow[w], it)
 		}
-		if !isOut {
-			if items, err = r.takeOut(k, w); err != nil {
+	}
+	rank.pending = nil
+	return byWindow
+}
+
+// recount adds the changed windows, which have been subtracted, to the totals again.
+// It also counts again each other window in which a restart has changed what is lost.
+func (r *Run) recount(rank *rankAccounts, changed map[*window][]item) (err error) {
+	attempts := attemptsOf(rank.Starts, rank.Windows)
+	for _, w := range rank.Windows {
+		items, isChanged := changed[w]
+		bounds := attempts.boundsFor(w)
+		if !isChanged {
+			if bounds == w.Ruling {
+				continue
+			}
+			items, err = r.subtract(rank, w)
+			if err != nil {
 				return err
 			}
 		}
-		rules.mark(items)
-		w.Ruling = ruling
-		k.Totals.add(w, items, 1)
+		attempts.markLost(items)
+		w.Ruling = bounds
+		rank.Totals.add(w, items, 1)
 		if w.ID == 0 {
 			r.state.LastWindow++
 			w.ID = r.state.LastWindow
 		}
-		r.shelf.Put(w.ID, pack(items))
+		r.windows.Put(w.ID, packItems(items))
 	}
 	return nil
 }
 
-func (r *Run) takeOut(k *rank, w *window) ([]item, error) {
+// subtract takes a window's share out of the totals, and returns its items.
+func (r *Run) subtract(rank *rankAccounts, w *window) ([]item, error) {
 	items, err := r.itemsOf(w)
 	if errors.Is(err, errForgotten) {
 		r.state.Approximate = true
 		return nil, nil
 	}
-	k.Totals.add(w, items, -1)
+	rank.Totals.add(w, items, -1)
 	return items, err
 }
 
@@ -119,9 +138,9 @@ func (r *Run) itemsOf(w *window) ([]item, error) {
 	if w.ID == 0 {
 		return nil, nil
 	}
-	packed, err := r.shelf.Get(w.ID)
+	packed, err := r.windows.Get(w.ID)
 	if err != nil {
 		return nil, err
 	}
-	return unpack(packed)
+	return unpackItems(packed)
 }

@@ -63,7 +63,7 @@ type accounts struct {
 
 func account(records []span.Record) accounts {
 	r, a := reference{records: records}, accounts{breakdown: map[string]int64{}, phases: map[string][]float64{}}
-	begin, end := int64(never), int64(0)
+	begin, end := int64(plusInf), int64(0)
 	for _, x := range records {
 		if begin = min(begin, x.Start); x.Kind != span.Metric {
 			end = max(end, x.End)

@@ -13,25 +13,26 @@ import (
 	"stallwatch/internal/training/span"
 )
 
-// Version is that of a snapshot and its windows. Raise it with any change to them or
-// to the accounting: a store then rebuilds them from the records.
+// Version is that of a snapshot and its windows. Raise it with any change to them or to the accounting:
+// each stored run is then counted again from its records, the next time it is read.
 const Version = 3
 
 // Run is the accounts of one run. It is not safe for concurrent use, and after an error it is of no use.
 type Run struct {
-	state state
-	shelf Shelf
+	state   state
+	windows WindowStore
 }
 
-// state is what a snapshot holds.
+// state is what a snapshot holds. Gob stores it, and every type inside it, by the names of the exported fields.
+// Renaming one of those needs a new Version; the types themselves can be renamed freely.
 type state struct {
 	Records     int64
-	Seen        map[string]*seen
+	Seen        map[string]*seqSet
 	Names       names
-	Ranks       map[int]*rank
-	Lowest      int // the lowest rank that has a span, phase or event
-	LastWindow  int64
-	Approximate bool
+	Ranks       map[int]*rankAccounts
+	Lowest      int   // the lowest rank that has a span, phase or event
+	LastWindow  int64 // the highest ID that a window has been given
+	Approximate bool  // a window was needed after memoryWindows had forgotten it
 
 	Events     []Event // the latest, sorted
 	EventCount int64
@@ -42,25 +43,25 @@ type state struct {
 
 // New returns a run that lives in memory. It keeps 32 MiB of detail, about two million
 // records; a late record or a restart that reaches back further makes it Approximate.
-func New() *Run { return NewOn(&memoryShelf{windows: map[int64][]byte{}, budget: 32 << 20}) }
+func New() *Run { return NewOn(&memoryWindows{windows: map[int64][]byte{}, budget: 32 << 20}) }
 
-// NewOn returns an empty run that keeps its windows on shelf.
-func NewOn(shelf Shelf) *Run {
-	return &Run{shelf: shelf, state: state{
-		Seen: map[string]*seen{}, Names: newNames(), Ranks: map[int]*rank{}, Lowest: span.MaxRank + 1,
+// NewOn returns an empty run that keeps its windows in a store.
+func NewOn(windows WindowStore) *Run {
+	return &Run{windows: windows, state: state{
+		Seen: map[string]*seqSet{}, Names: newNames(), Ranks: map[int]*rankAccounts{}, Lowest: span.MaxRank + 1,
 		Metrics: map[string]*metric{}, Samples: map[sampleKey]*metric{},
 	}}
 }
 
-// Restore returns the run of a snapshot, whose windows are on shelf.
-func Restore(snapshot []byte, shelf Shelf) (*Run, error) {
-	r := &Run{shelf: shelf}
+// Restore returns the run of a snapshot, whose windows are in a store.
+func Restore(snapshot []byte, windows WindowStore) (*Run, error) {
+	r := &Run{windows: windows}
 	return r, gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&r.state)
 }
 
-// Snapshot settles the run and returns all of it but the windows.
+// Snapshot counts what is pending, and returns all of the run but its windows.
 func (r *Run) Snapshot() ([]byte, error) {
-	if err := r.settleAll(); err != nil {
+	if err := r.countAllPending(); err != nil {
 		return nil, err
 	}
 	var b bytes.Buffer
@@ -68,54 +69,66 @@ func (r *Run) Snapshot() ([]byte, error) {
 	return b.Bytes(), err
 }
 
-// Add counts a valid record, unless its source and seq were seen before. Only a shelf can fail, so a run from New never does.
+// Add counts a valid record, unless its source and seq were seen before. Only a WindowStore can fail, so a run from New never does.
 func (r *Run) Add(record *span.Record) (fresh bool, err error) {
 	s := &r.state
 	if s.Seen[record.Source] == nil {
-		s.Seen[record.Source] = &seen{}
+		s.Seen[record.Source] = &seqSet{}
 	}
 	if !s.Seen[record.Source].add(record.Seq) {
 		return false, nil
 	}
 	s.Records++
-	k := s.Ranks[record.Rank]
-	if k == nil {
-		k = newRank(record.Rank)
-		s.Ranks[record.Rank] = k
+	rank := s.Ranks[record.Rank]
+	if rank == nil {
+		rank = newRankAccounts(record.Rank)
+		s.Ranks[record.Rank] = rank
 	}
-	k.First = min(k.First, record.Start)
+	rank.First = min(rank.First, record.Start)
 	if record.Kind == span.Metric {
-		s.addMetric(k, record)
+		s.addMetric(rank, record)
 	} else {
-		s.addTimed(k, record)
+		s.addTimed(rank, record)
 	}
-	if len(k.pending) >= 4*windowSize {
-		err = r.settle(k)
+	if len(rank.pending) >= 4*windowSize {
+		err = r.countPending(rank)
 		r.trim()
 	}
 	return true, err
 }
 
-func (s *state) addTimed(k *rank, record *span.Record) {
-	k.Timed, s.Lowest = true, min(s.Lowest, k.Number)
+// CountsWith says how many ranks and sources the run would have after a record. Each is 0 if the record brings no new one.
+func (r *Run) CountsWith(record *span.Record) (ranks, sources int) {
+	if r.state.Ranks[record.Rank] == nil {
+		ranks = len(r.state.Ranks) + 1
+	}
+	if r.state.Seen[record.Source] == nil {
+		sources = len(r.state.Seen) + 1
+	}
+	return ranks, sources
+}
+
+func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
+	rank.Timed = true
+	s.Lowest = min(s.Lowest, rank.Number)
 	kind := spanItem
 	switch record.Kind {
 	case span.Phase:
 		kind = phaseItem
 	case span.Event:
 		kind = eventItem
-		s.addEvent(k, record)
+		s.addEvent(rank, record)
 	}
 	it := newItem(record, kind, s.Names.id(record.Name))
-	if it.isStep() && it.is(numbered) && k.Number == s.Lowest {
-		k.Steps.add(it.step, float64(it.end-it.start)/1e9, 1)
+	if it.isStep() && it.is(hasStep) && rank.Number == s.Lowest {
+		rank.Steps.add(it.step, float64(it.end-it.start)/1e9, 1)
 	}
-	k.pending = append(k.pending, it)
+	rank.pending = append(rank.pending, it)
 }
 
-func (r *Run) settleAll() error {
-	for _, k := range r.state.Ranks {
-		if err := r.settle(k); err != nil {
+func (r *Run) countAllPending() error {
+	for _, rank := range r.state.Ranks {
+		if err := r.countPending(rank); err != nil {
 			return err
 		}
 	}
@@ -124,19 +137,19 @@ func (r *Run) settleAll() error {
 }
 
 func (r *Run) trim() {
-	if memory, ok := r.shelf.(*memoryShelf); ok {
+	if memory, ok := r.windows.(*memoryWindows); ok {
 		memory.trim(r.state.Ranks)
 	}
 }
 
 // timedRanks leaves out a rank that has only metrics, such as an agent's samples.
-func (s *state) timedRanks() []*rank {
-	var ranks []*rank
-	for _, k := range s.Ranks {
-		if k.Timed {
-			ranks = append(ranks, k)
+func (s *state) timedRanks() []*rankAccounts {
+	var ranks []*rankAccounts
+	for _, rank := range s.Ranks {
+		if rank.Timed {
+			ranks = append(ranks, rank)
 		}
 	}
-	slices.SortFunc(ranks, func(a, b *rank) int { return a.Number - b.Number })
+	slices.SortFunc(ranks, func(a, b *rankAccounts) int { return a.Number - b.Number })
 	return ranks
 }

@@ -145,14 +145,14 @@ func TestPercentilesAreWithinOnePercent(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	smallWindows(t, 32)
-	shelf := &memoryShelf{windows: map[int64][]byte{}, budget: 20_000}
-	run, s := NewOn(shelf), &testkit.Sender{Source: "a"}
+	windows := &memoryWindows{windows: map[int64][]byte{}, budget: 20_000}
+	run, s := NewOn(windows), &testkit.Sender{Source: "a"}
 	s.Event("job_start", 0, "")
 	s.Train(0, 5000, 0, 0.02)
 	s.Event("job_start", 5010, "")
 	s.Train(4990, 20, 5010, 0.02)
 	got := feed(t, run, s)
-	require.LessOrEqual(t, shelf.size, shelf.budget)
+	require.LessOrEqual(t, windows.size, windows.budget)
 	require.Less(t, len(run.state.Ranks[0].Windows), 60)
 	require.Equal(t, []any{int64(5010), int64(10), false}, []any{got.StepCount, got.LostSteps, got.Approximate})
 

@@ -16,22 +16,27 @@ type bin struct {
 }
 
 func (b *bin) merge(other bin) {
-	b.Count, b.Sum, b.Min, b.Max = b.Count+other.Count, b.Sum+other.Sum, min(b.Min, other.Min), max(b.Max, other.Max)
+	b.Count += other.Count
+	b.Sum += other.Sum
+	b.Min = min(b.Min, other.Min)
+	b.Max = max(b.Max, other.Max)
 }
 
 // add counts a value, or with a sign of -1 takes it out of the count and the sum.
 func (s *series) add(x int64, value float64, sign int64) {
-	one := bin{x >> s.Shift, sign, float64(sign) * value, value, value}
+	one := bin{Index: x >> s.Shift, Count: sign, Sum: float64(sign) * value, Min: value, Max: value}
 	at, found := s.find(one.Index)
 	if found {
 		s.Bins[at].merge(one)
 		return
 	}
-	for s.Bins = slices.Insert(s.Bins, at, one); len(s.Bins) > maxBins; {
+	s.Bins = slices.Insert(s.Bins, at, one)
+	for len(s.Bins) > maxBins {
 		*s = s.widened(s.Shift + 1)
 	}
 }
 
+// find tries the last bin first, since values mostly arrive in order.
 func (s *series) find(index int64) (int, bool) {
 	if last := len(s.Bins) - 1; last >= 0 && s.Bins[last].Index == index {
 		return last, true

@@ -32,9 +32,10 @@ func storedFields(path string, t reflect.Type) []string {
 
 // Gob leaves a renamed field at zero without an error, so nothing else would notice.
 func TestASnapshotsFieldsChangeOnlyWithItsVersion(t *testing.T) {
-	now := strings.Join(storedFields("state", reflect.TypeFor[state]()), "\n") + "\n"
+	now := storedFields("state", reflect.TypeFor[state]())
 	path := fmt.Sprintf("testdata/snapshot_v%d.txt", Version)
-	released, err := os.ReadFile(path)
-	require.NoError(t, err, "a new Version needs this in %s:\n%s", path, now)
-	require.Equal(t, string(released), now, "raise Version, so that stored runs are counted again")
+	listed, err := os.ReadFile(path)
+	require.NoError(t, err, "a new Version needs this in %s:\n%s", path, strings.Join(now, "\n"))
+	released := strings.Split(strings.TrimSpace(string(listed)), "\n")
+	require.ElementsMatch(t, released, now, "raise Version, so that stored runs are counted again")
 }

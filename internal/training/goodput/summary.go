@@ -35,8 +35,9 @@ func (s Status) After(quiet time.Duration) Status {
 const assumedPeak = 312
 
 // Summary is a run's figures. Those of the embedded Rank are the lowest rank's.
+// It is stored as JSON when a run's records expire, so a field that is added later is zero for such a run.
 type Summary struct {
-	Status Status `json:"status"` // never Silent: records do not say when they arrived
+	Status Status `json:"status"` // Silent comes only from After, since records do not say when they arrived
 	Rank
 	Phases []Phase `json:"phases"`
 	// UncoveredS is the time in steps, kept or lost, that no phase covers. It is null without phases.
@@ -120,25 +121,31 @@ type Attempt struct {
 	ExitCode  *int   `json:"exit_code"`
 }
 
-// Summary returns the run's figures, which share nothing with it.
+// Summary returns the run's figures. Later records do not change them.
 func (r *Run) Summary() (*Summary, error) {
-	if err := r.settleAll(); err != nil {
+	if err := r.countAllPending(); err != nil {
 		return nil, err
 	}
-	st, ranks := &r.state, r.state.timedRanks()
-	s := &Summary{Status: Running, Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{}, Records: st.Records, Approximate: st.Approximate}
-	s.Breakdown, s.PhaseS = newBreakdown(), map[string]float64{}
+	s := &Summary{
+		Status: Running, Rank: Rank{Breakdown: newBreakdown(), PhaseS: map[string]float64{}},
+		Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{},
+		Records: r.state.Records, Approximate: r.state.Approximate,
+	}
 	var views []rankView
-	for _, k := range ranks {
-		view := st.view(k)
-		views, s.Ranks = append(views, view), append(s.Ranks, view.Rank)
+	for _, rank := range r.state.timedRanks() {
+		view := r.state.viewOf(rank)
+		views = append(views, view)
+		s.Ranks = append(s.Ranks, view.Rank)
 	}
-	for _, k := range st.Ranks {
-		s.Dropped += k.Dropped
+	for _, rank := range r.state.Ranks {
+		s.Dropped += rank.Dropped
 	}
-	if len(ranks) > 0 {
-		s.Rank, s.Attempts, s.Status = s.Ranks[0], views[0].attempts, statusOf(s.Ranks)
-		s.Phases, s.UncoveredS = st.phases(ranks[0])
+	if len(views) > 0 {
+		lowest := &views[0]
+		s.Rank = lowest.Rank
+		s.Attempts = lowest.attempts
+		s.Status = statusOf(s.Ranks)
+		s.Phases, s.UncoveredS = r.state.phases(lowest.accounts)
 	}
 	s.Findings = findings(&runView{Summary: s, ranks: views})
 	return s, nil
@@ -146,10 +153,10 @@ func (r *Run) Summary() (*Summary, error) {
 
 func statusOf(ranks []Rank) Status {
 	status := Finished
-	for _, k := range ranks {
-		if k.ExitCode == nil {
+	for _, rank := range ranks {
+		if rank.ExitCode == nil {
 			status = Running
-		} else if *k.ExitCode != 0 {
+		} else if *rank.ExitCode != 0 {
 			return Failed
 		}
 	}
@@ -162,25 +169,21 @@ func newBreakdown() Breakdown {
 
 func seconds(ns int64) float64 { return float64(ns) / 1e9 }
 
-func (s *state) phases(k *rank) ([]Phase, *float64) {
-	phases, bare := []Phase{}, k.Totals.Bare
-	durations := map[nameID]histogram{}
-	for id, p := range k.Totals.Phases {
-		durations[id] = maps.Clone(p.Durations)
-	}
-	for key, c := range k.Totals.Crossing {
-		if c.Count > 0 { // of twins, the inner one has all the time
-			durations[key.Name].add(c.Sum, 1)
-			durations[key.Name].add(0, c.Count-1)
-		}
-	}
-	for id, p := range k.Totals.Phases {
-		bare -= p.Recorded
-		phases = append(phases, Phase{s.Names.List[id], p.Count, seconds(p.Self), share(seconds(p.Self), float64(p.Count)), durations[id].quantile(0.95), seconds(p.InStep)})
+// phases returns a rank's phases, the largest first, and the seconds in steps that none of them covers.
+func (s *state) phases(rank *rankAccounts) (phases []Phase, uncoveredS *float64) {
+	phases = []Phase{}
+	durations := rank.Totals.phaseDurations()
+	uncovered := rank.Totals.Bare
+	for id, p := range rank.Totals.Phases {
+		uncovered -= p.Recorded
+		phases = append(phases, Phase{
+			Name: s.Names.List[id], Count: p.Count, TotalS: seconds(p.Self), InStepS: seconds(p.InStep),
+			MeanS: share(seconds(p.Self), float64(p.Count)), P95S: durations[id].quantile(0.95),
+		})
 	}
 	if len(phases) == 0 {
 		return phases, nil
 	}
 	slices.SortFunc(phases, func(a, b Phase) int { return cmp.Or(cmp.Compare(b.TotalS, a.TotalS), cmp.Compare(a.Name, b.Name)) })
-	return phases, stats.Finite(seconds(max(0, bare)))
+	return phases, stats.Finite(seconds(max(0, uncovered)))
 }

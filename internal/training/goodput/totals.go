@@ -1,31 +1,35 @@
 package goodput
 
+import "maps"
+
 // totals are the sums over a rank's windows, in nanoseconds. A window's share can be
-// taken out again, so a late record costs only the windows that it overlaps.
+// subtracted again, so a late record costs only the windows that it overlaps.
 type totals struct {
 	Categories           map[nameID]int64
 	KeptSteps, LostSteps int64
 	Phases               map[nameID]*phaseTotals
-	// Crossing holds the phases that lie in several windows. They join the histograms on reading.
-	Crossing map[crossing]tally
+	// Crossing holds the phases that lie in several windows, whose lengths no single window knows.
+	// They are added to the histograms when a summary is made.
+	Crossing map[crossingPhase]tally
 	// Bare is the time in steps, kept or lost, when no timed phase was open.
 	Bare int64
 	Work work
 
 	// detailed is set for the lowest rank, the only one whose percentiles and curves are shown.
-	// A rank that is the lowest has been so since its first phase, so it has missed none.
+	// The lowest number can only fall, so the rank that has it now has had it since its first phase.
 	detailed bool
 }
 
 type phaseTotals struct {
-	Count, Self int64
-	InStep      int64 // the part of Self that lies in steps
-	Recorded    int64 // the part of InStep that the trainer timed itself
-	Durations   histogram
-	ByStep      series
+	Count     int64
+	Self      int64 // its time, less that of the phases inside it
+	InStep    int64 // the part of Self that lies in steps
+	Recorded  int64 // the part of InStep that the trainer timed itself
+	Durations histogram
+	ByStep    series
 }
 
-type crossing struct {
+type crossingPhase struct {
 	Name       nameID
 	Start, End int64
 }
@@ -39,106 +43,93 @@ func (t *totals) phase(name nameID) *phaseTotals {
 	return p
 }
 
-// add counts a window's items, or with a sign of -1 takes them out.
+// add counts a window's items, or with a sign of -1 subtracts them.
 func (t *totals) add(w *window, items []item, sign int64) {
-	self, inStep := t.sweep(w, items, sign)
+	times := attributeTime(w, items)
+	if !w.Ruling.Outside {
+		t.Bare += sign * times.uncovered
+	}
 	for i := range items {
-		switch it := &items[i]; {
-		case it.kind == phaseItem:
-			t.addPhase(w, it, self[i], inStep[i], sign)
-		case !it.isStep() || it.start < w.From:
-		case it.is(lost):
-			t.LostSteps += sign
-		default:
-			t.KeptSteps += sign
+		switch items[i].kind {
+		case spanItem:
+			t.addSpan(w, &items[i], times.self[i], sign)
+		case phaseItem:
+			t.addPhase(w, &items[i], times.self[i], times.inStep[i], sign)
 		}
 	}
 	t.Work.add(items, w.From, sign)
 }
 
-// sweep gives each instant of the window to the innermost open span and the innermost open phase.
-// It counts the spans' time, and returns each phase's, with the part of that which lies in steps.
-func (t *totals) sweep(w *window, items []item, sign int64) (self, inStep []int64) {
-	self, inStep = make([]int64, len(items)), make([]int64, len(items))
-	var open [2][]int // stacks of spans and of phases
-	now := w.From
-	advance := func(until int64) {
-		for now < until {
-			next, top := until, [2]int{-1, -1}
-			for kind, stack := range open {
-				for len(stack) > 0 && items[stack[len(stack)-1]].end <= now {
-					stack = stack[:len(stack)-1]
-				}
-				if open[kind] = stack; len(stack) > 0 {
-					top[kind] = stack[len(stack)-1]
-					next = min(next, items[top[kind]].end)
-				}
-			}
-			span, phase := top[spanItem], top[phaseItem]
-			stepping := span >= 0 && items[span].isStep()
-			if span >= 0 {
-				self[span] += next - now
-			}
-			switch {
-			case phase >= 0 && stepping:
-				inStep[phase] += next - now
-				fallthrough
-			case phase >= 0:
-				self[phase] += next - now
-			case stepping && !w.Ruling.Outside:
-				t.Bare += sign * (next - now)
-			}
-			now = next
-		}
+func (t *totals) addSpan(w *window, it *item, self, sign int64) {
+	if it.is(concurrent) {
+		return
 	}
-	for i := range items {
-		if it := &items[i]; it.kind <= phaseItem && !it.is(apart) {
-			advance(it.start)
-			open[it.kind] = append(open[it.kind], i)
-		}
+	category, steps := it.name, &t.KeptSteps
+	if it.is(lost) {
+		category, steps = lostName, &t.LostSteps
 	}
-	advance(w.To)
-	for i := range items {
-		switch it := &items[i]; {
-		case it.kind != spanItem || it.is(apart) || w.Ruling.Outside:
-		case it.is(lost):
-			t.Categories[lostName] += sign * self[i]
-		default:
-			t.Categories[it.name] += sign * self[i]
-		}
+	if !w.Ruling.Outside {
+		t.Categories[category] += sign * self
 	}
-	return self, inStep
+	if it.isStep() && it.start >= w.From { // a step counts in the window where it begins
+		*steps += sign
+	}
 }
 
 func (t *totals) addPhase(w *window, it *item, self, inStep, sign int64) {
-	p, own := t.phase(it.name), it.start >= w.From
-	if it.is(apart) {
-		if !own {
+	p := t.phase(it.name)
+	beginsHere := it.start >= w.From
+	if it.is(concurrent) { // it counts whole, in the window where it begins
+		if !beginsHere {
 			return
 		}
-		if self = it.end - it.start; it.is(numbered) {
+		self = it.end - it.start
+		if it.is(hasStep) {
 			inStep = self
 			p.Recorded += sign * self
 		}
 	}
 	var count int64
-	if own {
+	if beginsHere {
 		count = sign
 	}
-	p.Count, p.Self, p.InStep = p.Count+count, p.Self+sign*self, p.InStep+sign*inStep
+	p.Count += count
+	p.Self += sign * self
+	p.InStep += sign * inStep
 	if !t.detailed {
 		return
 	}
-	if it.is(numbered) {
+
+	if it.is(hasStep) {
 		p.ByStep.add(it.step, float64(inStep)/1e9, sign)
 	}
-	if it.is(apart) || (own && it.end <= w.To) {
+	if it.is(concurrent) || (beginsHere && it.end <= w.To) {
 		p.Durations.add(self, sign)
 		return
 	}
-	key := crossing{it.name, it.start, it.end}
-	whole := tally{t.Crossing[key].Count + count, t.Crossing[key].Sum + sign*self}
-	if t.Crossing[key] = whole; whole == (tally{}) {
+	key := crossingPhase{it.name, it.start, it.end}
+	whole := t.Crossing[key]
+	whole.Count += count
+	whole.Sum += sign * self
+	if whole == (tally{}) {
 		delete(t.Crossing, key)
+	} else {
+		t.Crossing[key] = whole
 	}
+}
+
+// phaseDurations returns a copy of each phase's histogram, with the phases that cross windows added.
+func (t *totals) phaseDurations() map[nameID]histogram {
+	durations := map[nameID]histogram{}
+	for id, p := range t.Phases {
+		durations[id] = maps.Clone(p.Durations)
+	}
+	for key, crossing := range t.Crossing {
+		if crossing.Count > 0 {
+			// Phases with the same name, start and end are nested, so the innermost has all the time and the others none.
+			durations[key.Name].add(crossing.Sum, 1)
+			durations[key.Name].add(0, crossing.Count-1)
+		}
+	}
+	return durations
 }

@@ -44,30 +44,31 @@ type traceArgs struct {
 	Lost   bool   `json:"lost,omitempty"`
 }
 
-// Viewers need the slices of a thread to nest, so what overlaps freely has threads of its own.
+// traceThreads names the threads from 1. Viewers need the events of a thread to nest,
+// so background spans and recorded phases, which overlap freely, have threads of their own.
 var traceThreads = []string{"spans", "phases", "background", "recorded phases"}
 
-// Trace returns all that happened during the steps from first to last, in every attempt. A rank of -1 means all.
-func (r *Run) Trace(first, last int64, rank int) (*Trace, error) {
-	if err := r.settleAll(); err != nil {
+// Trace returns all that happened during the steps from first to last, in every attempt. An onlyRank of -1 means all.
+func (r *Run) Trace(first, last int64, onlyRank int) (*Trace, error) {
+	if err := r.countAllPending(); err != nil {
 		return nil, err
 	}
-	t := &Trace{BaseNS: never}
+	t := &Trace{BaseNS: plusInf}
 	var labels []TraceEvent
-	for _, k := range r.state.timedRanks() {
-		if rank >= 0 && k.Number != rank {
+	for _, rank := range r.state.timedRanks() {
+		if onlyRank >= 0 && rank.Number != onlyRank {
 			continue
 		}
-		stretches, err := r.stretchesOf(k, first, last)
+		stretches, err := r.stretchesOf(rank, first, last)
 		if err != nil {
 			return nil, err
 		}
-		if err := r.traceRank(t, k, stretches); err != nil {
+		if err := r.traceRank(t, rank, stretches); err != nil {
 			return nil, err
 		}
-		labels = append(labels, TraceEvent{Name: "process_name", Type: "M", Process: k.Number, Args: traceArgs{Name: "rank " + strconv.Itoa(k.Number)}})
+		labels = append(labels, TraceEvent{Name: "process_name", Type: "M", Process: rank.Number, Args: traceArgs{Name: "rank " + strconv.Itoa(rank.Number)}})
 		for thread, name := range traceThreads {
-			labels = append(labels, TraceEvent{Name: "thread_name", Type: "M", Process: k.Number, Thread: thread + 1, Args: traceArgs{Name: name}})
+			labels = append(labels, TraceEvent{Name: "thread_name", Type: "M", Process: rank.Number, Thread: thread + 1, Args: traceArgs{Name: name}})
 		}
 	}
 	if len(t.Events) == 0 {
@@ -83,9 +84,10 @@ func (r *Run) Trace(first, last int64, rank int) (*Trace, error) {
 type stretch struct{ from, to int64 }
 
 // stretchesOf gives, for each attempt that has some of the steps, the time from the first to the last.
-func (r *Run) stretchesOf(k *rank, first, last int64) (stretches []stretch, err error) {
-	attempt, count := -1, 0
-	for _, w := range k.Windows {
+func (r *Run) stretchesOf(rank *rankAccounts, first, last int64) (stretches []stretch, err error) {
+	lastAttempt := -1
+	count := 0
+	for _, w := range rank.Windows {
 		if w.Marks.Low > last || w.Marks.High < first {
 			continue
 		}
@@ -97,11 +99,15 @@ func (r *Run) stretchesOf(k *rank, first, last int64) (stretches []stretch, err 
 			if !it.isStep() || it.start < w.From || it.step < first || it.step > last {
 				continue
 			}
-			if at, _ := slices.BinarySearch(k.Starts, it.start+1); at != attempt {
-				attempt, stretches = at, append(stretches, stretch{it.start, it.end})
+			inAttempt, _ := slices.BinarySearch(rank.Starts, it.start+1)
+			if inAttempt != lastAttempt {
+				lastAttempt = inAttempt
+				stretches = append(stretches, stretch{it.start, it.end})
 			}
-			open := &stretches[len(stretches)-1]
-			if open.to, count = max(open.to, it.end), count+1; count > maxTraceEvents {
+			current := &stretches[len(stretches)-1]
+			current.to = max(current.to, it.end)
+			count++
+			if count > maxTraceEvents {
 				return nil, ErrTooLarge
 			}
 		}
@@ -109,12 +115,12 @@ func (r *Run) stretchesOf(k *rank, first, last int64) (stretches []stretch, err 
 	return stretches, nil
 }
 
-func (r *Run) traceRank(t *Trace, k *rank, stretches []stretch) error {
+func (r *Run) traceRank(t *Trace, rank *rankAccounts, stretches []stretch) error {
 	overlaps := func(from, to int64) bool {
 		return slices.ContainsFunc(stretches, func(s stretch) bool { return (from < s.to && to > s.from) || (from >= s.from && to <= s.to) })
 	}
-	taken := int64(always) // the end of the last window that was read
-	for _, w := range k.Windows {
+	readUntil := int64(minusInf) // an item that began earlier was in a window that has been read
+	for _, w := range rank.Windows {
 		if !slices.ContainsFunc(stretches, func(s stretch) bool { return w.From <= s.to && w.To > s.from }) {
 			continue
 		}
@@ -123,32 +129,36 @@ func (r *Run) traceRank(t *Trace, k *rank, stretches []stretch) error {
 			return err
 		}
 		for _, it := range items {
-			if !it.isWork() && it.start >= taken && overlaps(it.start, it.end) {
-				t.Events, t.BaseNS = append(t.Events, r.traceEvent(k, it)), min(t.BaseNS, it.start)
+			if !it.isWork() && it.start >= readUntil && overlaps(it.start, it.end) {
+				t.Events = append(t.Events, r.traceEvent(rank, it))
+				t.BaseNS = min(t.BaseNS, it.start)
 			}
 		}
-		if taken = w.To; len(t.Events) > maxTraceEvents {
+		readUntil = w.To
+		if len(t.Events) > maxTraceEvents {
 			return ErrTooLarge
 		}
 	}
 	return nil
 }
 
-func (r *Run) traceEvent(k *rank, it item) TraceEvent {
+func (r *Run) traceEvent(rank *rankAccounts, it item) TraceEvent {
 	e := TraceEvent{
 		Name: r.state.Names.List[it.name], Category: "span", Type: "X", Duration: float64(it.end-it.start) / 1e3,
-		Process: k.Number, Thread: 1, Args: traceArgs{Failed: it.is(failed), Lost: it.is(lost)}, startNS: it.start,
+		Process: rank.Number, Thread: 1, Args: traceArgs{Failed: it.is(failed), Lost: it.is(lost)}, startNS: it.start,
 	}
 	switch it.kind {
 	case phaseItem:
-		e.Category, e.Thread = "phase", 2
+		e.Category = "phase"
+		e.Thread = 2
 	case eventItem:
-		e.Category, e.Type = "event", "i"
+		e.Category = "event"
+		e.Type = "i" // an instant
 	}
-	if it.is(apart) {
-		e.Thread += 2
+	if it.is(concurrent) {
+		e.Thread += 2 // from spans to background, or from phases to recorded phases
 	}
-	if it.is(numbered) {
+	if it.is(hasStep) {
 		e.Args.Step = new(it.step)
 	}
 	return e

@@ -5,98 +5,118 @@ import "stallwatch/internal/stats"
 // rankView is a rank's figures, with what only the findings need.
 type rankView struct {
 	Rank
-	of       *rank
+	accounts *rankAccounts
 	attempts []Attempt
 	// activeS is the time from the first step to the last, summed over attempts.
-	activeS            float64
+	activeS float64
+	// saved is set if the rank timed a checkpoint, and unknownLoss if one of its restarts lost an unknown amount of work.
 	saved, unknownLoss bool
 }
 
-func (s *state) view(k *rank) rankView {
-	v := rankView{Rank: Rank{Number: k.Number, Setup: k.Setup, Breakdown: newBreakdown(), PhaseS: map[string]float64{}}, of: k}
-	begin, end, restart := k.First, int64(always), int64(0)
-	if len(k.Starts) > 0 {
-		begin, v.Restarts = k.Starts[0], len(k.Starts)-1
+func (s *state) viewOf(rank *rankAccounts) rankView {
+	v := rankView{accounts: rank}
+	v.Rank = Rank{Number: rank.Number, Setup: rank.Setup, Breakdown: newBreakdown(), PhaseS: map[string]float64{}}
+	begin := rank.First
+	if len(rank.Starts) > 0 {
+		begin = rank.Starts[0]
+		v.Restarts = len(rank.Starts) - 1
 	}
-	eras := newRules(k.Starts, k.Windows)
-	for i := range eras {
-		e := &eras[i]
+	end, restarting := v.addAttempts(begin)
+	v.setBreakdown(s.Names.List, end-begin, restarting)
+
+	v.WallTimeS = v.Breakdown[WallTime]
+	v.StepTimeS = v.Breakdown[Step]
+	v.Goodput = v.Breakdown.Share(Step)
+	v.StepCount = rank.Totals.KeptSteps
+	v.LostSteps = rank.Totals.LostSteps
+	v.AvgStepS = share(v.StepTimeS, float64(v.StepCount))
+	for id, p := range rank.Totals.Phases {
+		v.PhaseS[s.Names.List[id]] = seconds(p.InStep)
+	}
+	v.setRates(rank)
+	return v
+}
+
+// addAttempts returns when the last attempt ended, and the nanoseconds between one attempt and the next.
+func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
+	end = minusInf
+	attempts := attemptsOf(v.accounts.Starts, v.accounts.Windows)
+	for i := range attempts {
+		a := &attempts[i]
+		hasStart := i > 0
 		if i > 1 {
-			restart += max(0, e.start-end)
+			restarting += max(0, a.start-end)
 		}
-		end = max(end, e.LastEnd)
-		v.saved, v.unknownLoss = v.saved || e.LastSave != always, v.unknownLoss || e.unknownLoss
-		if e.FirstStep != never {
-			v.activeS += seconds(e.LastStepEnd - e.FirstStep)
-			if i > 0 {
-				v.StartupS += seconds(e.FirstStep - e.start)
-				v.BeforeSpansS += seconds(min(e.FirstSpan, e.FirstStep) - e.start)
-			}
+		end = max(end, a.LastEnd)
+		v.saved = v.saved || a.LastSave != minusInf
+		v.unknownLoss = v.unknownLoss || a.unknownLoss
+		if a.hasSteps() {
+			v.activeS += seconds(a.LastStepEnd - a.FirstStep)
 		}
-		if i > 0 || len(eras) == 1 {
-			v.attempts = append(v.attempts, k.attempt(eras, i, begin))
+		if a.hasSteps() && hasStart {
+			v.StartupS += seconds(a.FirstStep - a.start)
+			v.BeforeSpansS += seconds(min(a.FirstSpan, a.FirstStep) - a.start)
+		}
+		if hasStart || len(attempts) == 1 {
+			v.attempts = append(v.attempts, v.accounts.describeAttempt(attempts, i, begin))
 		}
 	}
 	v.ExitCode = v.attempts[len(v.attempts)-1].ExitCode
+	return end, restarting
+}
 
-	idle := end - begin - restart
-	for id, ns := range k.Totals.Categories {
-		name := s.Names.List[id]
-		if name == WallTime {
+// setBreakdown splits the wall time, given in nanoseconds. What no span and no restart accounts for is idle.
+func (v *rankView) setBreakdown(names []string, wall, restarting int64) {
+	idle := wall - restarting
+	for id, ns := range v.accounts.Totals.Categories {
+		name := names[id]
+		if name == WallTime { // a trainer's span must not pass for the sum
 			name += " (span)"
 		}
 		v.Breakdown[name] += seconds(ns)
 		idle -= ns
 	}
 	v.Breakdown[Idle] += seconds(max(0, idle))
-	v.Breakdown[Restart] += seconds(restart)
-	v.Breakdown[WallTime] = seconds(end - begin)
-	v.WallTimeS, v.StepTimeS, v.Goodput = v.Breakdown[WallTime], v.Breakdown[Step], v.Breakdown.Share(Step)
-	v.StepCount, v.LostSteps = k.Totals.KeptSteps, k.Totals.LostSteps
-	v.AvgStepS = share(v.StepTimeS, float64(v.StepCount))
-	for id, p := range k.Totals.Phases {
-		v.PhaseS[s.Names.List[id]] = seconds(p.InStep)
-	}
-	v.rate(k)
-	return v
+	v.Breakdown[Restart] += seconds(restarting)
+	v.Breakdown[WallTime] = seconds(wall)
 }
 
-func (k *rank) attempt(eras rules, i int, begin int64) Attempt {
-	e := &eras[i]
-	a := Attempt{StartNS: max(e.start, begin), EndNS: e.LastEnd}
-	if e.FirstStep != never {
-		a.FirstStep, a.LastStep = new(e.FirstNumber), new(e.TopStep)
+func (rank *rankAccounts) describeAttempt(attempts attemptList, i int, begin int64) Attempt {
+	a := &attempts[i]
+	described := Attempt{StartNS: max(a.start, begin), EndNS: a.LastEnd}
+	if a.hasSteps() {
+		described.FirstStep = new(a.FirstNumber)
+		described.LastStep = new(a.TopStep)
 	}
-	for _, x := range k.Exits {
+	for _, exit := range rank.Exits {
 		// A job_end at the very instant of a restart ends the attempt before it.
-		within := (i <= 1 || x.At > e.start) && (i+1 == len(eras) || x.At <= eras[i+1].start) && x.At >= begin
-		if within && (a.ExitCode == nil || *a.ExitCode == 0) {
-			a.ExitCode = new(x.Code)
+		afterStart := exit.At >= begin && (i <= 1 || exit.At > a.start)
+		beforeNext := i+1 == len(attempts) || exit.At <= attempts[i+1].start
+		hasFailed := described.ExitCode != nil && *described.ExitCode != 0
+		if afterStart && beforeNext && !hasFailed {
+			described.ExitCode = new(exit.Code)
 		}
 	}
-	return a
+	return described
 }
 
-// rate sets tokens a second and MFU, where they can be known.
-func (v *rankView) rate(k *rank) {
-	w := &k.Totals.Work
-	if w.TokenCount > 0 {
-		v.TokensPerS = stats.Finite(w.Tokens / v.StepTimeS)
+// setRates sets tokens a second and MFU, where they can be known.
+func (v *rankView) setRates(rank *rankAccounts) {
+	done := &rank.Totals.Work
+	if done.TokenCount > 0 {
+		v.TokensPerS = stats.Finite(done.Tokens / v.StepTimeS)
 	}
-	var flops float64
-	if w.FlopCount > 0 {
-		flops = w.Flops
-	}
-	if w.BareCount > 0 && k.Params.Value > 0 {
-		flops += 6 * k.Params.Value * w.BareTokens
-	} else if w.FlopCount == 0 {
+	flops, isKnown := done.totalFlops(rank.Params.Value)
+	if !isKnown {
 		return
 	}
-	peak, assumed := k.Peak.Value, k.Peak.Assumed
-	if peak <= 0 {
-		peak, assumed = assumedPeak, true
+	peak := rank.Peak
+	if peak.Value <= 0 {
+		peak = latestValue{Value: assumedPeak, Assumed: true}
 	}
-	if v.MFU = stats.Finite(flops / v.StepTimeS / (peak * 1e12)); v.MFU != nil {
-		v.PeakTFLOPS, v.PeakAssumed = &peak, assumed
+	v.MFU = stats.Finite(flops / v.StepTimeS / (peak.Value * 1e12))
+	if v.MFU != nil {
+		v.PeakTFLOPS = new(peak.Value)
+		v.PeakAssumed = peak.Assumed
 	}
 }

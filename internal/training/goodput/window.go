@@ -1,6 +1,9 @@
 package goodput
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // windowSize is about how many items begin in a window. Tests lower it.
 var windowSize = 1024
@@ -8,72 +11,88 @@ var windowSize = 1024
 // window is a stretch of one rank's time, with every item that touches it. A rank's
 // windows cover all time without a gap, and none has a job_start inside it.
 type window struct {
-	ID       int64 // its items' place on the shelf; 0 if it has none yet
+	ID       int64 // the key of its items in the WindowStore; 0 if it has none yet
 	From, To int64
 	Marks    marks
-	// Carried is the earliest start of a step that reaches in from before, and CarriedHigh the highest number of one.
+	// Of the steps that began in an earlier window and reach into this one,
+	// Carried is the earliest start and CarriedHigh the highest number.
 	Carried, CarriedHigh int64
-	Ruling               ruling // under which it was counted
+	// Ruling is the bounds with which it was last counted. Snapshots store it under this name.
+	Ruling lossBounds
 }
 
-func (w *window) describe(items []item) {
-	w.Marks, w.Carried, w.CarriedHigh = noMarks, never, always
+func (w *window) setMarks(items []item) {
+	w.Marks = noMarks
+	w.Carried = plusInf
+	w.CarriedHigh = minusInf
 	for i := range items {
-		if it := &items[i]; it.start >= w.From {
+		it := &items[i]
+		if it.start >= w.From {
 			w.Marks.note(it)
 		} else if it.isStep() {
-			w.Carried, w.CarriedHigh = min(w.Carried, it.start), max(w.CarriedHigh, it.step)
+			w.Carried = min(w.Carried, it.start)
+			w.CarriedHigh = max(w.CarriedHigh, it.step)
 		}
 	}
 }
 
-// opened is a window with its items, taken out of the totals.
-type opened struct {
+// openWindow is a window that has been subtracted from the totals, with its items in the order of outerFirst.
+type openWindow struct {
 	*window
 	items []item
 }
 
 // split cuts a window at each job_start inside it, and where it has grown large.
-func (o opened) split(starts []int64) []opened {
-	var parts []opened
+func (o openWindow) split(starts []int64) []openWindow {
+	var parts []openWindow
+	rest := o
 	for {
-		at := o.fullAt()
-		if i, _ := slices.BinarySearch(starts, o.From+1); i < len(starts) {
-			at = min(at, starts[i])
+		at := rest.sizeLimit()
+		if next, _ := slices.BinarySearch(starts, rest.From+1); next < len(starts) {
+			at = min(at, starts[next])
 		}
-		if at >= o.To {
-			return append(parts, o)
+		if at >= rest.To {
+			return append(parts, rest)
 		}
-		n, _ := slices.BinarySearchFunc(o.items, at, func(it item, at int64) int { return int(it.start - at) })
-		head := opened{&window{ID: o.ID, From: o.From, To: at}, slices.Clone(o.items[:n])}
-		for i := n - 1; i >= 0; i-- { // move what reaches the cut up against the rest
-			if o.items[i].end >= at {
-				n--
-				o.items[n] = o.items[i]
-			}
-		}
-		parts, o = append(parts, head), opened{&window{From: at, To: o.To}, o.items[n:]}
+		var head openWindow
+		head, rest = rest.cut(at)
+		parts = append(parts, head)
 	}
 }
 
-// fullAt is where to cut a large window: at the start of a step if one is near, so
-// that a step stays with its phases and tokens, and never through a great many spans.
-func (o opened) fullAt() int64 {
+// cut makes two windows of one. An item that is open at the cut goes into both. The tail takes over o's slice.
+func (o openWindow) cut(at int64) (head, tail openWindow) {
+	first, _ := slices.BinarySearchFunc(o.items, at, func(it item, at int64) int { return cmp.Compare(it.start, at) })
+	head = openWindow{&window{ID: o.ID, From: o.From, To: at}, slices.Clone(o.items[:first])}
+	for i := first - 1; i >= 0; i-- {
+		if o.items[i].end >= at {
+			first--
+			o.items[first] = o.items[i]
+		}
+	}
+	return head, openWindow{&window{From: at, To: o.To}, o.items[first:]}
+}
+
+// sizeLimit is the time at which to cut a large window, or plusInf. It prefers the start of a step, so that a step
+// stays with its phases and tokens. It avoids a time at which most items are open, since both parts would hold them.
+func (o openWindow) sizeLimit() int64 {
 	for i := windowSize; i < len(o.items)-windowSize/4; i++ {
 		it := &o.items[i]
-		if it.start <= o.From || it.start == o.items[i-1].start || (!it.isStep() && i < 16*windowSize) {
+		startsAnInstant := it.start > o.From && it.start != o.items[i-1].start
+		canWaitForAStep := i < 16*windowSize
+		if !startsAnInstant || (canWaitForAStep && !it.isStep()) {
 			continue
 		}
-		through := 0
+		stillOpen := 0
 		for j := range i {
 			if o.items[j].end >= it.start {
-				through++
+				stillOpen++
 			}
 		}
-		if through <= i/2 {
+		if stillOpen <= i/2 {
 			return it.start
 		}
-		i *= 2
+		i *= 2 // trying every item would take quadratic time
 	}
-	return never
+	return plusInf
 }

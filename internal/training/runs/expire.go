@@ -14,8 +14,9 @@ import (
 var ErrExpired = fault.New(fault.Gone, "this run's records were removed after the server's retention period (--keep-spans). "+
 	"Its figures stay, but it gives no trace and takes no more records: use another name, or delete the run")
 
-// remains are what is left of an expired run. They are JSON, since they cannot be rebuilt for a later goodput.Version.
-type remains struct {
+// archivedSummary is what is kept of a run whose records have expired.
+// It is JSON, not a snapshot, since it cannot be counted again for a later goodput.Version.
+type archivedSummary struct {
 	Summary *goodput.Summary `json:"summary"`
 	Detail  *goodput.Detail  `json:"detail"`
 }
@@ -27,19 +28,24 @@ func (k *Keeper) Expire(ctx context.Context, before time.Time) error {
 		if ctx.Err() != nil {
 			break
 		}
-		err = errors.Join(err, k.with(ctx, name, func(ctx context.Context, o *openRun) error {
-			if o.entry.ID == 0 || o.remains != nil || !o.entry.Contact.Before(before) {
-				return nil
-			}
-			defer k.release(name, o)
-			err := o.expire(ctx)
-			if err == nil {
-				k.log.Info("records expired", "run", name)
-			}
-			return err
-		}))
+		err = errors.Join(err, k.expireIfQuiet(ctx, name, before))
 	}
 	return err
+}
+
+// expireIfQuiet looks again under the run's lock, since the run may have been posted to or deleted since it was listed.
+func (k *Keeper) expireIfQuiet(ctx context.Context, name string, before time.Time) error {
+	return k.withRun(ctx, name, func(ctx context.Context, run *openRun) error {
+		if !run.isStored() || run.hasExpired() || !run.entry.Contact.Before(before) {
+			return nil
+		}
+		defer k.release(name, run)
+		if err := run.expire(ctx); err != nil {
+			return err
+		}
+		k.log.Info("records expired", "run", name)
+		return nil
+	})
 }
 
 // KeepFor expires runs now and then, until ctx ends. A period of 0 keeps them.
@@ -55,33 +61,23 @@ func (k *Keeper) KeepFor(ctx context.Context, period time.Duration) {
 	}
 }
 
-func (o *openRun) expire(ctx context.Context) (err error) {
-	var left remains
-	if left.Summary, err = o.accounts.Summary(); err != nil {
-		return err
-	}
-	if left.Detail, err = o.accounts.Detail(); err != nil {
-		return err
-	}
-	plain, err := json.Marshal(left)
+func (run *openRun) expire(ctx context.Context) error {
+	summary, detail, err := run.figures(true)
 	if err != nil {
 		return err
 	}
-	return o.store.ExpireRun(ctx, o.entry.ID, headlineOf(left.Summary), encoder.EncodeAll(plain, nil))
+	plain, err := json.Marshal(archivedSummary{Summary: summary, Detail: detail})
+	if err != nil {
+		return err
+	}
+	return run.store.ExpireRun(ctx, run.entry.ID, headlineOf(summary), encoder.EncodeAll(plain, nil))
 }
 
-// figures come from the accounts, or from what remains of them.
-func (o *openRun) figures(detailed bool) (_ *goodput.Summary, _ *goodput.Detail, err error) {
-	var f remains
-	if o.remains == nil {
-		if f.Summary, err = o.accounts.Summary(); err == nil && detailed {
-			f.Detail, err = o.accounts.Detail()
-		}
-		return f.Summary, f.Detail, err
+func unpackArchived(packed []byte) (archived archivedSummary, err error) {
+	plain, err := decoder.DecodeAll(packed, nil)
+	if err != nil {
+		return archived, err
 	}
-	plain, err := decoder.DecodeAll(o.remains, nil)
-	if err == nil {
-		err = json.Unmarshal(plain, &f)
-	}
-	return f.Summary, f.Detail, err
+	err = json.Unmarshal(plain, &archived)
+	return archived, err
 }

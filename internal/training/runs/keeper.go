@@ -37,58 +37,63 @@ func New(store Store, log *slog.Logger) *Keeper {
 	return &Keeper{store: store, log: log, Now: time.Now, open: map[string]*openRun{}}
 }
 
-// lock returns a run's place in memory, which may be empty.
+// lock returns a run's openRun, locked. It is not yet loaded if no one was using the run.
 func (k *Keeper) lock(name string) *openRun {
 	for {
 		k.mutex.Lock()
-		o := k.open[name]
-		if o == nil {
-			o = &openRun{store: k.store}
-			k.open[name] = o
+		run := k.open[name]
+		if run == nil {
+			run = &openRun{store: k.store}
+			k.open[name] = run
 		}
 		k.mutex.Unlock()
-		if o.Lock(); !o.closed {
-			return o
+
+		run.Lock()
+		if !run.closed {
+			return run
 		}
-		o.Unlock()
+		run.Unlock() // it was released while we waited for it
 	}
 }
 
 // release drops a locked run from memory.
-func (k *Keeper) release(name string, o *openRun) {
+func (k *Keeper) release(name string, run *openRun) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if !o.closed {
+	if !run.closed {
 		delete(k.open, name)
 	}
-	o.closed = true
+	run.closed = true
 }
 
-// with lends a loaded run. If use fails or panics, memory may be ahead of the disk, so the run is loaded afresh next time.
-func (k *Keeper) with(ctx context.Context, name string, use func(context.Context, *openRun) error) error {
-	o, sound := k.lock(name), false
+// withRun calls use with a run that is locked and loaded. If use fails or panics, the accounts
+// may hold records that the database does not, so they are dropped and loaded afresh next time.
+func (k *Keeper) withRun(ctx context.Context, name string, use func(context.Context, *openRun) error) error {
+	run := k.lock(name)
+	isIntact := false
 	defer func() {
-		if !sound || o.entry.ID == 0 {
-			k.release(name, o)
+		if !isIntact || !run.isStored() {
+			k.release(name, run)
 		}
-		o.Unlock()
+		run.Unlock()
 	}()
-	ctx, o.usedAt = context.WithoutCancel(ctx), k.Now()
-	if o.accounts == nil {
-		if err := o.load(ctx, name); err != nil {
+	ctx = context.WithoutCancel(ctx) // a client that leaves halfway must not cost a reload
+	run.usedAt = k.Now()
+	if run.accounts == nil {
+		if err := run.load(ctx, name); err != nil {
 			return err
 		}
 	}
-	err := use(ctx, o)
-	sound = err == nil || errors.Is(err, goodput.ErrNoSteps) || errors.Is(err, goodput.ErrTooLarge) || errors.Is(err, ErrExpired)
+	err := use(ctx, run)
+	isIntact = err == nil || errors.Is(err, goodput.ErrNoSteps) || errors.Is(err, goodput.ErrTooLarge) || errors.Is(err, ErrExpired)
 	return err
 }
 
 // Delete removes a run. An agent that still posts to it starts it again.
 func (k *Keeper) Delete(ctx context.Context, name string) error {
-	o := k.lock(name)
-	defer o.Unlock()
-	defer k.release(name, o)
+	run := k.lock(name)
+	defer run.Unlock()
+	defer k.release(name, run)
 	return k.store.DeleteRun(ctx, name)
 }
 
@@ -110,22 +115,22 @@ func (k *Keeper) Tidy(ctx context.Context) {
 	k.mutex.Lock()
 	open := maps.Clone(k.open)
 	k.mutex.Unlock()
-	for name, o := range open {
-		o.Lock()
-		if !o.closed && o.unsaved > 0 {
-			k.save(ctx, name, o)
+	for name, run := range open {
+		run.Lock()
+		if !run.closed && run.unsaved > 0 {
+			k.save(ctx, name, run)
 		}
-		if !o.closed && k.Now().Sub(o.usedAt) >= idleAfter {
-			k.release(name, o)
+		if !run.closed && k.Now().Sub(run.usedAt) >= idleAfter {
+			k.release(name, run)
 		}
-		o.Unlock()
+		run.Unlock()
 	}
 }
 
 // save loses nothing if it fails, since the batches are stored.
-func (k *Keeper) save(ctx context.Context, name string, o *openRun) {
-	if err := o.save(ctx); err != nil {
+func (k *Keeper) save(ctx context.Context, name string, run *openRun) {
+	if err := run.save(ctx); err != nil {
 		k.log.Error("a run's accounts were not saved", "run", name, "error", err)
-		k.release(name, o)
+		k.release(name, run)
 	}
 }

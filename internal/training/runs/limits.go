@@ -7,11 +7,11 @@ import (
 	"stallwatch/internal/training/span"
 )
 
-// Limits bound a run's labels, each of which takes memory. A zero is no limit.
+// Limits bound how many ranks and sources a run may have, since each takes memory. A zero is no limit.
 type Limits struct{ Ranks, Sources int }
 
 func (l Limits) admit(accounts *goodput.Run, record *span.Record) error {
-	ranks, sources := accounts.LabelsWith(record)
+	ranks, sources := accounts.CountsWith(record)
 	switch {
 	case l.Ranks > 0 && ranks > l.Ranks:
 		return limit.Exceeded("the run would have more ranks", figure.Count(l.Ranks), "--max-ranks")

@@ -22,61 +22,74 @@ var (
 	decoder, _ = zstd.NewReader(nil)
 )
 
-// openRun is a run in memory. Its entry has no ID until its first post is stored.
+// openRun is a run in memory.
 type openRun struct {
 	sync.Mutex
 	store  Store
 	entry  Entry
-	closed bool // it has left the Keeper
+	closed bool // the Keeper has released it
 	usedAt time.Time
 
-	remains  []byte // set once the records have expired; the accounts are then empty
+	archived []byte // a packed archivedSummary, once the records have expired; the accounts are then empty
 	accounts *goodput.Run
-	windows  map[int64][]byte // changed since the last rollup
-	unsaved  int              // records since then
+	windows  map[int64][]byte // those that have changed since the last rollup
+	unsaved  int              // the records since then
 }
 
+// isStored is false until the run's first post is in the database.
+func (run *openRun) isStored() bool { return run.entry.ID != 0 }
+
+func (run *openRun) hasExpired() bool { return run.archived != nil }
+
 // load restores the last rollup, and adds the batches that came after it.
-func (o *openRun) load(ctx context.Context, name string) error {
-	o.accounts, o.windows = goodput.NewOn(o), map[int64][]byte{}
-	entry, err := o.store.Run(ctx, name)
+func (run *openRun) load(ctx context.Context, name string) error {
+	run.accounts = goodput.NewOn(run)
+	run.windows = map[int64][]byte{}
+	entry, err := run.store.Run(ctx, name)
 	if errors.Is(err, ErrNotFound) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	o.entry = entry
-	if o.remains, err = o.store.Remains(ctx, entry.ID); err != nil || o.remains != nil {
-		return err
-	}
-	snapshot, done, err := o.store.Rollup(ctx, entry.ID)
 	if err != nil {
 		return err
 	}
+	run.entry = entry
+	run.archived, err = run.store.ArchivedSummary(ctx, entry.ID)
+	if err != nil || run.hasExpired() {
+		return err
+	}
+
+	snapshot, lastCounted, err := run.store.Rollup(ctx, entry.ID)
+	if err != nil {
+		return err
+	}
+	run.entry.LastBatch = 0
 	if snapshot != nil {
-		if o.accounts, err = o.restore(snapshot); err != nil { // it is only derived, so start again
-			o.accounts, done = goodput.NewOn(o), 0
+		// A damaged snapshot is no error: the run is then counted from its first batch.
+		if accounts, err := run.restore(snapshot); err == nil {
+			run.accounts = accounts
+			run.entry.LastBatch = lastCounted
 		}
 	}
-	for o.entry.LastBatch = done; o.entry.LastBatch < entry.LastBatch; {
-		o.entry.LastBatch++
-		if err := o.replay(ctx); err != nil {
-			return fmt.Errorf("batch %d of run %q: %w", o.entry.LastBatch, name, err)
+	for run.entry.LastBatch < entry.LastBatch {
+		run.entry.LastBatch++
+		if err := run.replay(ctx); err != nil {
+			return fmt.Errorf("batch %d of run %q: %w", run.entry.LastBatch, name, err)
 		}
 	}
 	return nil
 }
 
-func (o *openRun) restore(packed []byte) (*goodput.Run, error) {
+func (run *openRun) restore(packed []byte) (*goodput.Run, error) {
 	snapshot, err := decoder.DecodeAll(packed, nil)
 	if err != nil {
 		return nil, err
 	}
-	return goodput.Restore(snapshot, o)
+	return goodput.Restore(snapshot, run)
 }
 
-func (o *openRun) replay(ctx context.Context) error {
-	packed, err := o.store.Batch(ctx, o.entry.ID, o.entry.LastBatch)
+// replay adds the batch that entry.LastBatch names to the accounts.
+func (run *openRun) replay(ctx context.Context) error {
+	packed, err := run.store.Batch(ctx, run.entry.ID, run.entry.LastBatch)
 	if err != nil {
 		return err
 	}
@@ -90,47 +103,53 @@ func (o *openRun) replay(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, err := o.accounts.Add(&record); err != nil {
+		if _, err := run.accounts.Add(&record); err != nil {
 			return err
 		}
-		o.unsaved++
+		run.unsaved++
 	}
-	if o.unsaved >= saveAfter {
-		return o.save(ctx)
+	if run.unsaved >= saveAfter {
+		return run.save(ctx)
 	}
 	return nil
 }
 
-func (o *openRun) save(ctx context.Context) error {
-	summary, err := o.accounts.Summary()
+func (run *openRun) save(ctx context.Context) error {
+	summary, err := run.accounts.Summary()
 	if err != nil {
 		return err
 	}
-	snapshot, err := o.accounts.Snapshot()
+	snapshot, err := run.accounts.Snapshot()
 	if err != nil {
 		return err
 	}
-	rollup := Rollup{o.entry.LastBatch, headlineOf(summary), encoder.EncodeAll(snapshot, nil), map[int64][]byte{}}
-	for id, window := range o.windows {
+	rollup := Rollup{
+		LastBatch: run.entry.LastBatch,
+		Headline:  headlineOf(summary),
+		Snapshot:  encoder.EncodeAll(snapshot, nil),
+		Windows:   map[int64][]byte{},
+	}
+	for id, window := range run.windows {
 		rollup.Windows[id] = encoder.EncodeAll(window, nil)
 	}
-	if err := o.store.SaveRollup(ctx, o.entry.ID, rollup); err != nil {
+	if err := run.store.SaveRollup(ctx, run.entry.ID, rollup); err != nil {
 		return err
 	}
-	o.windows, o.unsaved = map[int64][]byte{}, 0
+	run.windows = map[int64][]byte{}
+	run.unsaved = 0
 	return nil
 }
 
-// Get and Put make an openRun the shelf of its accounts.
-func (o *openRun) Get(id int64) ([]byte, error) {
-	if window, ok := o.windows[id]; ok {
+// Get and Put make an openRun the goodput.WindowStore of its accounts.
+func (run *openRun) Get(id int64) ([]byte, error) {
+	if window, ok := run.windows[id]; ok {
 		return window, nil
 	}
-	packed, err := o.store.Window(context.Background(), o.entry.ID, id) // giving up halfway would spoil the accounts
+	packed, err := run.store.Window(context.Background(), run.entry.ID, id) // giving up halfway would spoil the accounts
 	if err != nil {
-		return nil, fmt.Errorf("window %d of run %q: %w", id, o.entry.Name, err)
+		return nil, fmt.Errorf("window %d of run %q: %w", id, run.entry.Name, err)
 	}
 	return decoder.DecodeAll(packed, nil)
 }
 
-func (o *openRun) Put(id int64, window []byte) { o.windows[id] = window }
+func (run *openRun) Put(id int64, window []byte) { run.windows[id] = window }

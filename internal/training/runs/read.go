@@ -17,35 +17,36 @@ type Run struct {
 }
 
 func (k *Keeper) withStored(ctx context.Context, name string, use func(*openRun) error) error {
-	return k.with(ctx, name, func(_ context.Context, o *openRun) error {
-		if o.entry.ID == 0 {
+	return k.withRun(ctx, name, func(_ context.Context, run *openRun) error {
+		if !run.isStored() {
 			return ErrNotFound
 		}
-		return use(o)
+		return use(run)
 	})
 }
 
 // Read returns a run's figures, and with detailed its curves and events too.
-func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (run Run, err error) {
-	err = k.withStored(ctx, name, func(o *openRun) (err error) {
-		if run.Summary, run.Detail, err = o.figures(detailed); err != nil {
+func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (result Run, err error) {
+	err = k.withStored(ctx, name, func(run *openRun) error {
+		summary, detail, err := run.figures(detailed)
+		if err != nil {
 			return err
 		}
-		run.Summary.Status = run.Summary.Status.After(k.Now().Sub(o.entry.Contact))
-		run.Entry, run.Expired = o.entry, o.remains != nil
-		run.Entry.Headline = headlineOf(run.Summary)
+		summary.Status = summary.Status.After(k.Now().Sub(run.entry.Contact))
+		result = Run{Entry: run.entry, Summary: summary, Detail: detail, Expired: run.hasExpired()}
+		result.Entry.Headline = headlineOf(summary)
 		return nil
 	})
-	return run, err
+	return result, err
 }
 
 // Trace is goodput.Run.Trace, for a stored run.
 func (k *Keeper) Trace(ctx context.Context, name string, first, last int64, rank int) (trace *goodput.Trace, err error) {
-	err = k.withStored(ctx, name, func(o *openRun) (err error) {
-		if o.remains != nil {
+	err = k.withStored(ctx, name, func(run *openRun) (err error) {
+		if run.hasExpired() {
 			return ErrExpired
 		}
-		trace, err = o.accounts.Trace(first, last, rank)
+		trace, err = run.accounts.Trace(first, last, rank)
 		return err
 	})
 	return trace, err
@@ -54,23 +55,38 @@ func (k *Keeper) Trace(ctx context.Context, name string, first, last int64, rank
 // List returns a page of entries with their headlines, newest first, and whether more follow.
 func (k *Keeper) List(ctx context.Context, query Query) (entries []Entry, more bool, err error) {
 	limit := query.Limit
-	query.Limit++
+	query.Limit++ // the extra entry shows whether more follow
 	stored, err := k.store.Runs(ctx, query)
 	if err != nil {
 		return nil, false, err
 	}
 	for _, entry := range stored[:min(len(stored), limit)] {
 		if entry.Headline == nil {
-			run, err := k.Read(ctx, entry.Name, false)
+			result, err := k.Read(ctx, entry.Name, false)
 			if errors.Is(err, ErrNotFound) { // just deleted
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, false, err
 			}
-			entry = run.Entry
+			entry = result.Entry
 		}
 		entry.Headline.Status = entry.Headline.Status.After(k.Now().Sub(entry.Contact))
 		entries = append(entries, entry)
 	}
 	return entries, len(stored) > limit, nil
+}
+
+// figures come from the accounts, or from the archived summary if the records have expired.
+func (run *openRun) figures(detailed bool) (*goodput.Summary, *goodput.Detail, error) {
+	if run.hasExpired() {
+		archived, err := unpackArchived(run.archived)
+		return archived.Summary, archived.Detail, err
+	}
+	summary, err := run.accounts.Summary()
+	if err != nil || !detailed {
+		return summary, nil, err
+	}
+	detail, err := run.accounts.Detail()
+	return summary, detail, err
 }

@@ -23,21 +23,22 @@ type Store interface {
 	DeleteRun(ctx context.Context, name string) error
 
 	QuietRuns(ctx context.Context, before time.Time) ([]string, error)
-	ExpireRun(ctx context.Context, run int64, headline *Headline, remains []byte) error
-	Remains(ctx context.Context, run int64) ([]byte, error)
+	ExpireRun(ctx context.Context, run int64, headline *Headline, archivedSummary []byte) error
+	ArchivedSummary(ctx context.Context, run int64) ([]byte, error)
 }
 
 // Entry is a run in a list.
 type Entry struct {
-	ID               int64
-	Name             string
-	Created, Contact time.Time
-	LastBatch        int64
+	ID        int64
+	Name      string
+	Created   time.Time
+	Contact   time.Time // of the last post
+	LastBatch int64
 	// Headline is nil in what a Store returns, if batches came after the last rollup.
 	Headline *Headline
 }
 
-// Headline is the little of a summary that a list shows.
+// Headline is the part of a summary that a list shows. It is stored as JSON.
 type Headline struct {
 	Status    goodput.Status `json:"status"`
 	Goodput   float64        `json:"goodput"`
@@ -50,7 +51,10 @@ type Headline struct {
 }
 
 func headlineOf(s *goodput.Summary) *Headline {
-	h := &Headline{s.Status, s.Goodput, s.WallTimeS, s.StepCount, s.AvgStepS, s.Restarts, len(s.Ranks), []string{}}
+	h := &Headline{
+		Status: s.Status, Goodput: s.Goodput, WallTimeS: s.WallTimeS, StepCount: s.StepCount, AvgStepS: s.AvgStepS,
+		Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{},
+	}
 	for _, f := range s.Findings {
 		h.Findings = append(h.Findings, f.Kind)
 	}

@@ -14,7 +14,9 @@ import (
 
 const (
 	maxTime = 1 << 62 // the year 2116; it leaves room to add two times
-	maxWork = 1e30
+	maxWork = 1e30    // tokens or FLOPs in one record
+	// maxShared bounds the names that a Parser remembers.
+	maxShared = 4096
 )
 
 // Lines yields the lines of body that are not blank, trimmed, with their numbers from 1.
@@ -23,7 +25,8 @@ func Lines(body []byte) iter.Seq2[int, []byte] {
 		number := 0
 		for line := range bytes.Lines(bytes.TrimPrefix(body, []byte("\uFEFF"))) {
 			number++
-			if line = bytes.TrimSpace(line); len(line) > 0 && !yield(number, line) {
+			line = bytes.TrimSpace(line)
+			if len(line) > 0 && !yield(number, line) {
 				return
 			}
 		}
@@ -36,6 +39,7 @@ type Parser struct {
 	err   error
 }
 
+// members are a line's fields as raw JSON. One that is absent or null is nil.
 type members struct {
 	source, seq, kind, name, rank, step, start, end, value, attrs []byte
 	failed, background, counted, recorded                         []byte
@@ -83,7 +87,12 @@ func (p *Parser) Parse(line []byte) (Record, error) {
 		return Record{}, fmt.Errorf("the line is over %d bytes", MaxLine)
 	}
 	var m members
-	if line = bytes.TrimSpace(line); len(line) == 0 || line[0] != '{' || jsonscan.Object(line, 0, m.set) != len(line) {
+	line = bytes.TrimSpace(line)
+	end := -1
+	if len(line) > 0 && line[0] == '{' {
+		end = jsonscan.Object(line, 0, m.set)
+	}
+	if end != len(line) {
 		return Record{}, errors.New("the line is not one JSON object")
 	}
 	p.err = nil
@@ -97,17 +106,21 @@ func (p *Parser) Parse(line []byte) (Record, error) {
 	if m.rank != nil {
 		r.Rank = int(p.integer("rank", m.rank, 0, MaxRank))
 	}
-	if r.HasStep = m.step != nil; r.HasStep {
+	if m.step != nil {
+		r.HasStep = true
 		r.Step = p.integer("step", m.step, -MaxStep, MaxStep)
 	}
 	r.End = r.Start
 	switch r.Kind {
 	case Span, Phase:
-		if r.End = p.integer("end_ns", m.end, 0, maxTime); r.End < r.Start {
+		r.End = p.integer("end_ns", m.end, 0, maxTime)
+		if r.End < r.Start {
 			p.fail("end_ns", "is before start_ns")
 		}
 	case Metric:
-		if r.Value = p.number("value", m.value); (r.Name == "tokens" || r.Name == "flops") && (r.Value < 0 || r.Value > maxWork) {
+		r.Value = p.number("value", m.value)
+		isWork := r.Name == "tokens" || r.Name == "flops"
+		if isWork && (r.Value < 0 || r.Value > maxWork) {
 			p.fail(r.Name, "must be from 0 to 1e30")
 		}
 	case Event:
@@ -117,9 +130,10 @@ func (p *Parser) Parse(line []byte) (Record, error) {
 	return r, p.err
 }
 
-func (p *Parser) fail(field, fault string) {
+// fail keeps the line's first problem.
+func (p *Parser) fail(field, problem string) {
 	if p.err == nil {
-		p.err = errors.New(field + " " + fault)
+		p.err = errors.New(field + " " + problem)
 	}
 }
 
@@ -136,7 +150,7 @@ func (p *Parser) text(field string, raw []byte) string {
 	case len(text) > MaxName:
 		p.fail(field, fmt.Sprintf("is over %d bytes", MaxName))
 	default:
-		if p.texts == nil || len(p.texts) >= 4096 {
+		if p.texts == nil || len(p.texts) >= maxShared {
 			p.texts = map[string]string{}
 		}
 		p.texts[string(raw)] = text
@@ -148,7 +162,8 @@ func (p *Parser) integer(field string, raw []byte, least, most int64) int64 {
 	n, ok := digits(raw)
 	if !ok { // such as -1, 12.0 or 1.79e18
 		x := p.number(field, raw)
-		n, ok = int64(x), x == math.Trunc(x) && math.Abs(x) <= maxTime
+		n = int64(x)
+		ok = x == math.Trunc(x) && math.Abs(x) <= maxTime
 	}
 	if !ok || n < least || n > most {
 		p.fail(field, fmt.Sprintf("must be a whole number from %d to %d", least, most))
@@ -156,6 +171,7 @@ func (p *Parser) integer(field string, raw []byte, least, most int64) int64 {
 	return n
 }
 
+// digits reads a plain whole number exactly. A float64 would round a time in nanoseconds to 256 of them.
 func digits(raw []byte) (int64, bool) {
 	var n uint64
 	for _, c := range raw {
@@ -197,17 +213,4 @@ func (p *Parser) object(field string, raw []byte) json.RawMessage {
 		p.fail(field, "must be a JSON object, with no NaN or Infinity")
 	}
 	return bytes.ToValidUTF8(raw, []byte("\uFFFD")) // a copy
-}
-
-// Attr returns one of the record's attrs as JSON, or nil if it is absent or null.
-func (r *Record) Attr(name string) []byte {
-	var found []byte
-	if len(r.Attrs) > 0 {
-		jsonscan.Object(r.Attrs, 0, func(key, value []byte) {
-			if string(key) == name && !jsonscan.IsNull(value) {
-				found = value
-			}
-		})
-	}
-	return found
 }

@@ -3,12 +3,9 @@ package span
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"stallwatch/internal/jsonscan"
 )
 
 // Kind says which fields a record has.
@@ -28,7 +25,7 @@ const (
 	MaxPost = 64 << 20  // bytes in a post, once it is decompressed
 	MaxName = 200       // bytes in the name of a run, a source or a record
 	MaxRank = 1<<20 - 1
-	MaxStep = 1 << 53 // either way from 0; every JSON reader holds it exactly
+	MaxStep = 1 << 53 // and its negative; a float64 holds every whole number up to here
 )
 
 // Record is one thing that happened in a run. Times are nanoseconds since 1970.
@@ -46,7 +43,10 @@ type Record struct {
 	End   int64   // of a span or phase; Parse sets it to Start for the others
 	Value float64 // of a metric
 
-	Failed, Background, Counted, Recorded bool
+	Failed     bool // the span raised an error, or the step was skipped
+	Background bool // the span ran beside the stepping thread
+	Counted    bool // the step's number did not come from the trainer
+	Recorded   bool // the phase's length was measured by the trainer, or on another thread
 
 	Attrs json.RawMessage // an object, or nil
 }
@@ -92,33 +92,20 @@ func appendText(b []byte, text string) []byte {
 			return append(b, quoted...)
 		}
 	}
-	return append(append(append(b, '"'), text...), '"')
+	b = append(b, '"')
+	b = append(b, text...)
+	return append(b, '"')
 }
 
-// Reply answers a post of records.
-type Reply struct {
-	Accepted   int         `json:"accepted"`
-	Duplicates int         `json:"duplicates"`
-	Rejected   []Rejection `json:"rejected"`
-	// RejectedCount is above len(Rejected) when there were too many to list.
-	RejectedCount int `json:"rejected_count"`
-}
-
-// Rejection is a line that is no record. Lines count from 1.
-type Rejection struct {
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-}
-
-// CheckRunName refuses a name that could not be shown, or be one escaped segment of a path.
-func CheckRunName(name string) error {
-	switch {
-	case strings.TrimSpace(name) == "" || name == "." || name == "..":
-		return fmt.Errorf("%q cannot name a run", name)
-	case len(name) > MaxName:
-		return fmt.Errorf("a run's name has at most %d bytes", MaxName)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return errors.New("a run's name must be UTF-8 with no control characters")
+// Attr returns one of the record's attrs as JSON, or nil if it is absent or null.
+func (r *Record) Attr(name string) []byte {
+	var found []byte
+	if len(r.Attrs) > 0 {
+		jsonscan.Object(r.Attrs, 0, func(key, value []byte) {
+			if string(key) == name && !jsonscan.IsNull(value) {
+				found = value
+			}
+		})
 	}
-	return nil
+	return found
 }
