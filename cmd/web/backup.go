@@ -23,7 +23,7 @@ func (c *backupCommand) Run(ctx context.Context, to streams) error {
 	if err := c.mustExist(); err != nil {
 		return err
 	}
-	source := blob.View(c.archivesPath())
+	source := blob.OpenReadOnly(c.archivesPath())
 	if err := c.attach(source); err != nil {
 		return err
 	}
@@ -43,10 +43,17 @@ func (c *backupCommand) Run(ctx context.Context, to streams) error {
 
 	copied, lost, err := c.copyAll(ctx, source, dest)
 	if err == nil {
-		err = errors.Join(os.Rename(dest.unfinishedPath(), dest.databasePath()), blob.SyncFolder(c.Dest))
+		err = os.Rename(dest.unfinishedPath(), dest.databasePath())
+	}
+	if err == nil {
+		err = blob.SyncFolder(c.Dest)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("no backup was made: %w", err), os.RemoveAll(dest.archivesPath()), os.RemoveAll(dest.unfinishedPath()), os.Remove(lock.Path()))
+		err = fmt.Errorf("no backup was made: %w", err)
+		for _, path := range []string{dest.archivesPath(), dest.unfinishedPath(), lock.Path()} {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+		return err
 	}
 	fmt.Fprintf(to.err, "Copied the database and %s to %s\n", figure.Plural(copied, "archive"), c.Dest)
 	if lost != nil {
@@ -79,9 +86,11 @@ func (c *backupCommand) copyAll(ctx context.Context, source *blob.Store, dest da
 		if !errors.Is(copyErr, blob.ErrMissing) && !errors.Is(copyErr, blob.ErrDamaged) {
 			return 0, nil, copyErr
 		}
-		if explained, err := snapshot.CatchUp(ctx, archive.Report); err != nil {
+		removedSince, err := snapshot.CatchUp(ctx, archive.Report)
+		if err != nil {
 			return 0, nil, err
-		} else if !explained {
+		}
+		if !removedSince {
 			lost = append(lost, fmt.Errorf("report %s: %w", archive.Report, copyErr))
 		}
 	}

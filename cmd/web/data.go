@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"stallwatch/internal/upload/blob"
 )
 
 // dataFlags name the data folder, for every command that works on one.
@@ -45,46 +42,11 @@ func lockFolder(ctx context.Context, folder string) (*flock.Flock, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another server is using %s, or a backup is being written to it", folder)
 	}
-	if _, absent := os.Stat(dataFlags{folder}.unfinishedPath()); err == nil && absent == nil {
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(dataFlags{folder}.unfinishedPath()); err == nil {
 		return nil, errors.Join(fmt.Errorf("%s is a backup that was never finished", folder), lock.Close())
 	}
-	return lock, err
-}
-
-// archiveFlags say where archives go once they are analysed.
-type archiveFlags struct {
-	Archives string `placeholder:"URL" help:"Keep archives in an S3-compatible store: s3://BUCKET/PREFIX?endpoint=https://HOST&region=REGION."`
-}
-
-func (f archiveFlags) attach(store *blob.Store) (err error) {
-	if f.Archives == "" {
-		return nil
-	}
-	if store.Bucket, err = blob.NewBucket(f.Archives); err != nil {
-		return fmt.Errorf("--archives: %w", err)
-	}
-	return nil
-}
-
-// checkBucket refuses a wrong name or key. A store that is down does not keep the server from starting.
-func checkBucket(ctx context.Context, bucket *blob.Bucket, log *slog.Logger) error {
-	if bucket == nil {
-		return nil
-	}
-	checking, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	switch err := bucket.Check(checking); {
-	case ctx.Err() != nil: // told to stop, which says nothing of the bucket
-	case errors.Is(err, blob.ErrUnreachable):
-		log.Warn("archives wait in the data folder", "error", err)
-	case err != nil:
-		return fmt.Errorf("--archives: %w", err)
-	}
-	return nil
-}
-
-// retentionFlags say when raw data goes. Reports and runs keep their figures.
-type retentionFlags struct {
-	KeepArchives period `placeholder:"90d" help:"Remove an archive so long after its upload. By default they are kept."`
-	KeepSpans    period `placeholder:"90d" help:"Remove a run's records so long after its last contact. By default they are kept."`
+	return lock, nil
 }

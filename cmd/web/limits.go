@@ -2,12 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"stallwatch/handlers"
 	"stallwatch/internal/bundle"
@@ -41,7 +36,9 @@ func (l bundleLimits) check() error {
 
 func (l bundleLimits) apply(to *bundle.Options) {
 	to.Container = archive.Limits{Entries: int64(l.MaxEntries), Unpacked: int64(l.MaxUnpacked), Ratio: int64(l.MaxRatio)}
-	to.MaxSpill, to.MaxLine, to.MaxGroups = int64(l.MaxSpill), int(l.MaxLine), int(l.MaxGroups)
+	to.MaxSpill = int64(l.MaxSpill)
+	to.MaxLine = int(l.MaxLine)
+	to.MaxGroups = int(l.MaxGroups)
 }
 
 func (l bundleLimits) work() limit.Work {
@@ -69,45 +66,4 @@ func (l requestLimits) apply(to *handlers.Server) {
 	to.MaxUpload = int64(l.MaxUpload)
 	to.Limits = handlers.Limits{Batch: int64(l.MaxBatch), Rate: int(l.MaxRate), Idle: time.Duration(l.MaxIdle)}
 	to.Runs.Limits = runs.Limits{Ranks: int(l.MaxRanks), Sources: int(l.MaxSources)}
-}
-
-// byteSize is a flag such as 20GB or 512MiB.
-type byteSize int64
-
-func (b *byteSize) UnmarshalText(text []byte) error {
-	size, err := humanize.ParseBytes(string(text))
-	if err != nil || int64(size) <= 0 {
-		return fmt.Errorf("%q is not a size such as 20GB", text)
-	}
-	*b = byteSize(size)
-	return nil
-}
-
-// count is a flag of 1 or more.
-type count int
-
-func (c *count) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
-	if err != nil || n < 1 {
-		return fmt.Errorf("%q is not a whole number of 1 or more", text)
-	}
-	*c = count(n)
-	return nil
-}
-
-// period is a flag such as 90d or 2h30m.
-type period time.Duration
-
-func (p *period) UnmarshalText(text []byte) error {
-	length, err := time.ParseDuration(string(text))
-	if days, isDays := strings.CutSuffix(string(text), "d"); isDays {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		length = time.Duration(n) * 24 * time.Hour
-	}
-	if err != nil || length <= 0 {
-		return fmt.Errorf("%q is not a period such as 30s, 2h or 90d", text)
-	}
-	*p = period(length)
-	return nil
 }

@@ -181,7 +181,7 @@ func TestSlowUploadsLastAndIdleConnectionsDoNot(t *testing.T) {
 func TestAClientThatStopsReadingIsDropped(t *testing.T) {
 	ours, theirs := net.Pipe()
 	go func() { _, _ = io.CopyN(io.Discard, theirs, 100<<10) }()
-	written, err := impatientConn{ours, 500 * time.Millisecond}.Write(make([]byte, 1<<20))
+	written, err := writeTimeoutConn{ours, 500 * time.Millisecond}.Write(make([]byte, 1<<20))
 	require.ErrorContains(t, err, "timeout")
 	require.Equal(t, 100<<10, written)
 }

@@ -26,7 +26,8 @@ type readingFlags struct {
 }
 
 func (f readingFlags) apply(to *bundle.Options) {
-	to.Nsys, to.DurationColumn = f.Nsys, f.DurationColumn
+	to.Nsys = f.Nsys
+	to.DurationColumn = f.DurationColumn
 	f.Limits.apply(to)
 }
 
@@ -42,16 +43,17 @@ func (f readingFlags) Validate() error {
 func (f readingFlags) collect(ctx context.Context, path string, options bundle.Options) (*facts.Analysis, error) {
 	f.apply(&options)
 	var analysis *facts.Analysis
-	if err := f.Limits.work().Do(ctx, func(ctx context.Context) (err error) {
+	err := f.Limits.work().Do(ctx, func(ctx context.Context) (err error) {
 		analysis, err = bundle.Collect(ctx, archive.Source{Path: path}, options)
 		return err
-	}); err != nil {
-		if _, isOurs := ingest.Explain(err); !isOurs {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
+	})
+	if err == nil {
+		return analysis, nil
+	}
+	if _, isOurs := ingest.Explain(err); isOurs {
 		return nil, err
 	}
-	return analysis, nil
+	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
 // newQueue reads each bundle in a process of its own.
@@ -63,7 +65,8 @@ func (f readingFlags) newQueue(store *db.DB, blobs *blob.Store, log *slog.Logger
 	return queue, err
 }
 
-// readBundleCommand is that process. Only its parent's end stops it.
+// readBundleCommand is the process that newQueue starts for a bundle. It takes no notice of the signals
+// that stop a server, which may be sent to all its processes, and ends when its parent closes its input.
 type readBundleCommand struct{}
 
 func (readBundleCommand) Run(to streams) error {

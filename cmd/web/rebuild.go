@@ -20,7 +20,7 @@ type rebuildCommand struct {
 }
 
 func (c *rebuildCommand) Run(ctx context.Context, to streams) (err error) {
-	blobs := blob.View(c.archivesPath())
+	blobs := blob.OpenReadOnly(c.archivesPath())
 	if err := errors.Join(c.mustExist(), c.attach(blobs)); err != nil {
 		return err
 	}
@@ -39,9 +39,11 @@ func (c *rebuildCommand) Run(ctx context.Context, to streams) (err error) {
 	}
 	failed := 0
 	for _, entry := range entries {
-		if err := queue.Rebuild(ctx, entry); ctx.Err() != nil {
+		err := queue.Rebuild(ctx, entry)
+		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			failed++
 			fmt.Fprintf(to.err, "%s stays as it was: %v\n", entry.ID, err)
 		} else {

@@ -28,25 +28,26 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
-	base, badBase := c.check()
+	base, badBase := c.baseURL()
 	proxy, badProxy := c.proxy()
 	if err := errors.Join(badBase, badProxy, c.Requests.check()); err != nil {
 		return err
 	}
-	log, idle := c.logger(to.err), time.Duration(c.Requests.MaxIdle)
+	log := c.logger(to.err)
+	idle := time.Duration(c.Requests.MaxIdle)
 	// A signal does not break off the start: a migration is finished, and the first admin token is shown if it was stored.
-	steady := context.WithoutCancel(ctx)
-	lock, err := lockFolder(steady, c.Data)
+	uninterrupted := context.WithoutCancel(ctx)
+	lock, err := lockFolder(uninterrupted, c.Data)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	listener, url, err := c.listen(steady, c.Addr, idle)
+	listener, url, err := c.listen(uninterrupted, c.Addr, idle)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	store, err := db.Open(steady, c.databasePath())
+	store, err := db.Open(uninterrupted, c.databasePath())
 	if err != nil {
 		return err
 	}
@@ -71,20 +72,21 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	c.Requests.apply(&app)
 	c.greet(to.err, url, c.Data)
 	if !isLocal(listener.Addr(), base) || len(proxy.Trusted) > 0 {
-		if err := closeGate(steady, app.Gate, to.err); err != nil {
+		if err := requireSignIn(uninterrupted, app.Gate, to.err); err != nil {
 			return err
 		}
 	}
 
-	// The work behind the routes goes on until the last request has had its answer.
-	working, stop := context.WithCancel(steady)
+	// The queue and the runs outlive ctx, since the requests that are still in progress need them.
+	working, stop := context.WithCancel(uninterrupted)
 	var group errgroup.Group
 	group.Go(func() error { return queue.Run(working, int(c.Workers)) })
 	group.Go(func() error { app.Runs.Run(working); return nil })
 	group.Go(func() error { app.Runs.KeepFor(working, time.Duration(c.KeepSpans)); return nil })
 	err = serveHTTP(ctx, listener, app.Routes(), idle, log)
 	stop()
-	if err = errors.Join(err, group.Wait()); err == nil {
+	err = errors.Join(err, group.Wait())
+	if err == nil {
 		log.Info("stopped")
 	}
 	return err

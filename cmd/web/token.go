@@ -20,8 +20,8 @@ type tokenCommand struct {
 	Revoke    revokeTokenCommand `cmd:"" help:"End a token and the sessions that it began."`
 }
 
-// with takes no lock, since SQLite lets it write beside a running server.
-func (c *tokenCommand) with(ctx context.Context, do func(*db.DB) error) error {
+// withDatabase takes no lock, since SQLite lets it write beside a running server.
+func (c *tokenCommand) withDatabase(ctx context.Context, do func(*db.DB) error) error {
 	store, err := db.Open(ctx, c.databasePath())
 	if err != nil {
 		return err
@@ -29,11 +29,11 @@ func (c *tokenCommand) with(ctx context.Context, do func(*db.DB) error) error {
 	return errors.Join(do(store), store.Close())
 }
 
-func (c *tokenCommand) withExisting(ctx context.Context, do func(*db.DB) error) error {
+func (c *tokenCommand) withExistingDatabase(ctx context.Context, do func(*db.DB) error) error {
 	if err := c.mustExist(); err != nil {
 		return err
 	}
-	return c.with(ctx, do)
+	return c.withDatabase(ctx, do)
 }
 
 type createTokenCommand struct {
@@ -45,7 +45,7 @@ func (c *createTokenCommand) Run(ctx context.Context, parent *tokenCommand, to s
 	if err := os.MkdirAll(parent.Data, 0o700); err != nil {
 		return err
 	}
-	return parent.with(ctx, func(store *db.DB) error {
+	return parent.withDatabase(ctx, func(store *db.DB) error {
 		secret, err := auth.NewGate(store).CreateToken(ctx, c.Name, c.Role)
 		if err == nil {
 			_, err = fmt.Fprintln(to.out, secret)
@@ -57,7 +57,7 @@ func (c *createTokenCommand) Run(ctx context.Context, parent *tokenCommand, to s
 type listTokensCommand struct{}
 
 func (listTokensCommand) Run(ctx context.Context, parent *tokenCommand, to streams) error {
-	return parent.withExisting(ctx, func(store *db.DB) error {
+	return parent.withExistingDatabase(ctx, func(store *db.DB) error {
 		tokens, err := store.Tokens(ctx)
 		if err != nil {
 			return err
@@ -80,7 +80,7 @@ type revokeTokenCommand struct {
 }
 
 func (c *revokeTokenCommand) Run(ctx context.Context, parent *tokenCommand) error {
-	return parent.withExisting(ctx, func(store *db.DB) error {
+	return parent.withExistingDatabase(ctx, func(store *db.DB) error {
 		if err := store.RevokeToken(ctx, c.Name); err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -88,8 +88,8 @@ func (c *revokeTokenCommand) Run(ctx context.Context, parent *tokenCommand) erro
 	})
 }
 
-// closeGate makes everyone sign in, and on the first such start gives someone the means to.
-func closeGate(ctx context.Context, gate *auth.Gate, tell io.Writer) error {
+// requireSignIn closes the gate. If the server has never had a token, it makes one for an admin and prints it.
+func requireSignIn(ctx context.Context, gate *auth.Gate, tell io.Writer) error {
 	wasOpen, err := gate.IsOpen(ctx)
 	gate.Close()
 	if !wasOpen {

@@ -65,8 +65,8 @@ func TestTheFirstAdminTokenIsPrintedOnce(t *testing.T) {
 	require.NoError(t, err)
 	defer store.Close()
 	var first, second strings.Builder
-	require.NoError(t, closeGate(t.Context(), auth.NewGate(store), &first))
-	require.NoError(t, closeGate(t.Context(), auth.NewGate(store), &second))
+	require.NoError(t, requireSignIn(t.Context(), auth.NewGate(store), &first))
+	require.NoError(t, requireSignIn(t.Context(), auth.NewGate(store), &second))
 	require.Empty(t, second.String())
 	caller, err := auth.NewGate(store).ByToken(t.Context(), regexp.MustCompile(`sw_\w+`).FindString(first.String()))
 	require.NoError(t, err)

@@ -9,7 +9,7 @@ import (
 	"stallwatch/internal/fault"
 )
 
-// ErrUnknownShare does not say which it is, so that a revoked link tells nothing.
+// ErrUnknownShare is the same for every reason, so that no one can learn whether a link once existed.
 var ErrUnknownShare = fault.New(fault.NotFound, "this link has expired, was revoked, or never existed")
 
 // Kind is the kind of page that a share link opens.
@@ -30,7 +30,7 @@ type Subject struct {
 	Base string `json:"base,omitempty"`
 }
 
-// OfRuns tells runs from reports.
+// OfRuns reports whether Head and Base are runs, and not reports.
 func (s Subject) OfRuns() bool { return s.Kind == Run || s.Kind == RunComparison }
 
 // Share is a link that opens one page without signing in.

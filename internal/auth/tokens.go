@@ -27,7 +27,7 @@ const (
 // ErrUnknownToken means that no such token or session is in force.
 var ErrUnknownToken = fault.New(fault.NotFound, "there is no such token")
 
-// Token is a named credential, less its secret.
+// Token is a named credential, without its secret.
 type Token struct {
 	Name    string     `json:"name"`
 	Role    Role       `json:"role"`
@@ -85,11 +85,16 @@ func (g *Gate) CreateToken(ctx context.Context, name string, role Role) (string,
 	switch {
 	case role < Reader:
 		return "", fault.InField("role", "a token needs a role: reader, writer or admin")
-	case strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+	case !isTokenName(name):
 		return "", fault.InField("name", "a token needs a name of one line and at most 100 characters")
 	}
 	secret := TokenPrefix + strings.ToLower(rand.Text())
 	return secret, g.store.AddToken(ctx, Token{Name: name, Role: role, Created: time.Now()}, hash(secret))
+}
+
+func isTokenName(name string) bool {
+	onlyDots := strings.Trim(name, ".") == "" // as a segment of a URL's path, "." and ".." would vanish
+	return !onlyDots && utf8.RuneCountInString(name) <= maxName && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // ByToken identifies the holder of a token.
@@ -103,7 +108,8 @@ func (g *Gate) ByToken(ctx context.Context, secret string) (Caller, error) {
 
 // SignIn exchanges a token for a session's secret. The session ends when the token is revoked.
 func (g *Gate) SignIn(ctx context.Context, token string) (session string, err error) {
-	session, now := rand.Text(), time.Now()
+	session = rand.Text()
+	now := time.Now()
 	return session, g.store.AddSession(ctx, hash(session), hash(token), now, now.Add(SessionLife))
 }
 
@@ -123,6 +129,7 @@ func (g *Gate) SignOut(ctx context.Context, session string) error {
 	return g.store.DeleteSession(ctx, hash(session))
 }
 
+// admit notes a token's use, and returns its holder.
 func (g *Gate) admit(ctx context.Context, token Token) Caller {
 	if token.Used == nil || time.Since(*token.Used) > useResolution {
 		// A busy database or a full disk must not keep a reader out. The next request tries again.

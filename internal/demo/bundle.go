@@ -52,7 +52,7 @@ type generator struct {
 
 // Bundle returns the sample as a gzipped tar.
 func Bundle() ([]byte, error) {
-	g := generator{rand.New(rand.NewPCG(1, 5)), map[string][]byte{"README.txt": []byte(readme)}}
+	g := generator{random: rand.New(rand.NewPCG(1, 5)), files: map[string][]byte{"README.txt": []byte(readme)}}
 	start := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
 	for _, phase := range phases {
 		clocks := map[int]time.Time{}
@@ -82,6 +82,7 @@ func (g generator) write(path, format string, args ...any) {
 	g.files[path] = fmt.Appendf(g.files[path], format, args...)
 }
 
+// about returns so many seconds, with 2.5% of noise.
 func (g generator) about(seconds float64) time.Duration {
 	return time.Duration(seconds * (1 + 0.025*g.random.NormFloat64()) * float64(time.Second))
 }
@@ -98,7 +99,8 @@ func (g generator) request(deployment string, j job, start time.Time) time.Time 
 		now = now.Add(took)
 		g.write(fmt.Sprintf("%s/instance%d/server.log", deployment, j.instance), "[%s] [%s] finished in %.4f seconds\n", now.Format("01-02 15:04:05"), stage.name, took.Seconds())
 	}
-	inference, end := now.Sub(start), now.Add(g.about(1.1))
+	inference := now.Sub(start)
+	end := now.Add(g.about(1.1))
 	g.write(deployment+"/results.jsonl",
 		`{"deployment": %q, "scenario": %q, "instance": %d, "success": true, "latency_s": %.3f, "inference_time_s": %.3f, "started_at_epoch": %.3f, "finished_at_epoch": %.3f}`+"\n",
 		deployment, j.scenario, j.instance, end.Sub(start).Seconds(), inference.Seconds(), float64(start.UnixMilli())/1e3, float64(end.UnixMilli())/1e3)

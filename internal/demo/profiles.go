@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	tracedSteps, layers = 5, 12
+	tracedSteps = 5
+	layers      = 12
 	// Of the time that sharing the host adds, this much is communication and the rest is the host's.
 	communicationShare = 0.85
 )
@@ -27,9 +28,11 @@ func (g generator) profile(deployment string, jobs []job, start time.Time, ends 
 	g.write(path, "timestamp, index, utilization.gpu [%%], power.draw [W], clocks.current.sm [MHz]\n")
 	for at := start.Add(-30 * time.Second); at.Before(ends[0].Add(30 * time.Second)); at = at.Add(10 * time.Second) {
 		for gpu := range 2 {
-			utilization, power, clock := 0.0, 72.0, 345.0
+			utilization, power, clock := 0.0, 72.0, 345.0 // an idle GPU's
 			if at.After(start) && at.Before(ends[0]) {
-				utilization, power, clock = 99-6*g.random.Float64(), 640/jobs[0].slowdown+40*g.random.Float64(), 1980-15*float64(g.random.IntN(3))
+				utilization = 99 - 6*g.random.Float64()
+				power = 640/jobs[0].slowdown + 40*g.random.Float64()
+				clock = 1980 - 15*float64(g.random.IntN(3))
 			}
 			g.write(path, "%s, %d, %.0f %%, %.2f W, %.0f MHz\n", at.Format("2006/01/02 15:04:05.000"), gpu, utilization, power, clock)
 		}
@@ -39,7 +42,8 @@ func (g generator) profile(deployment string, jobs []job, start time.Time, ends 
 // trace writes a few denoising steps, as the PyTorch profiler would.
 func (g generator) trace(path string, j job, rank int) {
 	const stepsInRequest = 30
-	layer, added := denoiseSeconds[j.scenario]/stepsInRequest/layers, 0.83*(j.slowdown-1)
+	layer := denoiseSeconds[j.scenario] / stepsInRequest / layers
+	added := 0.83 * (j.slowdown - 1)
 	work := []struct {
 		category, name string
 		share          float64
@@ -66,6 +70,10 @@ func (g generator) trace(path string, j job, rank int) {
 				now = end
 			}
 		}
-		event("user_annotation", fmt.Sprint("ProfilerStep#", step), began, now, map[bool]string{false: ",", true: "\n]}\n"}[step == tracedSteps-1])
+		separator := ","
+		if step == tracedSteps-1 {
+			separator = "\n]}\n"
+		}
+		event("user_annotation", fmt.Sprint("ProfilerStep#", step), began, now, separator)
 	}
 }

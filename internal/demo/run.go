@@ -36,7 +36,8 @@ func Run() []byte {
 	t.event(0, "generated", `{"note":"Stallwatch generated every record of this run. Nothing in it was measured."}`)
 	t.attempt(0, preempted, 143)
 	t.now = t.now.Add(95 * time.Second)
-	t.attempt(preempted/saveEvery*saveEvery, lastStep, 0)
+	const lastSaved = preempted - preempted%saveEvery
+	t.attempt(lastSaved, lastStep, 0)
 	return t.lines
 }
 
@@ -113,17 +114,20 @@ func (t *trainer) advance(to time.Time, load float64) {
 	if t.sampled.Before(t.now.Add(-every)) {
 		t.sampled = t.now
 	}
-	for t.now = to; !t.sampled.Add(every).After(to); {
+	t.now = to
+	for !t.sampled.Add(every).After(to) {
 		t.sampled = t.sampled.Add(every)
 		for gpu := range ranks {
 			busy := load * (1 + 0.02*t.random.NormFloat64())
-			reading := span.Record{Kind: span.Metric, Attrs: fmt.Appendf(nil, `{"host":%q,"gpu":%d}`, runHost, gpu)}
-			reading.Name, reading.Value = "gpu.utilization_pct", math.Round(100*busy)
-			t.add(reading, t.sampled, t.sampled)
-			reading.Name, reading.Value = "gpu.power_w", math.Round(110+590*busy)
-			t.add(reading, t.sampled, t.sampled)
+			t.sample(gpu, "gpu.utilization_pct", 100*busy)
+			t.sample(gpu, "gpu.power_w", 110+590*busy)
 		}
 	}
+}
+
+func (t *trainer) sample(gpu int, name string, value float64) {
+	attrs := fmt.Appendf(nil, `{"host":%q,"gpu":%d}`, runHost, gpu)
+	t.add(span.Record{Kind: span.Metric, Name: name, Value: math.Round(value), Attrs: attrs}, t.sampled, t.sampled)
 }
 
 func (t *trainer) event(rank int, name, attrs string) {
@@ -132,6 +136,9 @@ func (t *trainer) event(rank int, name, attrs string) {
 
 func (t *trainer) add(r span.Record, start, end time.Time) {
 	t.seq[r.Rank]++
-	r.Source, r.Seq, r.Start, r.End = fmt.Sprint("generated-", r.Rank), t.seq[r.Rank], start.UnixNano(), end.UnixNano()
+	r.Source = fmt.Sprint("generated-", r.Rank)
+	r.Seq = t.seq[r.Rank]
+	r.Start = start.UnixNano()
+	r.End = end.UnixNano()
 	t.lines = r.Append(t.lines)
 }

@@ -24,19 +24,30 @@ type Store struct {
 	// Bucket is nil if archives stay in the folder.
 	Bucket *Bucket
 
-	folder, incoming, doubts string
+	folder    string
+	incoming  string // for files that are still being written
+	unsettled string // for the marks of MarkUnsettled
 }
 
-// View is for reading a store that a server may be using.
-func View(folder string) *Store {
-	return &Store{folder: folder, incoming: filepath.Join(folder, "incoming"), doubts: filepath.Join(folder, "doubts")}
+// OpenReadOnly changes nothing on disk, so it is safe beside a running server.
+func OpenReadOnly(folder string) *Store {
+	return &Store{
+		folder:    folder,
+		incoming:  filepath.Join(folder, "incoming"),
+		unsettled: filepath.Join(folder, "doubts"), // existing data folders have it under this name
+	}
 }
 
 // Open creates the folder if need be, and clears what a killed process left half written.
 func Open(folder string) (*Store, error) {
-	s := View(folder)
-	if err := errors.Join(os.RemoveAll(s.incoming), os.MkdirAll(s.incoming, 0o700), os.MkdirAll(s.doubts, 0o700)); err != nil {
+	s := OpenReadOnly(folder)
+	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err
+	}
+	for _, path := range []string{s.incoming, s.unsettled} {
+		if err := os.MkdirAll(path, 0o700); err != nil {
+			return nil, err
+		}
 	}
 	return s, SyncFolder(filepath.Dir(folder))
 }
@@ -90,7 +101,8 @@ func (s *Store) copyInto(ctx context.Context, hash, folder string) (*Staged, err
 		return nil, err
 	}
 	defer content.Close()
-	defer context.AfterFunc(ctx, func() { _ = content.Close() })() // which ends the copy
+	stop := context.AfterFunc(ctx, func() { _ = content.Close() }) // closing it ends the copy
+	defer stop()
 	staged, err := stage(content, folder)
 	if err == nil && staged.Hash != hash {
 		staged.Discard()
@@ -115,8 +127,8 @@ func hashesIn(folder string) (hashes []string, err error) {
 	return hashes, err
 }
 
-// Ship moves an archive from the folder to the bucket.
-func (s *Store) Ship(ctx context.Context, hash string) error {
+// MoveToBucket moves an archive from the folder to the bucket.
+func (s *Store) MoveToBucket(ctx context.Context, hash string) error {
 	file, err := os.Open(s.path(hash))
 	if err != nil {
 		return ignoreAbsence(err)
@@ -130,21 +142,6 @@ func (s *Store) Ship(ctx context.Context, hash string) error {
 
 // RemoveLocal deletes an archive from the folder, if it is there.
 func (s *Store) RemoveLocal(hash string) error { return ignoreAbsence(os.Remove(s.path(hash))) }
-
-// Doubt notes an archive whose record is about to be added or removed. What
-// is still in doubt after a kill may belong to no report. Only such archives are
-// ever cleared away, so a database that was restored to an earlier day harms none.
-func (s *Store) Doubt(hash string) error {
-	return os.WriteFile(filepath.Join(s.doubts, hash), nil, 0o600)
-}
-
-// Settle ends a doubt.
-func (s *Store) Settle(hash string) error {
-	return ignoreAbsence(os.Remove(filepath.Join(s.doubts, hash)))
-}
-
-// Doubts lists the archives in doubt.
-func (s *Store) Doubts() ([]string, error) { return hashesIn(s.doubts) }
 
 func ignoreAbsence(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {

@@ -40,7 +40,7 @@ func NewBucket(address string) (*Bucket, error) {
 		}
 	}
 	endpoint, err := url.Parse(cmp.Or(strings.TrimSuffix(query.Get("endpoint"), "/"), "https://s3.amazonaws.com"))
-	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || *endpoint != (url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host}) {
+	if err != nil || !isOrigin(endpoint) {
 		return nil, errors.New("the endpoint must be of the form https://HOST or http://HOST:PORT")
 	}
 	id, secret := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")
@@ -49,9 +49,15 @@ func NewBucket(address string) (*Bucket, error) {
 	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
 		Creds:  credentials.NewStaticV4(id, secret, os.Getenv("AWS_SESSION_TOKEN")),
-		Secure: endpoint.Scheme == "https", Region: query.Get("region"), MaxRetries: 3,
+		Secure: endpoint.Scheme == "https", Region: query.Get("region"),
+		MaxRetries: 3, // the client's own tries of one request; the queue retries for longer
 	})
-	return &Bucket{client, u.Host, strings.Trim(u.Path, "/")}, err
+	return &Bucket{client: client, name: u.Host, prefix: strings.Trim(u.Path, "/")}, err
+}
+
+// isOrigin reports whether a URL is http or https and a host, with nothing more.
+func isOrigin(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && *u == url.URL{Scheme: u.Scheme, Host: u.Host}
 }
 
 func (b *Bucket) key(hash string) string { return path.Join(b.prefix, hash) }

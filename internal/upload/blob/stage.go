@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"syscall"
 )
 
 // Staged is an archive that is on disk but not yet in the store.
@@ -25,11 +24,13 @@ func stage(r io.Reader, folder string) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	staged, hash := &Staged{path: file.Name()}, sha256.New()
-	if staged.Size, err = io.CopyBuffer(io.MultiWriter(file, hash), r, make([]byte, 256<<10)); err == nil {
+	staged := &Staged{path: file.Name()}
+	hash := sha256.New()
+	staged.Size, err = io.CopyBuffer(io.MultiWriter(file, hash), r, make([]byte, 256<<10))
+	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		staged.Discard()
 		return nil, err
 	}
@@ -48,22 +49,4 @@ func (s *Store) Commit(staged *Staged) error {
 // Discard removes the archive unless it was committed.
 func (s *Staged) Discard() {
 	_ = os.Remove(s.path) // whatever stays is cleared by the next Open
-}
-
-// Free is the room on the folder's disk, in bytes. Some file systems do not say.
-func (s *Store) Free() (free int64, isKnown bool) {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(s.folder, &disk) != nil || disk.Blocks == 0 {
-		return 0, false
-	}
-	return int64(disk.Bavail * uint64(disk.Bsize)), true
-}
-
-// SyncFolder makes a folder's entries survive a power cut.
-func SyncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -9,8 +9,12 @@ import (
 )
 
 const (
-	maxName, maxTag, maxNote = 200, 100, 4000
-	maxTags                  = 32
+	// These are in characters.
+	maxName = 200
+	maxTag  = 100
+	maxNote = 4000
+
+	maxTags = 32
 )
 
 // About is what people say of a report.
@@ -21,14 +25,15 @@ type About struct {
 	Note string
 }
 
-// line makes a text one line of at most so many characters.
-func line(text string, limit int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+// oneLine makes a text one line of at most so many characters.
+func oneLine(text string, limit int) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	runes := []rune(strings.Join(words, " "))
 	return string(runes[:min(len(runes), limit)])
 }
 
 // TidyName makes a name one line of a bounded length.
-func TidyName(name string) string { return line(name, maxName) }
+func TidyName(name string) string { return oneLine(name, maxName) }
 
 // TidyTags splits texts at commas, and orders the distinct tags. key=value is the same as key:value.
 func TidyTags(texts ...string) []string {
@@ -38,7 +43,8 @@ func TidyTags(texts ...string) []string {
 			if !strings.Contains(tag, ":") {
 				tag = strings.Replace(tag, "=", ":", 1)
 			}
-			if tag = line(tag, maxTag); tag != "" {
+			tag = oneLine(tag, maxTag)
+			if tag != "" {
 				tags = append(tags, tag)
 			}
 		}
@@ -49,7 +55,10 @@ func TidyTags(texts ...string) []string {
 
 // Tidy returns an About as it is stored.
 func (a About) Tidy() (About, error) {
-	a = About{TidyName(a.Name), TidyTags(a.Tags...), strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(a.Note, ""), "\r\n", "\n"))}
+	a.Name = TidyName(a.Name)
+	a.Tags = TidyTags(a.Tags...)
+	a.Note = strings.ToValidUTF8(a.Note, "")
+	a.Note = strings.TrimSpace(strings.ReplaceAll(a.Note, "\r\n", "\n"))
 	switch {
 	case a.Name == "":
 		return a, fault.InField("name", "a report needs a name")
@@ -61,10 +70,11 @@ func (a About) Tidy() (About, error) {
 	return a, nil
 }
 
-// WithBundles adds what the bundle says of itself. What its sender said goes first.
+// WithBundles adds the name and tags from the bundle's own settings. A name or a tag's key that the sender gave wins.
 func (e Entry) WithBundles(name string, tags map[string]string) About {
 	about := e.About
-	if name = TidyName(name); name != "" && !e.Named {
+	name = TidyName(name)
+	if name != "" && !e.Named {
 		about.Name = name
 	}
 	var more []string
@@ -74,6 +84,8 @@ func (e Entry) WithBundles(name string, tags map[string]string) About {
 		}
 	}
 	more = TidyTags(more...)
-	about.Tags = TidyTags(slices.Concat(e.Tags, more[:max(0, min(len(more), maxTags-len(e.Tags)))])...)
+	room := max(0, maxTags-len(e.Tags))
+	more = more[:min(len(more), room)]
+	about.Tags = TidyTags(slices.Concat(e.Tags, more)...)
 	return about
 }

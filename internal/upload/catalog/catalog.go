@@ -45,7 +45,7 @@ type Entry struct {
 	Error      string
 	// ArchiveExpired says that retention has removed the uploaded bytes.
 	ArchiveExpired bool
-	// Attempts counts the server's deaths that the analysis may have caused.
+	// Attempts counts how often the server died while this bundle's reader was using much memory.
 	Attempts int
 	// Verdict is that of the default view, kept so that lists need no facts. It is nil until Ready.
 	Verdict *report.Verdict

@@ -10,20 +10,22 @@ import (
 	"stallwatch/internal/upload/catalog"
 )
 
-const keepEvery = time.Minute
+const tidyEvery = time.Minute
 
 // Delete removes a report and its archive, and stops its analysis. A bucket's copy goes soon after.
 func (q *Queue) Delete(ctx context.Context, id string) error {
-	q.archives.Lock()
-	defer q.archives.Unlock()
+	q.archivesMutex.Lock()
+	defer q.archivesMutex.Unlock()
 	entry, err := q.store.Entry(ctx, id)
 	if err != nil {
 		return err
 	}
-	forget := func() error { return q.store.Delete(ctx, id) }
-	if err = q.drop(entry.Hash, forget); limit.IsDiskFull(err) {
-		// Deleting is the way out of a full disk, but takes a little room itself.
-		err = errors.Join(q.blobs.RemoveLocal(entry.Hash), q.drop(entry.Hash, forget))
+	deleteRow := func() error { return q.store.Delete(ctx, id) }
+	err = q.removeArchive(entry.Hash, deleteRow)
+	if limit.IsDiskFull(err) {
+		// Deleting is the way out of a full disk, but takes a little room itself. So the archive goes first.
+		freeErr := q.blobs.RemoveLocal(entry.Hash)
+		err = errors.Join(freeErr, q.removeArchive(entry.Hash, deleteRow))
 	}
 	if err == nil {
 		q.release(id)
@@ -31,96 +33,106 @@ func (q *Queue) Delete(ctx context.Context, id string) error {
 	return err
 }
 
-// drop removes an archive once forget has removed the record of it. The caller holds q.archives.
-func (q *Queue) drop(hash string, forget func() error) error {
-	defer nudge(q.chores)
-	if err := q.blobs.Doubt(hash); err != nil {
+// removeArchive removes an archive once updateDatabase has removed the reference to it. The caller holds archivesMutex.
+func (q *Queue) removeArchive(hash string, updateDatabase func() error) error {
+	defer wakeUp(q.wakeArchives)
+	if err := q.blobs.MarkUnsettled(hash); err != nil {
 		return err
 	}
-	if err := forget(); err != nil {
+	if err := updateDatabase(); err != nil {
 		return err
 	}
-	if err := q.blobs.RemoveLocal(hash); err != nil || q.blobs.Bucket != nil {
+	if err := q.blobs.RemoveLocal(hash); err != nil {
 		return err
 	}
-	return q.blobs.Settle(hash)
+	if q.blobs.Bucket != nil {
+		return nil // it stays marked until removeOrphans has deleted the bucket's copy
+	}
+	return q.blobs.MarkSettled(hash)
 }
 
-// keepArchives expires, clears and moves archives until ctx ends.
+// tidyArchives expires, clears and moves archives until ctx ends.
 // No other goroutine changes the bucket, so a put and a removal of one archive never race.
-func (q *Queue) keepArchives(ctx context.Context) {
-	every := min(keepEvery, cmp.Or(q.KeepFor, keepEvery))
+func (q *Queue) tidyArchives(ctx context.Context) {
+	every := min(tidyEvery, cmp.Or(q.KeepFor, tidyEvery))
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
-	tidy := func() error { return errors.Join(q.expire(ctx), q.settleDoubts(ctx), q.ship(ctx)) }
+	tidy := func() error { return errors.Join(q.expire(ctx), q.removeOrphans(ctx), q.moveToBucket(ctx)) }
 	for ctx.Err() == nil {
 		_ = q.retry(ctx, "the archives cannot be tidied or moved, which will be tried again", every, tidy) // it fails only when ctx ends
 		select {
 		case <-ticker.C:
-		case <-q.chores:
+		case <-q.wakeArchives:
 		case <-ctx.Done():
 		}
 	}
 }
 
 func (q *Queue) expire(ctx context.Context) error {
-	for q.KeepFor > 0 {
-		if err := q.expireOne(ctx); errors.Is(err, catalog.ErrNotFound) {
-			break
-		} else if err != nil {
+	if q.KeepFor <= 0 {
+		return nil
+	}
+	for {
+		err := q.expireOne(ctx)
+		if errors.Is(err, catalog.ErrNotFound) { // no other is old enough
+			return nil
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 func (q *Queue) expireOne(ctx context.Context) error {
-	q.archives.Lock()
-	defer q.archives.Unlock()
+	q.archivesMutex.Lock()
+	defer q.archivesMutex.Unlock()
 	entry, err := q.store.ArchivedBefore(ctx, time.Now().Add(-q.KeepFor))
 	if err != nil {
 		return err
 	}
-	if err := q.drop(entry.Hash, func() error { return q.store.ExpireArchive(ctx, entry.ID) }); err != nil {
+	if err := q.removeArchive(entry.Hash, func() error { return q.store.ExpireArchive(ctx, entry.ID) }); err != nil {
 		return err
 	}
 	q.log.Info("archive expired", "report", entry.ID, "bytes", entry.Size)
 	return nil
 }
 
-// settleDoubts removes the archives that a kill or a deletion has left without a report.
-func (q *Queue) settleDoubts(ctx context.Context) error {
-	hashes, err := q.blobs.Doubts()
+// removeOrphans removes the archives that a kill or a deletion has left without a report.
+func (q *Queue) removeOrphans(ctx context.Context) error {
+	hashes, err := q.blobs.Unsettled()
 	if err != nil {
 		return err
 	}
 	for _, hash := range hashes {
-		if err := q.settle(ctx, hash); err != nil {
+		if err := q.removeIfOrphan(ctx, hash); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (q *Queue) settle(ctx context.Context, hash string) error {
-	q.archives.Lock()
-	defer q.archives.Unlock()
+func (q *Queue) removeIfOrphan(ctx context.Context, hash string) error {
+	q.archivesMutex.Lock()
+	defer q.archivesMutex.Unlock()
 	_, err := q.store.Archived(ctx, hash)
 	if errors.Is(err, catalog.ErrNotFound) {
-		if err = q.blobs.RemoveLocal(hash); err == nil && q.blobs.Bucket != nil {
-			q.archives.Unlock() // uploads do not wait for the bucket; the same bytes sent now are shipped after this
+		err = q.blobs.RemoveLocal(hash)
+		if err == nil && q.blobs.Bucket != nil {
+			// Uploads must not wait for the bucket. If the same bytes arrive meanwhile,
+			// they stay in the folder until this goroutine moves them, which is after the removal.
+			q.archivesMutex.Unlock()
 			err = q.blobs.Bucket.Remove(ctx, hash)
-			q.archives.Lock()
+			q.archivesMutex.Lock()
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return q.blobs.Settle(hash)
+	return q.blobs.MarkSettled(hash)
 }
 
-// ship moves the archives that have been analysed to the bucket.
-func (q *Queue) ship(ctx context.Context) error {
+// moveToBucket moves the archives that have been analysed to the bucket.
+func (q *Queue) moveToBucket(ctx context.Context) error {
 	if q.blobs.Bucket == nil {
 		return nil
 	}
@@ -131,7 +143,7 @@ func (q *Queue) ship(ctx context.Context) error {
 	for _, hash := range hashes {
 		entry, err := q.store.Archived(ctx, hash)
 		if err == nil && !entry.Status.Pending() {
-			err = q.blobs.Ship(ctx, hash)
+			err = q.blobs.MoveToBucket(ctx, hash)
 		}
 		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 			return err

@@ -3,25 +3,16 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"io"
 	"log/slog"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
 	"stallwatch/internal/bundle"
-	"stallwatch/internal/fault"
 	"stallwatch/internal/upload/blob"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/internal/upload/isolate"
 )
-
-// ErrEmpty refuses an upload of no bytes.
-var ErrEmpty = fault.New(fault.Unusable, "the upload is empty")
 
 // Store is what the queue needs of the database.
 type Store interface {
@@ -45,7 +36,7 @@ type Store interface {
 	Outdated(ctx context.Context) ([]catalog.Entry, error)
 }
 
-// Queue is the way of an upload from its bytes to its facts.
+// Queue stores uploads, analyses them in turn, and looks after their archives.
 type Queue struct {
 	// Reading and Reader say how bundles are read, and KeepFor when archives expire, if ever. Set them before Run.
 	Reading bundle.Options
@@ -55,12 +46,13 @@ type Queue struct {
 	store Store
 	blobs *blob.Store
 	log   *slog.Logger
-	// wake rouses a worker, and chores the keeper of archives.
-	wake, chores chan struct{}
+	// A value on one of these wakes a worker, or the goroutine of tidyArchives.
+	wakeWorker, wakeArchives chan struct{}
 
-	// archives keeps a deletion from removing an archive that was just sent again.
-	archives  sync.Mutex
-	reopening sync.Mutex
+	// archivesMutex keeps a deletion from removing an archive that was just sent again.
+	archivesMutex sync.Mutex
+	// traceMutex lets one trace be read at a time.
+	traceMutex sync.Mutex
 
 	mutex    sync.Mutex
 	running  map[string]*job
@@ -70,58 +62,16 @@ type Queue struct {
 // New returns a queue that accepts uploads at once, and analyses them during Run.
 func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
 	return &Queue{
-		Reading: bundle.Options{Attachments: true},
-		store:   store, blobs: blobs, log: log, wake: make(chan struct{}, 1), chores: make(chan struct{}, 1),
-		running: map[string]*job{}, finished: make(chan struct{}),
+		Reading:      bundle.Options{Attachments: true},
+		store:        store,
+		blobs:        blobs,
+		log:          log,
+		wakeWorker:   make(chan struct{}, 1),
+		wakeArchives: make(chan struct{}, 1),
+		running:      map[string]*job{},
+		finished:     make(chan struct{}),
 	}
 }
-
-// Upload is a bundle on its way in. All but Body may be empty.
-type Upload struct {
-	Name, FileName string
-	Tags           []string
-	By             string
-	Body           io.Reader
-}
-
-// Submit returns once the upload is safe on disk and in the queue. Bytes that
-// were sent before give their entry, and isNew is false.
-func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry, isNew bool, err error) {
-	staged, err := q.blobs.Stage(upload.Body)
-	if err != nil {
-		return entry, false, err
-	}
-	defer staged.Discard()
-	if staged.Size == 0 {
-		return entry, false, ErrEmpty
-	}
-	fileName := catalog.TidyName(upload.FileName[strings.LastIndexAny(upload.FileName, `/\`)+1:])
-	name := catalog.TidyName(upload.Name)
-	about, err := catalog.About{Name: cmp.Or(name, catalog.TidyName(archiveEnding.ReplaceAllString(fileName, "")), "Untitled bundle"), Tags: upload.Tags}.Tidy()
-	if err != nil {
-		return entry, false, err
-	}
-	fresh := catalog.Entry{
-		ID: strings.ToLower(rand.Text()[:20]), Hash: staged.Hash, Size: staged.Size, Created: time.Now(), UploadedBy: upload.By,
-		About: about, Named: name != "", FileName: cmp.Or(fileName, "results.jsonl"),
-	}
-
-	q.archives.Lock()
-	defer q.archives.Unlock()
-	defer nudge(q.chores) // which settles the doubt
-	if err := q.blobs.Doubt(staged.Hash); err != nil {
-		return entry, false, err
-	}
-	if err := q.blobs.Commit(staged); err != nil {
-		return entry, false, err
-	}
-	// The archive is in the store now, so it gets its entry even if the sender has gone.
-	entry, err = q.store.Enqueue(context.WithoutCancel(ctx), fresh)
-	nudge(q.wake)
-	return entry, entry.ID == fresh.ID, err
-}
-
-var archiveEnding = regexp.MustCompile(`(?i)(\.tar)?(\.(gz|tgz|zst|xz|bz2|zip))?$`)
 
 // Wait returns an entry once it is no longer pending.
 func (q *Queue) Wait(ctx context.Context, id string) (catalog.Entry, error) {
@@ -151,7 +101,7 @@ func (q *Queue) Progress(id string) float64 {
 	return 0
 }
 
-func nudge(sleeper chan struct{}) {
+func wakeUp(sleeper chan struct{}) {
 	select {
 	case sleeper <- struct{}{}:
 	default:
@@ -166,7 +116,7 @@ func (q *Queue) release(id string) {
 		j.cancel()
 		delete(q.running, id)
 	}
-	nudge(q.chores)
+	wakeUp(q.wakeArchives)
 	close(q.finished)
 	q.finished = make(chan struct{})
 }

@@ -9,11 +9,11 @@ import (
 	"stallwatch/internal/upload/isolate"
 )
 
-func unwatched(isolate.Status) {}
+func ignoreStatus(isolate.Status) {}
 
 // Rebuild analyses a report's archive again. If that fails, the report stays as it was.
 func (q *Queue) Rebuild(ctx context.Context, entry catalog.Entry) error {
-	result, err := q.read(ctx, entry, isolate.Job{}, unwatched)
+	result, err := q.read(ctx, entry, isolate.Job{}, ignoreStatus)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,8 @@ func (q *Queue) rebuildOutdated(ctx context.Context) {
 		q.log.Error("outdated reports cannot be listed", "error", err)
 	}
 	for i, entry := range entries {
-		switch err := q.Rebuild(ctx, entry); {
+		err := q.Rebuild(ctx, entry)
+		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
@@ -41,15 +42,15 @@ func (q *Queue) rebuildOutdated(ctx context.Context) {
 // Trace reads one trace from a report's archive, and returns it gzipped in a file that has no name.
 // That can take as long as the analysis did and holds every event in memory, so calls take turns.
 func (q *Queue) Trace(ctx context.Context, entry catalog.Entry, trace string) (*os.File, error) {
-	q.reopening.Lock()
-	defer q.reopening.Unlock()
+	q.traceMutex.Lock()
+	defer q.traceMutex.Unlock()
 	scratch, err := q.blobs.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	job := isolate.Job{Trace: trace, Out: filepath.Join(scratch, "trace")}
-	if _, err := q.read(ctx, entry, job, unwatched); err != nil {
+	if _, err := q.read(ctx, entry, job, ignoreStatus); err != nil {
 		return nil, err
 	}
 	return os.Open(job.Out)

@@ -16,10 +16,10 @@ import (
 	"stallwatch/internal/upload/isolate"
 )
 
+// A reader cannot crash the server, but a container that runs out of memory may be killed whole. So if the server dies
+// while a reader holds more than heavyMemory, that counts as an attempt at its bundle, and maxAttempts of them fail it.
 const (
-	// A reader cannot crash the server, but a container that runs out of memory may be killed whole.
-	// So a death counts against a bundle whose reader had over heavy bytes, and maxAttempts of them fail it.
-	heavy       = 256 << 20
+	heavyMemory = 256 << 20
 	maxAttempts = 3
 )
 
@@ -39,7 +39,7 @@ func (q *Queue) Run(ctx context.Context, workers int) error {
 	for range workers {
 		group.Go(func() { q.work(ctx) })
 	}
-	group.Go(func() { q.keepArchives(ctx) })
+	group.Go(func() { q.tidyArchives(ctx) })
 	group.Go(func() { q.rebuildOutdated(ctx) })
 	group.Wait()
 	return q.store.Requeue(context.WithoutCancel(ctx), true)
@@ -50,12 +50,12 @@ func (q *Queue) work(ctx context.Context) {
 		entry, err := q.claim(ctx)
 		if err != nil { // the queue is empty, or ctx has ended
 			select {
-			case <-q.wake:
+			case <-q.wakeWorker:
 			case <-ctx.Done():
 			}
 			continue
 		}
-		nudge(q.wake) // there may be more, for another worker
+		wakeUp(q.wakeWorker) // there may be more, for another worker
 		q.process(ctx, entry)
 	}
 }
@@ -140,24 +140,28 @@ func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (catal
 		q.mutex.Lock()
 		j.progress = max(j.progress, status.Progress)
 		q.mutex.Unlock()
-		if status.Memory > heavy && !counted {
+		if status.Memory > heavyMemory && !counted {
 			counted = q.store.CountAttempt(ctx, entry.ID) == nil
 		}
 	})
 }
 
 // read does a job on an entry's archive.
-func (q *Queue) read(ctx context.Context, entry catalog.Entry, job isolate.Job, watch func(isolate.Status)) (result catalog.Result, err error) {
+func (q *Queue) read(ctx context.Context, entry catalog.Entry, job isolate.Job, watch func(isolate.Status)) (catalog.Result, error) {
 	if entry.ArchiveExpired {
-		return result, catalog.ErrExpired
+		return catalog.Result{}, catalog.ErrExpired
 	}
-	job.Name, job.Options = entry.FileName, q.Reading
-	if job.Options.TempDir, err = q.blobs.Scratch(); err != nil {
-		return result, err
+	scratch, err := q.blobs.Scratch()
+	if err != nil {
+		return catalog.Result{}, err
 	}
-	defer os.RemoveAll(job.Options.TempDir)
-	if job.Path, err = q.blobs.Fetch(ctx, entry.Hash, job.Options.TempDir); err != nil {
-		return result, err
+	defer os.RemoveAll(scratch)
+	job.Path, err = q.blobs.Fetch(ctx, entry.Hash, scratch)
+	if err != nil {
+		return catalog.Result{}, err
 	}
+	job.Name = entry.FileName
+	job.Options = q.Reading
+	job.Options.TempDir = scratch
 	return q.Reader.Run(ctx, job, watch)
 }

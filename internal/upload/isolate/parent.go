@@ -42,8 +42,10 @@ func (r Reader) Run(ctx context.Context, job Job, watch func(Status)) (catalog.R
 	// In a group of its own it misses a terminal's Ctrl-C, and can be killed together with an nsys.
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGKILL) }
-	var printed opening
-	child.Args[0], child.Stderr, child.WaitDelay = os.Args[0], &printed, time.Second
+	var printed firstBytes
+	child.Stderr = &printed
+	child.Args[0] = os.Args[0] // so that ps shows our name, and not /proc/self/exe
+	child.WaitDelay = time.Second
 	in, err := child.StdinPipe()
 	if err != nil {
 		return catalog.Result{}, err
@@ -55,9 +57,9 @@ func (r Reader) Run(ctx context.Context, job Job, watch func(Status)) (catalog.R
 	if err := child.Start(); err != nil {
 		return catalog.Result{}, err
 	}
-	last, err := converse(order{job, r.Work}, in, out, watch)
-	_ = child.Cancel() // before Wait, while the group's number is still its own
-	_ = child.Wait()   // the outcome counts, not the status
+	last, err := exchange(request{job, r.Work}, in, out, watch)
+	_ = child.Cancel() // before Wait, after which the group's id could be another's
+	_ = child.Wait()   // its last message says how it went, and its exit status adds nothing
 	switch {
 	case ctx.Err() != nil:
 		return catalog.Result{}, ctx.Err()
@@ -68,23 +70,28 @@ func (r Reader) Run(ctx context.Context, job Job, watch func(Status)) (catalog.R
 	return last.outcome()
 }
 
-func converse(o order, in io.Writer, out io.Reader, watch func(Status)) (message, error) {
-	err := gob.NewEncoder(in).Encode(o)
-	for from := gob.NewDecoder(out); err == nil; {
+// exchange sends the request, passes each status to watch, and returns the last message.
+func exchange(r request, in io.Writer, out io.Reader, watch func(Status)) (message, error) {
+	if err := gob.NewEncoder(in).Encode(r); err != nil {
+		return message{}, err
+	}
+	child := gob.NewDecoder(out)
+	for {
 		var m message
-		if err = from.Decode(&m); m.Done {
+		err := child.Decode(&m)
+		if err != nil || m.Done {
 			return m, err
 		}
 		watch(m.Status)
 	}
-	return message{}, err
 }
 
-// opening keeps the start of what is written to it.
-type opening []byte
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
 
-func (o *opening) Write(p []byte) (int, error) {
+func (b *firstBytes) Write(p []byte) (int, error) {
 	const size = 4 << 10
-	*o = append(*o, p[:min(len(p), size-len(*o))]...)
+	room := size - len(*b)
+	*b = append(*b, p[:min(len(p), room)]...)
 	return len(p), nil
 }
