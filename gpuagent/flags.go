@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -42,19 +42,6 @@ func (f spoolFlags) folder(server *client.Client) spool.Spool {
 	return spool.Spool(filepath.Join(defaultSpools(), url.PathEscape(strings.ToLower(address))))
 }
 
-func defaultSpools() string { return userFolder("XDG_STATE_HOME", ".local/state", "spool") }
-
-func cacheFolder(name string) string { return userFolder("XDG_CACHE_HOME", ".cache", name) }
-
-// userFolder follows the XDG convention. For a user with no home it gives one in the working folder.
-func userFolder(variable, inHome, name string) string {
-	base := os.Getenv(variable)
-	if !filepath.IsAbs(base) {
-		base = filepath.Join(os.Getenv("HOME"), inHome)
-	}
-	return filepath.Join(base, "stallwatch", name)
-}
-
 type byteSize int64
 
 func (b *byteSize) UnmarshalText(text []byte) error {
@@ -77,28 +64,9 @@ func (f sampleFlags) config() (sampler.Config, error) {
 	if f.SampleEvery < shortest {
 		return sampler.Config{}, fmt.Errorf("--sample-every must be %v or more", shortest)
 	}
-	config := sampler.Config{Every: f.SampleEvery, GPUs: f.GPUs}
-	if f.GPUs == "" {
-		var isSet bool
-		if config.GPUs, isSet = os.LookupEnv("CUDA_VISIBLE_DEVICES"); !isSet {
-			config.GPUs = "all"
-		}
+	visible, isSet := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	if !isSet {
+		visible = "all"
 	}
-	return config, nil
-}
-
-// wrapped returns the command that follows the flags, on the agent's own streams.
-func wrapped(words []string) (*exec.Cmd, error) {
-	switch {
-	case len(words) > 0 && words[0] == "--":
-		words = words[1:]
-	case len(words) > 0 && strings.HasPrefix(words[0], "-"):
-		return nil, fmt.Errorf("unknown flag %s", words[0])
-	}
-	if len(words) == 0 {
-		return nil, errors.New("give a command after --")
-	}
-	command := exec.Command(words[0], words[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return command, nil
+	return sampler.Config{Every: f.SampleEvery, GPUs: cmp.Or(f.GPUs, visible)}, nil
 }

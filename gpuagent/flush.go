@@ -45,7 +45,7 @@ func (c *flushCommand) Run(to streams) error {
 	return nil
 }
 
-// nameOtherSpools helps one who ran with a wrong or an old --server.
+// nameOtherSpools helps a user whose job ran with another --server, and whose records are therefore in another folder.
 func nameOtherSpools(log *log.Logger) {
 	folders, _ := os.ReadDir(defaultSpools()) // there may be none
 	for _, folder := range folders {

@@ -47,7 +47,8 @@ func (j *job) take(lines []byte) {
 	for _, line := range span.Lines(lines) {
 		r, err := j.parser.Parse(line)
 		if err != nil {
-			if j.invalid++; j.invalid == 1 {
+			j.invalid++
+			if j.invalid == 1 {
 				j.log.Printf("the command sent a line that is no record: %v", err)
 			}
 			continue
@@ -55,7 +56,8 @@ func (j *job) take(lines []byte) {
 		j.lastSeen[r.Rank] = max(j.lastSeen[r.Rank], r.End)
 		_, _ = j.accounts.Add(&r) // accounts in memory cannot fail
 		class := classOf(&r)
-		j.batch[class] = append(append(j.batch[class], line...), '\n')
+		j.batch[class] = append(j.batch[class], line...)
+		j.batch[class] = append(j.batch[class], '\n')
 	}
 	if j.outbox != nil {
 		j.outbox.Add(j.batch)
@@ -80,7 +82,7 @@ func (j *job) hurry() {
 	}
 }
 
-// ranks are those that have sent records, or else the agent's own.
+// ranks gives the latest time of each rank that has sent records. If none has, it gives the agent's own rank.
 func (j *job) ranks() map[int]int64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -97,7 +99,7 @@ func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ra
 func (j *job) end(at int64, status, broken int) {
 	var lines []byte
 	for rank, last := range j.ranks() {
-		// A rank's clock is tied to the wall clock at another moment than ours, and it may outlive its launcher.
+		// A rank's last record may be later than at: its clock differs a little from ours, and it may outlive its launcher.
 		lines = append(lines, j.source.Event("job_end", rank, max(at, last), record.Attrs{"exit_code": status})...)
 	}
 	if lost := broken + j.invalid; lost > 0 {

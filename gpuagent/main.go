@@ -50,13 +50,18 @@ func main() {
 	// A closed standard error, as after `| head`, must not end the agent before its command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	child.KeepIgnoring()
-	// Job templates leave variables empty where they mean unset.
+	unsetEmptySettings()
+	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
+}
+
+// unsetEmptySettings is for job templates, which leave a variable empty where they mean it to be unset.
+func unsetEmptySettings() {
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "STALLWATCH_") {
+		name, value, _ := strings.Cut(variable, "=")
+		if value == "" && strings.HasPrefix(name, "STALLWATCH_") {
 			os.Unsetenv(name)
 		}
 	}
-	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
 }
 
 func run(args []string, to streams) int {

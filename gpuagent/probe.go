@@ -17,11 +17,12 @@ func (c *probeCommand) Run(to streams) error {
 	if c.Steps < 1 {
 		return errors.New("--steps must be 1 or more")
 	}
-	command, err := wrapped([]string{"--", c.Python, "-m", "stallwatch.reference.probe", "--steps", strconv.Itoa(c.Steps)})
+	command, err := commandAfterFlags([]string{"--", c.Python, "-m", "stallwatch.reference.probe", "--steps", strconv.Itoa(c.Steps)})
 	if err != nil {
 		return err
 	}
-	command.Env, command.Stdout = os.Environ(), to.err // the table is the result
+	command.Env = os.Environ()
+	command.Stdout = to.err // standard output is kept for the summary, which is the result
 	c.RunName = cmp.Or(c.RunName, newRunName("probe"))
 	return c.supervise(command, to.out, to.log)
 }

@@ -35,7 +35,8 @@ func (to streams) progress(task string, total int64, inBytes bool) *progress {
 func (p *progress) set(done int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.done = done; p.bar != nil {
+	p.done = done
+	if p.bar != nil {
 		_ = p.bar.Set64(done) // a bar that cannot be drawn harms nothing
 	} else if time.Since(p.logged) >= logProgressEvery {
 		p.logged = time.Now()

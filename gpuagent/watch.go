@@ -16,7 +16,7 @@ type watchCommand struct {
 }
 
 func (c *watchCommand) Run(to streams) error {
-	command, err := wrapped(c.Command)
+	command, err := commandAfterFlags(c.Command)
 	if err != nil {
 		return err
 	}
@@ -32,12 +32,16 @@ func (c *watchCommand) Run(to streams) error {
 		return err
 	}
 	var failure error
-	sampling.Source, sampling.Rank, sampling.Log = record.NewSource(), func() int { return 0 }, to.log
+	sampling.Source = record.NewSource()
+	sampling.Rank = func() int { return 0 }
+	sampling.Log = to.log
 	sampling.Emit = func(lines []byte) {
-		if failure == nil {
-			if _, failure = file.Write(lines); failure != nil {
-				to.log.Printf("no more samples are written: %v", failure)
-			}
+		if failure != nil {
+			return
+		}
+		_, failure = file.Write(lines)
+		if failure != nil {
+			to.log.Printf("no more samples are written: %v", failure)
 		}
 	}
 	samples := sampler.Start(sampling)

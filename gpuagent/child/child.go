@@ -45,7 +45,8 @@ func Run(command *exec.Cmd, onSignal func()) (Ending, error) {
 	defer witness.stop()
 
 	for len(arrivals) > 0 {
-		if s := (<-arrivals).signal; !slices.Contains(ignored, s) {
+		s := (<-arrivals).signal
+		if !slices.Contains(ignored, s) {
 			ending := Ending{Status: statusSignalled + int(s), Interrupted: s == syscall.SIGINT}
 			return ending, fmt.Errorf("%v before the command could start", s)
 		}
@@ -75,7 +76,8 @@ func wait(command *exec.Cmd, arrivals <-chan arrival, witness *witness) (Ending,
 		select {
 		case a := <-arrivals:
 			gotInterrupt = gotInterrupt || a.signal == syscall.SIGINT
-			if !witness.saw(a) || !inOurGroup(command.Process) {
+			commandGotIt := witness.alsoGot(a) && inOurGroup(command.Process)
+			if !commandGotIt {
 				_ = command.Process.Signal(a.signal) // it may have just ended
 			}
 		case err := <-ended:
@@ -90,33 +92,6 @@ func wait(command *exec.Cmd, arrivals <-chan arrival, witness *witness) (Ending,
 			return Ending{Status: statusSignalled + int(state.Signal()), Interrupted: interrupted}, nil
 		}
 	}
-}
-
-// interruptFollows waits briefly for the agent's own SIGINT: the command may have died of Ctrl-C before we saw ours.
-func interruptFollows(arrivals <-chan arrival) bool {
-	timeout := time.After(250 * time.Millisecond)
-	for {
-		select {
-		case a := <-arrivals:
-			if a.signal == syscall.SIGINT {
-				return true
-			}
-		case <-timeout:
-			return false
-		}
-	}
-}
-
-// DieOfInterrupt ends the agent by SIGINT. A shell stops its script on Ctrl-C only if the program that it waits for
-// dies of the signal; a status of 130 means to it that the program handled it. It returns where SIGINT cannot kill.
-func DieOfInterrupt() {
-	// The kernel spares a container's first process.
-	if os.Getpid() == 1 || slices.Contains(ignored, syscall.SIGINT) {
-		return
-	}
-	signal.Reset(syscall.SIGINT)
-	_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
-	time.Sleep(time.Second) // another thread may be the one that takes it
 }
 
 const signalQueue = 64

@@ -14,9 +14,9 @@ import (
 
 const (
 	// A scheduler signals a job's processes one after another, within about this time.
-	sweep = 25 * time.Millisecond
-	// A witness that takes longer than this is given up.
-	patience = 3 * time.Second
+	signalSpread = 25 * time.Millisecond
+	// A witness that takes longer than this to answer is stopped.
+	witnessTimeout = 3 * time.Second
 )
 
 // witness tells a signal that was sent to the agent alone from one that was sent to the whole job,
@@ -31,13 +31,16 @@ type witness struct {
 	answers *os.File
 	lines   *bufio.Scanner
 	seen    map[syscall.Signal]bool
-	// matched is when each signal was last taken from seen. The shell lists a quick repeat only once.
+	// matched is when each signal was last taken from seen. The shell prints a quick repeat
+	// only once, so one line of its stands for every arrival before that time.
 	matched map[syscall.Signal]time.Time
 }
 
-// witnessLoop answers each line with a dot. A trap ends `read` as the end of input does, so it leaves a mark.
+// witnessLoop answers each line of input with a dot, and exits when the input ends.
+// A trapped signal also makes `read` fail, so each trap sets hit to tell the two apart.
 const witnessLoop = `while :; do hit=; if read -r line; then echo .; elif [ -z "$hit" ]; then exit; fi; done`
 
+// startWitness never fails: a witness whose shell could not start sees no signals.
 func startWitness(signals []os.Signal) *witness {
 	var script strings.Builder
 	for _, s := range signals {
@@ -45,29 +48,35 @@ func startWitness(signals []os.Signal) *witness {
 	}
 	w := &witness{seen: map[syscall.Signal]bool{}, matched: map[syscall.Signal]time.Time{}}
 	w.shell = exec.Command("/bin/sh", "-c", script.String()+witnessLoop)
-	w.shell.Env, w.shell.Dir = []string{}, "/"
-	answers, theirs, err := os.Pipe()
+	w.shell.Env = []string{}
+	w.shell.Dir = "/"
+	answers, shellOutput, err := os.Pipe()
 	if err != nil {
 		return w
 	}
-	defer theirs.Close()
-	w.shell.Stdout = theirs
-	if w.ask, err = w.shell.StdinPipe(); err != nil || w.shell.Start() != nil {
+	defer shellOutput.Close()
+	w.shell.Stdout = shellOutput
+	w.ask, err = w.shell.StdinPipe()
+	if err == nil {
+		err = w.shell.Start()
+	}
+	if err != nil {
 		answers.Close()
 		return w
 	}
-	w.answers, w.lines = answers, bufio.NewScanner(answers)
-	w.listen() // its traps are set once it answers
+	w.answers = answers
+	w.lines = bufio.NewScanner(answers)
+	w.poll() // its traps are set once it answers
 	return w
 }
 
-// listen notes all that the witness has got so far.
-func (w *witness) listen() {
+// poll notes the signals that the shell has printed, up to its dot.
+func (w *witness) poll() {
 	if w.answers == nil {
 		return
 	}
 	_, _ = io.WriteString(w.ask, "\n") // a failure shows as no answer
-	_ = w.answers.SetReadDeadline(time.Now().Add(patience))
+	_ = w.answers.SetReadDeadline(time.Now().Add(witnessTimeout))
 	for w.lines.Scan() {
 		number, err := strconv.Atoi(w.lines.Text())
 		if err != nil {
@@ -78,11 +87,13 @@ func (w *witness) listen() {
 	w.stop()
 }
 
-// saw reports whether a signal that the agent got has reached the witness too.
-func (w *witness) saw(a arrival) bool {
-	time.Sleep(time.Until(a.at.Add(sweep)))
-	if w.listen(); w.seen[a.signal] {
-		w.seen[a.signal], w.matched[a.signal] = false, time.Now()
+// alsoGot reports whether a signal that the agent got has reached the witness too.
+func (w *witness) alsoGot(a arrival) bool {
+	time.Sleep(time.Until(a.at.Add(signalSpread)))
+	w.poll()
+	if w.seen[a.signal] {
+		w.seen[a.signal] = false
+		w.matched[a.signal] = time.Now()
 	}
 	return a.at.Before(w.matched[a.signal])
 }

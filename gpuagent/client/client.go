@@ -28,14 +28,19 @@ type Client struct {
 // New checks a server's URL. It makes no contact.
 func New(server, token string) (*Client, error) {
 	base, err := url.Parse(strings.TrimRight(strings.TrimSpace(server), "/"))
-	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Hostname() == "" || base.RawQuery != "" || base.Fragment != "" {
+	if err != nil || !isServerURL(base) {
 		return nil, fmt.Errorf("--server %q is not a URL such as http://127.0.0.1:8080", server)
 	}
-	return &Client{base, strings.TrimSpace(token), &http.Client{CheckRedirect: keepMethod}}, nil
+	return &Client{base: base, token: strings.TrimSpace(token), http: &http.Client{CheckRedirect: checkRedirect}}, nil
 }
 
-// keepMethod stops at a redirect that would turn a post into a GET, whose success would say nothing.
-func keepMethod(next *http.Request, earlier []*http.Request) error {
+func isServerURL(u *url.URL) bool {
+	isWeb := u.Scheme == "http" || u.Scheme == "https"
+	return isWeb && u.Hostname() != "" && u.RawQuery == "" && u.Fragment == ""
+}
+
+// checkRedirect stops at a redirect that would turn a POST into a GET, which could succeed with nothing delivered.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	const maxRedirects = 5
 	if next.Method != earlier[0].Method || len(earlier) > maxRedirects {
 		return http.ErrUseLastResponse
@@ -43,34 +48,11 @@ func keepMethod(next *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-// String is the server's URL, less any password.
+// String is the server's URL, without any password.
 func (c *Client) String() string {
 	shown := *c.base
 	shown.User = nil
 	return shown.String()
-}
-
-// Refusal is an answer other than success.
-type Refusal struct {
-	Status int
-	Reason string
-}
-
-func (r *Refusal) Error() string {
-	text := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", r.Status, http.StatusText(r.Status)))
-	if r.Reason != "" {
-		text += ": " + r.Reason
-	}
-	if r.Status == http.StatusUnauthorized {
-		text += " (set --token or STALLWATCH_TOKEN)"
-	}
-	return text
-}
-
-// IsFinal reports whether the same request would be refused again a moment later.
-func (r *Refusal) IsFinal() bool {
-	mayPass := r.Status >= http.StatusInternalServerError || r.Status == http.StatusRequestTimeout || r.Status == http.StatusTooManyRequests
-	return !mayPass
 }
 
 func (c *Client) request(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Request, error) {
@@ -116,6 +98,3 @@ func (c *Client) get(ctx context.Context, path string, query url.Values) ([]byte
 	}
 	return c.do(r)
 }
-
-// errForeign is for a success that came from something else, such as a proxy's sign-in page.
-var errForeign = &Refusal{http.StatusOK, "but not as a Stallwatch server does"}

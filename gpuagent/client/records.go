@@ -17,7 +17,7 @@ import (
 	"stallwatch/internal/training/span"
 )
 
-// Receipt is what a server made of some records. It has no more use for any of them.
+// Receipt is what a server did with some records. Neither the stored nor the rejected need sending again.
 type Receipt struct {
 	Stored, Rejected int
 	// Reason is why the first was rejected.
@@ -26,7 +26,9 @@ type Receipt struct {
 
 // Add counts another receipt in.
 func (r *Receipt) Add(more Receipt) {
-	*r = Receipt{r.Stored + more.Stored, r.Rejected + more.Rejected, cmp.Or(r.Reason, more.Reason)}
+	r.Stored += more.Stored
+	r.Rejected += more.Rejected
+	r.Reason = cmp.Or(r.Reason, more.Reason)
 }
 
 // RunURL is the address of a run's page.
@@ -90,15 +92,15 @@ func hasStatus(err error, status int) bool {
 	return ok && refusal.Status == status
 }
 
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (c *Client) post(ctx context.Context, run string, lines []byte) (Receipt, error) {
 	var body bytes.Buffer
-	packer := packers.Get().(*gzip.Writer)
+	packer := gzipWriters.Get().(*gzip.Writer)
 	packer.Reset(&body)
 	_, _ = packer.Write(lines) // writing to memory cannot fail
 	_ = packer.Close()
-	packers.Put(packer)
+	gzipWriters.Put(packer)
 
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -112,13 +114,14 @@ func (c *Client) post(ctx context.Context, run string, lines []byte) (Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
-	reply := span.Reply{Accepted: -1}
-	if json.Unmarshal(answer, &reply) != nil || reply.Accepted < 0 {
-		return Receipt{}, errForeign
+	reply := span.Reply{Accepted: -1} // it stays so if the answer has no such field
+	if err := json.Unmarshal(answer, &reply); err != nil || reply.Accepted < 0 {
+		return Receipt{}, errNotStallwatch
 	}
 	receipt := Receipt{Stored: reply.Accepted + reply.Duplicates}
 	if len(reply.Rejected) > 0 {
-		receipt.Rejected, receipt.Reason = max(reply.RejectedCount, len(reply.Rejected)), reply.Rejected[0].Message
+		receipt.Rejected = max(reply.RejectedCount, len(reply.Rejected))
+		receipt.Reason = reply.Rejected[0].Message
 	}
 	return receipt, nil
 }

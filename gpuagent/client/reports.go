@@ -34,11 +34,14 @@ func (r Report) Classifications() []string {
 }
 
 func parseReport(body []byte, err error) (Report, error) {
-	report := Report{JSON: body}
-	if err == nil && (json.Unmarshal(body, &report) != nil || report.ID == "") {
-		err = errForeign
+	if err != nil {
+		return Report{}, err
 	}
-	return report, err
+	report := Report{JSON: body}
+	if err := json.Unmarshal(body, &report); err != nil || report.ID == "" {
+		return Report{}, errNotStallwatch
+	}
+	return report, nil
 }
 
 // An upload may take any time, but not stand still for longer than this. That includes the server's sync to disk.
@@ -52,33 +55,35 @@ func (c *Client) Upload(ctx context.Context, bundle io.ReaderAt, size int64, que
 	defer cancel(nil)
 	stall := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
 	defer stall.Stop()
-	open := func() (io.ReadCloser, error) {
-		return io.NopCloser(&meter{from: io.NewSectionReader(bundle, 0, size), tell: func(sent int64) {
-			stall.Reset(stallTimeout)
-			progress(sent)
-		}}), nil
+	onProgress := func(sent int64) {
+		stall.Reset(stallTimeout)
+		progress(sent)
+	}
+	newBody := func() io.ReadCloser {
+		return io.NopCloser(&progressReader{from: io.NewSectionReader(bundle, 0, size), progress: onProgress})
 	}
 	r, err := c.request(ctx, http.MethodPost, "/api/v1/reports", query, nil)
 	if err != nil {
 		return Report{}, err
 	}
-	r.Body, _ = open()
-	r.GetBody, r.ContentLength = open, size
+	r.Body = newBody()
+	r.GetBody = func() (io.ReadCloser, error) { return newBody(), nil } // for a redirect
+	r.ContentLength = size
 	r.Header.Set("Content-Type", "application/octet-stream")
 	r.Header.Set("Expect", "100-continue") // a refusal then comes before the gigabytes, and not as a broken pipe
 	return parseReport(c.do(r))
 }
 
-type meter struct {
-	from io.Reader
-	sent int64
-	tell func(sent int64)
+type progressReader struct {
+	from     io.Reader
+	sent     int64
+	progress func(sent int64)
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *progressReader) Read(p []byte) (int, error) {
 	n, err := m.from.Read(p)
 	m.sent += int64(n)
-	m.tell(m.sent)
+	m.progress(m.sent)
 	return n, err
 }
 

@@ -2,6 +2,7 @@
 package inbox
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"net"
@@ -31,23 +32,34 @@ type Inbox struct {
 }
 
 // Listen calls take with whole lines, from one goroutine for each connection. They are valid until it returns.
-func Listen(take func(lines []byte)) (in *Inbox, err error) {
+func Listen(take func(lines []byte)) (*Inbox, error) {
+	var lastErr error
 	for _, parent := range []string{os.TempDir(), "/tmp", "/dev/shm"} {
 		if len(parent) > maxParent || !filepath.IsAbs(parent) {
 			continue
 		}
-		var folder string
-		if folder, err = os.MkdirTemp(parent, "gpuagent-"); err != nil {
+		listener, err := listenUnder(parent)
+		if err != nil {
+			lastErr = err
 			continue
 		}
-		in = &Inbox{take: take, accepted: make(chan struct{})}
-		if in.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(folder, "socket")}); err == nil {
-			go in.accept()
-			return in, nil
-		}
+		in := &Inbox{listener: listener, take: take, accepted: make(chan struct{})}
+		go in.accept()
+		return in, nil
+	}
+	return nil, lastErr
+}
+
+func listenUnder(parent string) (*net.UnixListener, error) {
+	folder, err := os.MkdirTemp(parent, "gpuagent-")
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(folder, "socket")})
+	if err != nil {
 		os.Remove(folder)
 	}
-	return nil, err
+	return listener, err
 }
 
 // Path is where to connect.
@@ -60,7 +72,7 @@ func (in *Inbox) accept() {
 		switch {
 		case err == nil:
 			in.serve(conn)
-		case errors.Is(err, os.ErrDeadlineExceeded):
+		case errors.Is(err, os.ErrDeadlineExceeded): // set by Close
 			in.acceptWaiting()
 			return
 		default: // out of file descriptors, for now
@@ -70,7 +82,7 @@ func (in *Inbox) accept() {
 }
 
 // acceptWaiting empties the backlog, where a short-lived process may have left all its records.
-// Accept cannot do that: it either waits, or past its deadline does not look.
+// Go's Accept cannot do that: without a deadline it blocks, and after one it fails without looking.
 func (in *Inbox) acceptWaiting() {
 	raw, err := in.listener.SyscallConn()
 	if err != nil {
@@ -100,27 +112,28 @@ func (in *Inbox) serve(conn *net.UnixConn) {
 	})
 }
 
+// read passes on as many whole lines at once as have arrived. It drops a line that is cut off or longer than the buffer.
 func (in *Inbox) read(conn *net.UnixConn) {
-	buffer, filled, tooLong := make([]byte, bufferSize), 0, false
+	reader := bufio.NewReaderSize(conn, bufferSize)
 	for {
-		n, err := conn.Read(buffer[filled:])
-		filled += n
-		if end := bytes.LastIndexByte(buffer[:filled], '\n') + 1; end > 0 {
-			start := 0
-			if tooLong {
-				start, tooLong = bytes.IndexByte(buffer, '\n')+1, false
-				in.broken.Add(1)
-			}
-			in.take(buffer[start:end])
-			filled = copy(buffer, buffer[end:filled])
-		} else if filled == len(buffer) {
-			filled, tooLong = 0, true
+		first, err := reader.ReadSlice('\n')
+		isBroken := err != nil && len(first) > 0
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = reader.ReadSlice('\n')
+		}
+		if isBroken {
+			in.broken.Add(1)
 		}
 		if err != nil {
-			if filled > 0 || tooLong {
-				in.broken.Add(1)
-			}
 			return
+		}
+		if !isBroken {
+			in.take(first)
+		}
+		buffered, _ := reader.Peek(reader.Buffered()) // neither call can fail within what is buffered
+		if end := bytes.LastIndexByte(buffered, '\n') + 1; end > 0 {
+			in.take(buffered[:end])
+			_, _ = reader.Discard(end)
 		}
 	}
 }
@@ -132,11 +145,12 @@ func (in *Inbox) Close(linger time.Duration) (broken int) {
 	<-in.accepted
 	in.listener.Close()
 	os.Remove(filepath.Dir(in.Path()))
-	defer time.AfterFunc(linger, func() {
+	hangUp := time.AfterFunc(linger, func() {
 		for conn := range in.conns.Range {
 			_ = conn.(*net.UnixConn).CloseRead() // what is already in the socket can still be read
 		}
-	}).Stop()
+	})
+	defer hangUp.Stop()
 	in.readers.Wait()
 	return int(in.broken.Load())
 }

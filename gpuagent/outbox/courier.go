@@ -34,9 +34,9 @@ func (c *courier) send(ctx context.Context, run string, lines []byte) error {
 	return nil
 }
 
-// carry delivers segments in order, and returns the first error. It stops when the server is out of reach,
+// sendSegments delivers segments in order, and returns the first error. It stops when the server is out of reach,
 // but goes on past a file that cannot be read and a run that is refused, so that neither holds up the others.
-func (c *courier) carry(ctx context.Context, segments []spool.Segment) error {
+func (c *courier) sendSegments(ctx context.Context, segments []spool.Segment) error {
 	var first error
 	note := func(err error) {
 		if spool.IsGone(err) {

@@ -31,7 +31,7 @@ func (c *courier) flushOnce(ctx context.Context, from spool.Spool) error {
 	deliveredBefore := c.delivered
 	c.missed = false
 	segments, listErr := from.List()
-	err := c.carry(ctx, segments)
+	err := c.sendSegments(ctx, segments)
 	switch {
 	case err != nil && c.delivered > deliveredBefore:
 		return retry.Progressed(err)

@@ -11,7 +11,6 @@ import (
 
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/spool"
-	"stallwatch/internal/figure"
 )
 
 const (
@@ -35,9 +34,9 @@ type Config struct {
 	Limit int64
 	// Server may be nil. The records then stay in the spool.
 	Server *client.Client
-	// CountLine makes the record that says how many others were dropped.
-	CountLine func(dropped int) []byte
-	Log       *log.Logger
+	// DropRecord makes the record that says how many others were dropped.
+	DropRecord func(dropped int) []byte
+	Log        *log.Logger
 }
 
 // Outbox takes one run's records. Its methods may be called from any goroutine, and only Close waits.
@@ -46,24 +45,25 @@ type Outbox struct {
 	writer *spool.Writer
 
 	mu   sync.Mutex
-	held Batch
-	// stranded is what the disk would not take. It goes to the server from memory.
-	stranded           Batch
-	dropped, uncounted int
-	hurryUntil         time.Time
+	held Batch // not yet written to the spool
+	// unwritable is what the disk would not take. It goes to the server from memory.
+	unwritable Batch
+	// dropped counts the records that had no room, and unreportedDrops those that no DropRecord covers yet.
+	dropped, unreportedDrops int
+	hurryUntil               time.Time
 
-	// Each of these holds one wake-up call.
+	// A value on one of these wakes a goroutine early.
 	writeNow, sendNow, retryNow chan struct{}
-	// These are closed in turn.
+	// These are closed in turn: by Close, after the last write, and after the last delivery.
 	closing, written, sent chan struct{}
-	abandon                context.CancelFunc
+	stopSending            context.CancelFunc
 }
 
 // Start begins writing and sending. It also delivers what other runs have left in the spool.
 func Start(config Config) *Outbox {
-	ctx, abandon := context.WithCancel(context.Background())
+	ctx, stopSending := context.WithCancel(context.Background())
 	o := &Outbox{
-		Config: config, writer: config.Spool.NewWriter(config.Run, config.Limit, config.CountLine), abandon: abandon,
+		Config: config, writer: config.Spool.NewWriter(config.Run, config.Limit, config.DropRecord), stopSending: stopSending,
 		writeNow: make(chan struct{}, 1), sendNow: make(chan struct{}, 1), retryNow: make(chan struct{}, 1),
 		closing: make(chan struct{}), written: make(chan struct{}), sent: make(chan struct{}),
 	}
@@ -90,23 +90,24 @@ func (o *Outbox) Add(batch Batch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for class, lines := range batch {
-		if o.hold(&o.held[class], lines); len(o.held[class]) >= burst {
+		o.hold(&o.held[class], lines)
+		if len(o.held[class]) >= burst {
 			wake(o.writeNow)
 		}
 	}
 }
 
-// hold needs the lock.
+// hold appends lines to a buffer, or drops them if it is full. The caller holds o.mu.
 func (o *Outbox) hold(in *[]byte, lines []byte) {
 	if len(*in)+len(lines) <= maxHeld {
 		*in = append(*in, lines...)
 		return
 	}
-	o.dropped += count(lines)
-	o.uncounted += count(lines)
+	o.dropped += countLines(lines)
+	o.unreportedDrops += countLines(lines)
 }
 
-func count(lines []byte) int { return bytes.Count(lines, []byte{'\n'}) }
+func countLines(lines []byte) int { return bytes.Count(lines, []byte{'\n'}) }
 
 // Hurry sends what there is at once, and what follows as it comes: the job may be about to vanish.
 func (o *Outbox) Hurry() {
@@ -117,67 +118,6 @@ func (o *Outbox) Hurry() {
 	wake(o.retryNow)
 }
 
-func (o *Outbox) keepWriting() {
-	defer close(o.written)
-	var sayFailing, sayFull sync.Once
-	for pause, isLast := writeEvery, false; !isLast; {
-		select {
-		case <-time.After(pause):
-		case <-o.writeNow:
-		case <-o.closing:
-			isLast = true
-		}
-		if err := o.write(isLast); err != nil {
-			sayFailing.Do(func() { o.Log.Printf("the spool cannot be written, so records wait in memory: %v", err) })
-		}
-		if o.writer.Dropped() > 0 {
-			sayFull.Do(func() {
-				o.Log.Printf("the spool has reached its %s; phases and samples are dropped first", figure.Bytes(o.Limit))
-			})
-		}
-		wake(o.sendNow)
-		o.mu.Lock()
-		if pause = writeEvery; time.Now().Before(o.hurryUntil) {
-			pause = hurryEvery
-		}
-		if isLast {
-			o.dropped += o.writer.Dropped()
-		}
-		o.mu.Unlock()
-	}
-}
-
-func (o *Outbox) write(isLast bool) (failure error) {
-	o.mu.Lock()
-	batch := o.held
-	o.held = Batch{}
-	if o.uncounted > 0 {
-		batch[spool.Event], o.uncounted = append(batch[spool.Event], o.CountLine(o.uncounted)...), 0
-	}
-	if isLast { // the disk may have come back
-		for class, lines := range o.stranded {
-			batch[class], o.stranded[class] = append(batch[class], lines...), nil
-		}
-	}
-	o.mu.Unlock()
-	for _, class := range []spool.Class{spool.Event, spool.Step, spool.Detail} {
-		if rest, err := o.writer.Append(class, batch[class]); err != nil {
-			failure = err
-			o.strand(class, rest)
-		}
-	}
-	if failure != nil {
-		return failure
-	}
-	return o.writer.CountDrops(isLast)
-}
-
-func (o *Outbox) strand(class spool.Class, lines []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.hold(&o.stranded[class], lines)
-}
-
 // Outcome is what became of the records that did not reach the server.
 type Outcome struct {
 	// Spooled wait for a flush or the next run. Dropped are lost.
@@ -186,10 +126,11 @@ type Outcome struct {
 	Stuck bool
 }
 
-// Close writes the last records, and delivers for no longer than the allowance.
-func (o *Outbox) Close(allowance time.Duration) Outcome {
+// Close writes the last records, and delivers for no longer than the timeout.
+func (o *Outbox) Close(timeout time.Duration) Outcome {
 	close(o.closing)
-	defer time.AfterFunc(allowance, o.abandon).Stop()
+	deadline := time.AfterFunc(timeout, o.stopSending)
+	defer deadline.Stop()
 	outcome := make(chan Outcome, 1)
 	go func() {
 		<-o.sent
@@ -199,7 +140,7 @@ func (o *Outbox) Close(allowance time.Duration) Outcome {
 	select {
 	case result := <-outcome:
 		return result
-	case <-time.After(allowance + diskAllowance):
+	case <-time.After(timeout + diskAllowance):
 		return Outcome{Stuck: true}
 	}
 }
@@ -207,14 +148,14 @@ func (o *Outbox) Close(allowance time.Duration) Outcome {
 func (o *Outbox) outcome() (result Outcome) {
 	o.Spool.Tidy()
 	segments, _ := o.writer.Segments() // a spool that cannot be listed has been reported
-	for _, g := range segments {
-		result.Spooled += g.Count
+	for _, segment := range segments {
+		result.Spooled += segment.Count
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	result.Dropped = o.dropped
-	for _, lines := range o.stranded {
-		result.Dropped += count(lines)
+	for _, lines := range o.unwritable {
+		result.Dropped += countLines(lines)
 	}
 	return result
 }

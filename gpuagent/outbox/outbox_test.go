@@ -41,7 +41,7 @@ func start(t *testing.T, folder string, serve http.HandlerFunc) *Outbox {
 	require.NoError(t, err)
 	return Start(Config{
 		Run: "r", Spool: spool.Spool(folder), Limit: 1e6, Server: server, Log: log.New(io.Discard, "", 0),
-		CountLine: func(dropped int) []byte { return fmt.Appendln(nil, dropped) },
+		DropRecord: func(dropped int) []byte { return fmt.Appendln(nil, dropped) },
 	})
 }
 

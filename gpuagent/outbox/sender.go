@@ -94,18 +94,11 @@ func isClosed(c chan struct{}) bool {
 
 // deliver sends this run's records, and then some of what others have left.
 func (s *sender) deliver(ctx context.Context, isLast bool) error {
-	if err := s.sendStranded(ctx); err != nil {
+	if err := s.sendUnwritable(ctx); err != nil {
 		return err
 	}
-	for again := true; again; again = isLast && s.courier.missed { // another agent may seal a segment, and then fail
-		own, _ := s.writer.Segments() // a spool that cannot be listed cannot be written, which is reported
-		s.courier.missed = false
-		if err := cmp.Or(ctx.Err(), s.courier.carry(ctx, own)); err != nil {
-			return err
-		}
-		if len(own) > 0 {
-			s.contacted = time.Now()
-		}
+	if err := s.sendOwn(ctx, isLast); err != nil {
+		return err
 	}
 	if time.Since(s.contacted) > contactEvery {
 		if err := s.courier.send(ctx, s.Run, nil); err != nil {
@@ -116,17 +109,34 @@ func (s *sender) deliver(ctx context.Context, isLast bool) error {
 	return s.sendLeftovers(ctx, isLast)
 }
 
-func (s *sender) sendStranded(ctx context.Context) error {
+func (s *sender) sendOwn(ctx context.Context, isLast bool) error {
+	for {
+		own, _ := s.writer.Segments() // a spool that cannot be listed cannot be written, which is reported
+		s.courier.missed = false
+		if err := cmp.Or(ctx.Err(), s.courier.sendSegments(ctx, own)); err != nil {
+			return err
+		}
+		if len(own) > 0 {
+			s.contacted = time.Now()
+		}
+		// Another agent may take one of our segments and then fail to send it, so the last delivery lists them again.
+		if !isLast || !s.courier.missed {
+			return nil
+		}
+	}
+}
+
+func (s *sender) sendUnwritable(ctx context.Context) error {
 	for class := range spool.Classes {
 		s.mu.Lock()
-		lines := s.stranded[class]
-		s.stranded[class] = nil
+		lines := s.unwritable[class]
+		s.unwritable[class] = nil
 		s.mu.Unlock()
 		for len(lines) > 0 {
 			end := min(len(lines), burst)
-			end += bytes.IndexByte(lines[end-1:], '\n')
+			end += bytes.IndexByte(lines[end-1:], '\n') // on to the end of that line
 			if err := s.courier.send(ctx, s.Run, lines[:end]); err != nil {
-				s.strand(class, lines)
+				s.keepUnwritable(class, lines)
 				return err
 			}
 			lines = lines[end:]
@@ -137,22 +147,32 @@ func (s *sender) sendStranded(ctx context.Context) error {
 
 func (s *sender) sendLeftovers(ctx context.Context, isLast bool) error {
 	if len(s.leftovers) == 0 && time.Since(s.searched) > searchEvery {
-		all, _ := s.Spool.List() // flush reports what cannot be listed
-		s.leftovers = slices.DeleteFunc(all, func(g spool.Segment) bool {
-			return s.writer.Wrote(g) || (!s.searched.IsZero() && time.Since(g.Created) < searchEvery)
-		})
-		s.searched = time.Now()
+		s.findLeftovers()
 	}
-	for began := time.Now(); len(s.leftovers) > 0 && (isLast || time.Since(began) < leftoverTurn); {
-		g := s.leftovers[0]
-		switch err := s.courier.carry(ctx, s.leftovers[:1]); {
+	began := time.Now()
+	for len(s.leftovers) > 0 && (isLast || time.Since(began) < leftoverTurn) {
+		run := s.leftovers[0].Run
+		err := s.courier.sendSegments(ctx, s.leftovers[:1])
+		switch {
 		case err == nil:
 			s.leftovers = s.leftovers[1:]
 		case ctx.Err() != nil:
 			return err
 		default: // another run's trouble must not slow this one; the next search finds it again
-			s.leftovers = slices.DeleteFunc(s.leftovers, func(other spool.Segment) bool { return other.Run == g.Run })
+			s.leftovers = slices.DeleteFunc(s.leftovers, func(other spool.Segment) bool { return other.Run == run })
 		}
 	}
 	return nil
+}
+
+func (s *sender) findLeftovers() {
+	isFirstSearch := s.searched.IsZero()
+	all, _ := s.Spool.List() // flush reports what cannot be listed
+	for _, segment := range all {
+		isAbandoned := isFirstSearch || time.Since(segment.Created) >= searchEvery
+		if isAbandoned && !s.writer.Wrote(segment) {
+			s.leftovers = append(s.leftovers, segment)
+		}
+	}
+	s.searched = time.Now()
 }

@@ -15,7 +15,7 @@ import (
 const (
 	reportEnding = ".nsys-rep"
 	exportEnding = ".sqlite"
-	// Two exports of one report need not be equal, so each is kept this long for a repeat to send the same bytes.
+	// Two exports of one report may differ. Each is kept this long, so that uploading again sends the same bytes.
 	keepExports = 7 * 24 * time.Hour
 )
 
@@ -30,36 +30,36 @@ func hasExportBeside(path string) bool {
 }
 
 // Convert returns the SQLite export of an Nsight Systems report. Any other file, or one that fails to convert, is returned as it is.
-func (o Options) Convert(ctx context.Context, file File) File {
-	stem, isReport := strings.CutSuffix(file.Name, reportEnding)
+func (o Options) Convert(ctx context.Context, member Member) Member {
+	stem, isReport := strings.CutSuffix(member.Name, reportEnding)
 	if !isReport {
-		return file
+		return member
 	}
 	if o.Nsys == "" {
-		o.Log.Printf("%q goes unconverted: nsys is not on the PATH, and --nsys is not set", file.Name)
-		return file
+		o.Log.Printf("%q goes unconverted: nsys is not on the PATH, and --nsys is not set", member.Name)
+		return member
 	}
-	path, err := o.export(ctx, file)
+	path, err := o.export(ctx, member)
 	var info os.FileInfo
 	if err == nil {
 		info, err = os.Stat(path)
 	}
 	if err != nil {
-		o.Log.Printf("%q goes unconverted: %v", file.Name, err)
-		return file
+		o.Log.Printf("%q goes unconverted: %v", member.Name, err)
+		return member
 	}
-	return File{stem + exportEnding, path, info.Size()}
+	return Member{Name: stem + exportEnding, Path: path, Size: info.Size()}
 }
 
-func (o Options) export(ctx context.Context, file File) (string, error) {
+func (o Options) export(ctx context.Context, member Member) (string, error) {
 	hash := sha256.New()
-	if err := copyFile(ctx, hash, file); err != nil {
+	if err := copyFile(ctx, hash, member); err != nil {
 		return "", err
 	}
 	path := filepath.Join(o.Cache, fmt.Sprintf("%x%s", hash.Sum(nil), exportEnding))
-	isKept := os.Chtimes(path, time.Now(), time.Now()) == nil
-	o.forgetOldExports()
-	if isKept {
+	isCached := os.Chtimes(path, time.Now(), time.Now()) == nil // touching it also keeps it for another week
+	o.removeOldExports()
+	if isCached {
 		return path, nil
 	}
 	if err := os.MkdirAll(o.Cache, 0o700); err != nil {
@@ -70,11 +70,11 @@ func (o Options) export(ctx context.Context, file File) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	report, err := filepath.Abs(file.Path) // so that it cannot pass for a flag
+	report, err := filepath.Abs(member.Path) // so that it cannot pass for a flag
 	if err != nil {
 		return "", err
 	}
-	o.Log.Printf("converting %q", file.Name)
+	o.Log.Printf("converting %q", member.Name)
 	output := filepath.Join(scratch, "export"+exportEnding)
 	if err := nsysrep.Convert(ctx, o.Nsys, report, output); err != nil {
 		return "", err
@@ -82,7 +82,7 @@ func (o Options) export(ctx context.Context, file File) (string, error) {
 	return path, os.Rename(output, path)
 }
 
-func (o Options) forgetOldExports() {
+func (o Options) removeOldExports() {
 	entries, _ := os.ReadDir(o.Cache) // there may be no cache yet
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepExports {

@@ -30,15 +30,15 @@ type Options struct {
 	Log         *log.Logger
 }
 
-// File is a file to upload, under a name in the bundle.
-type File struct {
+// Member is a file to upload, under a name in the bundle.
+type Member struct {
 	Name, Path string
 	Size       int64
 }
 
 // List returns a folder's files in a fixed order, and logs what it leaves out. Like the analysis,
 // it follows links to files, but not links to folders, which may loop.
-func List(ctx context.Context, folder string, o Options) (files []File, err error) {
+func List(ctx context.Context, folder string, o Options) (members []Member, err error) {
 	root, err := filepath.EvalSymlinks(folder)
 	if err != nil {
 		return nil, err
@@ -71,28 +71,28 @@ func List(ctx context.Context, folder string, o Options) (files []File, err erro
 		case hasExportBeside(path):
 			o.Log.Printf("left out %q: its export is beside it", name)
 		default:
-			files = append(files, o.Convert(ctx, File{Name: name, Path: path, Size: info.Size()}))
+			members = append(members, o.Convert(ctx, Member{Name: name, Path: path, Size: info.Size()}))
 		}
 		return nil
 	})
 	if len(leftOut) > 0 {
 		o.Log.Printf("left out %s of media or weights (%s), such as %q; --all keeps them", figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
 	}
-	return files, err
+	return members, err
 }
 
 // Write packs files as tar.zst, with no times, owners or modes. Their content is copied to progress too.
-func Write(ctx context.Context, to io.Writer, files []File, progress io.Writer) error {
+func Write(ctx context.Context, to io.Writer, members []Member, progress io.Writer) error {
 	packer, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1))
 	if err != nil {
 		return err
 	}
 	archive := tar.NewWriter(packer)
-	for _, file := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: file.Name, Size: file.Size, Mode: 0o644, ModTime: time.Unix(0, 0)}); err != nil {
+	for _, member := range members {
+		if err := archive.WriteHeader(&tar.Header{Name: member.Name, Size: member.Size, Mode: 0o644, ModTime: time.Unix(0, 0)}); err != nil {
 			return err
 		}
-		if err := copyFile(ctx, io.MultiWriter(archive, progress), file); err != nil {
+		if err := copyFile(ctx, io.MultiWriter(archive, progress), member); err != nil {
 			return err
 		}
 	}
@@ -100,15 +100,17 @@ func Write(ctx context.Context, to io.Writer, files []File, progress io.Writer) 
 }
 
 // copyFile copies as much as the file had when it was listed: a server may still be adding to its log.
-func copyFile(ctx context.Context, to io.Writer, file File) error {
-	content, err := os.Open(file.Path)
+func copyFile(ctx context.Context, to io.Writer, member Member) error {
+	content, err := os.Open(member.Path)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	defer context.AfterFunc(ctx, func() { content.Close() })()
-	if _, err = io.CopyN(to, content, file.Size); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s shrank while it was being packed", file.Path)
+	stop := context.AfterFunc(ctx, func() { content.Close() }) // closing it ends the copy
+	defer stop()
+	_, err = io.CopyN(to, content, member.Size)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s shrank while it was being packed", member.Path)
 	}
 	return cmp.Or(ctx.Err(), err)
 }

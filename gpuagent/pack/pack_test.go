@@ -61,8 +61,8 @@ func TestWhatIsPacked(t *testing.T) {
 
 func TestFileThatChangesWhilePacking(t *testing.T) {
 	path := testkit.Save(t, "server.log", []byte("12345"))
-	assert.NoError(t, Write(t.Context(), io.Discard, []File{{"grown", path, 3}}, io.Discard))
-	assert.ErrorContains(t, Write(t.Context(), io.Discard, []File{{"cut", path, 9}}, io.Discard), "server.log shrank")
+	assert.NoError(t, Write(t.Context(), io.Discard, []Member{{"grown", path, 3}}, io.Discard))
+	assert.ErrorContains(t, Write(t.Context(), io.Discard, []Member{{"cut", path, 9}}, io.Discard), "server.log shrank")
 }
 
 // This nsys never writes the same export twice.

@@ -45,11 +45,11 @@ func Unpack(parent string) (path string, err error) {
 	if len(filepath.SplitList(folder)) > 1 {
 		return "", fmt.Errorf("%s cannot be on PYTHONPATH", folder)
 	}
-	err = walk(func(name string, content []byte) error { return place(filepath.Join(folder, name), content) })
+	err = walk(func(name string, content []byte) error { return writeIfChanged(filepath.Join(folder, name), content) })
 	return filepath.Join(folder, "boot") + string(filepath.ListSeparator) + folder, err
 }
 
-func place(path string, content []byte) error {
+func writeIfChanged(path string, content []byte) error {
 	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, content) {
 		return nil
 	}

@@ -5,58 +5,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
 	"stallwatch/gpuagent/record"
 )
 
-// ReaderCommand is the first argument with which the agent starts itself to read GPUs.
-// Its main must then call ReadGPUs with the others.
-//
-// NVML is kept in a process of its own because a call can hang in the driver, beyond the reach of any
-// signal, and a function that the driver lacks ends the process. Either would cost the command's exit status.
-const ReaderCommand = "read-gpus"
-
 // The driver may take this long to start, or to answer, before the user is told.
-const gpuPatience = 30 * time.Second
-
-// reading is a line from the reader: a GPU's sample, or why there will be none.
-type reading struct {
-	GPU     int    `json:"gpu"`
-	Values  values `json:"values,omitempty"`
-	Problem string `json:"problem,omitempty"`
-}
-
-// ReadGPUs is the reader's process. It writes readings until its input ends, as it does when the agent dies.
-func ReadGPUs(args []string, in io.Reader, out io.Writer) {
-	if len(args) != 2 {
-		return
-	}
-	every, err := time.ParseDuration(args[0])
-	if err != nil || every <= 0 {
-		return
-	}
-	// Schedulers signal every process of a job, which may then go on for a long time.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
-	ended := make(chan struct{}, 2)
-	go func() {
-		_, _ = io.Copy(io.Discard, in)
-		ended <- struct{}{}
-	}()
-	go func() {
-		var writing sync.Mutex
-		pollGPUs(args[1], every, func(r reading) {
-			writing.Lock()
-			defer writing.Unlock()
-			_ = json.NewEncoder(out).Encode(r) // if the agent is gone, so is the input
-		})
-		ended <- struct{}{}
-	}()
-	<-ended
-}
+const driverTimeout = 30 * time.Second
 
 func (s *Sampler) sampleGPUs() {
 	reader, output, err := startReader(s.config)
@@ -70,14 +26,17 @@ func (s *Sampler) sampleGPUs() {
 		_ = reader.Process.Kill()
 		output.Close() // a process that is stuck in the driver would never close its end
 	}()
-	silence := time.AfterFunc(gpuPatience+s.config.Every, func() { s.config.Log.Print("the GPU driver does not answer; carrying on without GPU samples") })
+	silence := time.AfterFunc(driverTimeout+s.config.Every, func() {
+		s.config.Log.Print("the GPU driver does not answer; carrying on without GPU samples")
+	})
 	defer silence.Stop()
-	for readings := json.NewDecoder(output); ; {
+	readings := json.NewDecoder(output)
+	for {
 		var r reading
-		if readings.Decode(&r) != nil {
+		if err := readings.Decode(&r); err != nil {
 			break
 		}
-		silence.Reset(gpuPatience + s.config.Every)
+		silence.Reset(driverTimeout + s.config.Every)
 		if r.Problem != "" {
 			s.config.Log.Print(r.Problem)
 		} else {
@@ -111,6 +70,7 @@ func startReader(config Config) (*exec.Cmd, io.ReadCloser, error) {
 	}
 	reader := exec.Command(self, ReaderCommand, config.Every.String(), config.GPUs)
 	reader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the terminal's reach
+	// Nothing is written to its input, which closes when the agent dies and so ends the reader.
 	if _, err := reader.StdinPipe(); err != nil {
 		return nil, nil, err
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
-// The kernel counts CPU time in hundredths of a second, so a share of less than this is mostly rounding.
-const shortestShare = 100 * time.Millisecond
+// The kernel counts CPU time in hundredths of a second, so a share of a shorter time than this is mostly rounding.
+const shortestInterval = 100 * time.Millisecond
 
-// counter is how many seconds something was so, out of how many.
+// counter is a pair of running totals in seconds, such as the time that the CPUs were busy and their whole time.
 type counter struct{ part, whole float64 }
 
 // hostMeter turns the kernel's running totals into shares of the time since the last reading.
@@ -30,10 +30,12 @@ func newHostMeter() *hostMeter {
 }
 
 func (m *hostMeter) read() values {
-	sample, now := values{}, m.counters()
-	if time.Since(m.lastRead) >= shortestShare {
+	sample := values{}
+	if time.Since(m.lastRead) >= shortestInterval {
+		now := m.counters()
 		sample = shares(m.last, now)
-		m.last, m.lastRead = now, time.Now()
+		m.last = now
+		m.lastRead = time.Now()
 	}
 	if memory, err := mem.VirtualMemory(); err == nil {
 		sample["host.memory_used_bytes"] = float64(memory.Total - memory.Available)
@@ -41,17 +43,21 @@ func (m *hostMeter) read() values {
 	return sample
 }
 
+// shares are percentages with two decimals.
 func shares(before, now map[string]counter) values {
 	percentages := values{}
 	for name, c := range now {
-		if b, ok := before[name]; ok && c.whole > b.whole {
-			percentages[name] = math.Round(1e4*min(max((c.part-b.part)/(c.whole-b.whole), 0), 1)) / 100
+		b, wasRead := before[name]
+		if wasRead && c.whole > b.whole {
+			share := (c.part - b.part) / (c.whole - b.whole)
+			share = min(max(share, 0), 1)
+			percentages[name] = math.Round(1e4*share) / 100
 		}
 	}
 	return percentages
 }
 
-var stalled = regexp.MustCompile(`(?m)^some .*total=(\d+)$`)
+var pressureTotal = regexp.MustCompile(`(?m)^some .*total=(\d+)$`)
 
 func (m *hostMeter) counters() map[string]counter {
 	counters := map[string]counter{}
@@ -62,7 +68,7 @@ func (m *hostMeter) counters() map[string]counter {
 	}
 	for _, resource := range []string{"cpu", "memory", "io"} {
 		text, _ := os.ReadFile("/proc/pressure/" + resource) // many kernels have none
-		if match := stalled.FindSubmatch(text); match != nil {
+		if match := pressureTotal.FindSubmatch(text); match != nil {
 			microseconds, _ := strconv.ParseFloat(string(match[1]), 64)
 			counters["host.pressure_"+resource+"_pct"] = counter{microseconds / 1e6, time.Since(m.began).Seconds()}
 		}

@@ -27,7 +27,7 @@ func pollGPUs(list string, every time.Duration, report func(reading)) {
 		return
 	}
 	uuids := make([][]string, count)
-	if strings.Contains(list, "-") {
+	if strings.Contains(list, "-") { // only a UUID has a dash
 		for index := range uuids {
 			uuids[index] = uuidsOf(index)
 		}
@@ -41,16 +41,18 @@ func pollGPUs(list string, every time.Duration, report func(reading)) {
 				report(reading{Problem: fmt.Sprintf("GPU %d is not sampled: NVML says %q", index, result.Error())})
 				return
 			}
-			for tick := time.Tick(every); ; <-tick {
+			tick := time.Tick(every)
+			for {
 				report(reading{GPU: index, Values: read(device, offered)})
+				<-tick
 			}
 		})
 	}
 	polls.Wait()
 }
 
-// has reports whether the driver has some functions. Calling one that it lacks would end the process.
-func has(symbols ...string) bool {
+// driverHas reports whether the driver has some functions. Calling one that it lacks would end the process.
+func driverHas(symbols ...string) bool {
 	for _, symbol := range symbols {
 		if nvml.Extensions().LookupSymbol(symbol) != nil {
 			return false
@@ -61,11 +63,11 @@ func has(symbols ...string) bool {
 
 func uuidsOf(index int) (uuids []string) {
 	device, result := nvml.DeviceGetHandleByIndex(index)
-	if result != nvml.SUCCESS || !has("nvmlDeviceGetUUID") {
+	if result != nvml.SUCCESS || !driverHas("nvmlDeviceGetUUID") {
 		return nil
 	}
 	devices := []nvml.Device{device}
-	if has("nvmlDeviceGetMaxMigDeviceCount", "nvmlDeviceGetMigDeviceHandleByIndex") {
+	if driverHas("nvmlDeviceGetMaxMigDeviceCount", "nvmlDeviceGetMigDeviceHandleByIndex") {
 		slots, _ := device.GetMaxMigDeviceCount() // 0 without MIG
 		for slot := range slots {
 			if instance, result := device.GetMigDeviceHandleByIndex(slot); result == nvml.SUCCESS {
@@ -88,7 +90,7 @@ type field struct {
 	get            func(nvml.Device) (uint64, nvml.Return)
 }
 
-// fields has the better way to a metric first.
+// fields may list several ways to get one metric. The first that works is used.
 var fields = []field{
 	{"gpu.utilization_pct", "nvmlDeviceGetUtilizationRates", 1, func(d nvml.Device) (uint64, nvml.Return) {
 		rates, result := d.GetUtilizationRates()
@@ -117,7 +119,7 @@ var fields = []field{
 
 func available() (offered []field) {
 	for _, f := range fields {
-		if has(f.symbol) {
+		if driverHas(f.symbol) {
 			offered = append(offered, f)
 		}
 	}
@@ -131,7 +133,8 @@ func read(device nvml.Device, offered []field) values {
 			continue
 		}
 		// NVML's "not available" is -1 in an unsigned field.
-		if value, result := f.get(device); result == nvml.SUCCESS && value != math.MaxUint32 && value != math.MaxUint64 {
+		value, result := f.get(device)
+		if result == nvml.SUCCESS && value != math.MaxUint32 && value != math.MaxUint64 {
 			sample[f.metric] = float64(value) / f.perUnit
 		}
 	}

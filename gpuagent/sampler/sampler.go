@@ -57,13 +57,15 @@ func (s *Sampler) Stop() {
 func (s *Sampler) sampleHost() {
 	meter := newHostMeter()
 	// The first sample comes soon, so that a new run's page has something to show.
-	for pause, isLast := min(s.config.Every, time.Second), false; !isLast; pause = s.config.Every {
+	pause := min(s.config.Every, time.Second)
+	for isLast := false; !isLast; {
 		select {
 		case <-time.After(pause):
 		case <-s.stopping:
 			isLast = true
 		}
 		s.emit(meter.read(), record.Attrs{"host": s.host})
+		pause = s.config.Every
 	}
 }
 
@@ -71,7 +73,8 @@ func (s *Sampler) emit(sample values, attrs record.Attrs) {
 	s.emitting.Lock()
 	defer s.emitting.Unlock()
 	var lines []byte
-	at, rank := s.config.Source.Now(), s.config.Rank()
+	at := s.config.Source.Now()
+	rank := s.config.Rank()
 	for _, name := range slices.Sorted(maps.Keys(sample)) {
 		lines = append(lines, s.config.Source.Metric(name, rank, at, sample[name], attrs)...)
 	}

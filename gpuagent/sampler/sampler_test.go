@@ -24,5 +24,5 @@ func TestSharesCoverOnlyTheTimeBetweenReadings(t *testing.T) {
 
 func TestPressureIsTheTimeInWhichSomeTaskWaited(t *testing.T) {
 	const file = "some avg10=1.50 avg60=0.20 avg300=0.00 total=2500000\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=7\n"
-	assert.Equal(t, "2500000", stalled.FindStringSubmatch(file)[1])
+	assert.Equal(t, "2500000", pressureTotal.FindStringSubmatch(file)[1])
 }

@@ -27,6 +27,7 @@ func visible(list string, uuids [][]string) (indices []int) {
 	return indices
 }
 
+// find returns the index of the GPU that an entry names. It is negative if the entry names none, or several.
 func find(entry string, uuids [][]string) int {
 	if index, err := strconv.Atoi(entry); err == nil && index < len(uuids) {
 		return index

@@ -36,12 +36,12 @@ func drain(t *testing.T, s Spool) map[string]string {
 	segments, err := s.List()
 	require.NoError(t, err)
 	runs := map[string]string{}
-	for _, g := range segments {
-		if lines, missing, err := g.Take(); !IsGone(err) {
+	for _, segment := range segments {
+		if lines, missing, err := segment.Take(); !IsGone(err) {
 			require.NoError(t, err)
 			require.Zero(t, missing)
-			require.NoError(t, g.Remove())
-			runs[g.Run] += string(lines)
+			require.NoError(t, segment.Remove())
+			runs[segment.Run] += string(lines)
 		}
 	}
 	return runs
@@ -59,8 +59,8 @@ func dropped(lines string) (total int) {
 func size(t *testing.T, s Spool) (total int64) {
 	segments, err := s.List()
 	require.NoError(t, err)
-	for _, g := range segments {
-		info, err := os.Stat(g.Path())
+	for _, segment := range segments {
+		info, err := os.Stat(segment.Path())
 		require.NoError(t, err)
 		total += info.Size()
 	}
@@ -153,11 +153,11 @@ func TestFullSpoolGivesUpDetailsThenStepsAndCountsThem(t *testing.T) {
 	for range 40 {
 		add(t, w, Detail, noise("phase", 100))
 		add(t, w, Step, noise("step", 100))
-		require.NoError(t, w.CountDrops(false))
+		require.NoError(t, w.ReportDrops(false))
 		require.LessOrEqual(t, size(t, s), int64(limit))
 	}
 	add(t, w, Event, []byte("job_end\n"))
-	require.NoError(t, w.CountDrops(true))
+	require.NoError(t, w.ReportDrops(true))
 
 	runs := drain(t, s)
 	steps := strings.Count(runs["new"], "step ")

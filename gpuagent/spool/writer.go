@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// Class says how dear a record is.
+// Class says how important a record is.
 type Class int
 
 // The classes, in the order in which a full spool gives them up.
@@ -25,34 +25,38 @@ const (
 )
 
 const (
-	// Sizes before compression. Small members keep the limit tight, and damage local.
+	// These are sizes before compression. With small members the spool stays close to its limit, and damage loses little.
 	maxMember  = 256 << 10
 	maxSegment = 4 << 20
-	// Events alone may use the last part of the limit.
+	// The last 1/eventShare of the limit is kept for events.
 	eventShare = 16
-	// Other agents' files are measured again after this long, or after this share of the limit was written.
+	// Other agents write to the folder too, so it is measured again after this long, or after writing 1/measureShare of the limit.
 	measureEvery = 30 * time.Second
 	measureShare = 16
-	// A spool that stays full has its losses written this often, so that the counts do not fill it.
-	countEvery = 10 * time.Second
+	// A spool that stays full reports its drops only this often, so that those records do not fill it.
+	reportDropsEvery = 10 * time.Second
 )
 
 // Writer appends one run's records to a spool, and keeps the whole spool within a limit.
-// But for Segments, its methods are for one goroutine.
+// Only Segments and Wrote may be called from a second goroutine.
 type Writer struct {
-	spool     Spool
-	run, name string
-	limit     int64
-	countLine func(dropped int) []byte
-	open      map[stream]*openSegment
-	packer    *gzip.Writer
+	spool      Spool
+	run, name  string
+	limit      int64
+	dropRecord func(dropped int) []byte
+	open       map[stream]*openSegment
+	packer     *gzip.Writer
 
-	used, unmeasured  int64
-	measured, counted time.Time
-	uncounted         map[string]int // by run
-	dropped           int
+	// usedBytes is the spool's size at measuredAt, plus writtenSince.
+	usedBytes, writtenSince int64
+	measuredAt              time.Time
+
+	dropped         int
+	unreportedDrops map[string]int // by run
+	dropsReportedAt time.Time
 }
 
+// stream is the records that share a segment.
 type stream struct {
 	run    string
 	detail bool
@@ -63,22 +67,22 @@ type openSegment struct {
 	size int
 }
 
-// NewWriter returns a writer for a run. countLine makes the record that says how many others were dropped.
-func (s Spool) NewWriter(run string, limit int64, countLine func(dropped int) []byte) *Writer {
+// NewWriter returns a writer for a run. dropRecord makes the record that says how many others were dropped.
+func (s Spool) NewWriter(run string, limit int64, dropRecord func(dropped int) []byte) *Writer {
 	packer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	return &Writer{
-		spool: s, run: run, name: strings.ToLower(rand.Text()[:12]), limit: limit, countLine: countLine,
-		open: map[stream]*openSegment{}, packer: packer, uncounted: map[string]int{},
+		spool: s, run: run, name: strings.ToLower(rand.Text()[:12]), limit: limit, dropRecord: dropRecord,
+		open: map[stream]*openSegment{}, packer: packer, unreportedDrops: map[string]int{},
 	}
 }
 
 // Wrote reports whether a segment is this writer's, and of its run.
-func (w *Writer) Wrote(g Segment) bool { return g.Writer == w.name && g.Run == w.run }
+func (w *Writer) Wrote(segment Segment) bool { return segment.Writer == w.name && segment.Run == w.run }
 
 // Segments lists what this writer has in the spool for its run, in the order of delivery.
 func (w *Writer) Segments() ([]Segment, error) {
 	segments, err := list(w.run, w.spool.folderOf(w.run))
-	return slices.DeleteFunc(segments, func(g Segment) bool { return !w.Wrote(g) }), err
+	return slices.DeleteFunc(segments, func(segment Segment) bool { return !w.Wrote(segment) }), err
 }
 
 // Dropped is how many records the writer has given up, of any run.
@@ -89,9 +93,10 @@ func (w *Writer) Dropped() int { return w.dropped }
 func (w *Writer) Append(class Class, lines []byte) (rest []byte, err error) {
 	for len(lines) > 0 {
 		end := min(len(lines), maxMember, int(w.limit/2)+1)
-		end += bytes.IndexByte(lines[end-1:], '\n')
+		end += bytes.IndexByte(lines[end-1:], '\n') // on to the end of that line
 		member := w.pack(lines[:end])
-		if !w.makeRoom(class, int64(len(member))) {
+		fits := w.makeRoom(class, int64(len(member)))
+		if !fits {
 			w.drop(w.run, bytes.Count(lines, newline))
 			break
 		}
@@ -104,26 +109,27 @@ func (w *Writer) Append(class Class, lines []byte) (rest []byte, err error) {
 }
 
 func (w *Writer) drop(run string, count int) {
-	w.uncounted[run] += count
+	w.unreportedDrops[run] += count
 	w.dropped += count
 }
 
-// CountDrops tells each run what it has lost. The last call writes the counts even past the limit.
-func (w *Writer) CountDrops(isLast bool) error {
-	if len(w.uncounted) == 0 || (!isLast && time.Since(w.counted) < countEvery) {
+// ReportDrops writes a record for each run that has lost some. The last call does so even past the limit.
+func (w *Writer) ReportDrops(isLast bool) error {
+	if len(w.unreportedDrops) == 0 || (!isLast && time.Since(w.dropsReportedAt) < reportDropsEvery) {
 		return nil
 	}
-	w.counted = time.Now()
+	w.dropsReportedAt = time.Now()
 	const countSize = 256
-	if !w.makeRoom(Event, countSize) && !isLast {
+	fits := w.makeRoom(Event, countSize)
+	if !fits && !isLast {
 		return nil
 	}
-	for run, count := range w.uncounted {
-		line := w.countLine(count)
+	for run, count := range w.unreportedDrops {
+		line := w.dropRecord(count)
 		if err := w.write(stream{run: run}, line, w.pack(line), true); err != nil {
 			return err
 		}
-		delete(w.uncounted, run)
+		delete(w.unreportedDrops, run)
 	}
 	return nil
 }
@@ -142,72 +148,77 @@ func (w *Writer) makeRoom(class Class, size int64) bool {
 	if class != Event {
 		room -= w.limit / eventShare
 	}
-	if w.used <= room && w.unmeasured < w.limit/measureShare && time.Since(w.measured) < measureEvery {
+	isRecent := w.writtenSince < w.limit/measureShare && time.Since(w.measuredAt) < measureEvery
+	if isRecent && w.usedBytes <= room {
 		return true
 	}
-	segments, _ := w.spool.List() // what cannot be listed cannot be freed either
-	sizes := make([]int64, len(segments))
-	w.used, w.unmeasured, w.measured = 0, 0, time.Now()
-	for i, g := range segments {
-		if info, err := os.Stat(g.Path()); err == nil {
-			sizes[i] = info.Size()
-			w.used += sizes[i]
+	segments, sizes := w.measure()
+	for i, segment := range segments {
+		if class == Detail || w.usedBytes <= room {
+			break
+		}
+		if !segment.Detail {
+			continue
+		}
+		if err := segment.evict(); err == nil {
+			w.usedBytes -= sizes[i]
+			w.drop(segment.Run, segment.Count)
 		}
 	}
-	for i, g := range segments {
-		if class != Detail && w.used > room && g.Detail && g.seal() == nil && os.Remove(g.Path()) == nil {
-			w.used -= sizes[i]
-			w.drop(g.Run, g.Count)
-		}
-	}
-	return w.used <= room
+	return w.usedBytes <= room
 }
 
-// write appends a member to the stream's open segment, or to a new one if that is full or has been taken.
-// A burst is synced only at its end and at the end of each segment.
+// measure sets usedBytes, and returns every run's segments with their sizes.
+func (w *Writer) measure() (segments []Segment, sizes []int64) {
+	segments, _ = w.spool.List() // what cannot be listed cannot be freed either
+	sizes = make([]int64, len(segments))
+	w.usedBytes = 0
+	w.writtenSince = 0
+	w.measuredAt = time.Now()
+	for i, segment := range segments {
+		if info, err := os.Stat(segment.Path()); err == nil {
+			sizes[i] = info.Size()
+			w.usedBytes += sizes[i]
+		}
+	}
+	return segments, sizes
+}
+
+// write appends a member to a stream. It starts again if another agent takes the segment or removes its folder meanwhile.
 func (w *Writer) write(to stream, lines, member []byte, endsBurst bool) (err error) {
-	const tries = 8
-	for range tries {
-		g, flags := w.open[to], os.O_WRONLY|os.O_APPEND
-		delete(w.open, to) // after a failure its end may be torn
-		if g == nil {
-			g = &openSegment{Segment: Segment{Run: to.run, Created: time.Now(), Writer: w.name, Detail: to.detail, folder: w.spool.folderOf(to.run)}}
-			flags |= os.O_CREATE | os.O_EXCL
-			if err = os.MkdirAll(g.folder, 0o777); IsGone(err) || errors.Is(err, fs.ErrExist) {
-				continue // another agent is tidying
-			} else if err != nil {
-				return err
-			}
-		}
-		g.size += len(lines)
-		if err = g.append(flags, member, bytes.Count(lines, newline), endsBurst || g.size >= maxSegment); err == nil {
-			w.used, w.unmeasured = w.used+int64(len(member)), w.unmeasured+int64(len(member))
-			if g.size < maxSegment {
-				w.open[to] = g
-			}
-		}
-		if !IsGone(err) {
-			return err
+	const maxRaces = 8
+	for range maxRaces {
+		var lostRace bool
+		lostRace, err = w.writeOnce(to, lines, member, endsBurst)
+		if !lostRace {
+			break
 		}
 	}
 	return err
 }
 
-func (g *Segment) append(flags int, member []byte, count int, sync bool) error {
-	path := g.Path()
-	file, err := os.OpenFile(path, flags, 0o666)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(member); err == nil && sync {
-		err = file.Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		if g.Count == 0 {
-			_ = os.Remove(path) // a full disk would otherwise gain an empty file each second
+// writeOnce uses the stream's open segment, or else a new one. It syncs only at the end of a burst or of a segment.
+func (w *Writer) writeOnce(to stream, lines, member []byte, endsBurst bool) (lostRace bool, err error) {
+	segment := w.open[to]
+	delete(w.open, to) // it is put back only after success, since a failure may leave half a member at its end
+	flags := os.O_WRONLY | os.O_APPEND
+	if segment == nil {
+		folder := w.spool.folderOf(to.run)
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return IsGone(err) || errors.Is(err, fs.ErrExist), err
 		}
-		return err
+		segment = &openSegment{Segment: Segment{Run: to.run, Created: time.Now(), Writer: w.name, Detail: to.detail, folder: folder}}
+		flags |= os.O_CREATE | os.O_EXCL
 	}
-	g.Count += count
-	return os.Rename(path, g.Path())
+	segment.size += len(lines)
+	isFull := segment.size >= maxSegment
+	if err := segment.append(flags, member, bytes.Count(lines, newline), endsBurst || isFull); err != nil {
+		return IsGone(err), err
+	}
+	w.usedBytes += int64(len(member))
+	w.writtenSince += int64(len(member))
+	if !isFull {
+		w.open[to] = segment
+	}
+	return false, nil
 }
