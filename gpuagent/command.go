@@ -24,7 +24,9 @@ func commandAfterFlags(words []string) (*exec.Cmd, error) {
 		return nil, errors.New("give a command after --")
 	}
 	command := exec.Command(words[0], words[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	return command, nil
 }
 

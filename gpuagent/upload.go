@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/figure"
@@ -98,9 +100,11 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 	const steps = 100
 	shown := to.progress("analysing", steps, false)
 	defer shown.clear()
-	pause := 20 * time.Millisecond // short at first, since most bundles take a moment
+	// The pauses are short at first, since most bundles take a moment.
+	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	ask := func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) }
 	for {
-		report, err := withRetries(ctx, c.RetryFor, to, func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) })
+		report, err := withRetries(ctx, c.RetryFor, to, ask)
 		switch {
 		case err != nil:
 			return report, fmt.Errorf("the bundle is at %s, but: %w", sent.URL, err)
@@ -110,8 +114,7 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 			return report, fmt.Errorf("%s cannot be used: %s", c.Path, report.Error)
 		}
 		shown.set(int64(report.Progress * steps))
-		time.Sleep(pause)
-		pause = min(2*pause, time.Second)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

@@ -84,6 +84,7 @@ func (c *courier) discard(segment spool.Segment, missing int) error {
 	}
 	c.delivered++
 	c.damaged += missing
-	c.log.Printf("%s is damaged: %s of its %s cannot be read; the rest were delivered", path, figure.Count(missing), figure.Plural(segment.Count, "record"))
+	c.log.Printf("%s is damaged: %s of its %s cannot be read; the rest were delivered",
+		path, figure.Count(missing), figure.Plural(segment.Count, "record"))
 	return nil
 }

@@ -76,7 +76,8 @@ func List(ctx context.Context, folder string, o Options) (members []Member, err 
 		return nil
 	})
 	if len(leftOut) > 0 {
-		o.Log.Printf("left out %s of media or weights (%s), such as %q; --all keeps them", figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
+		o.Log.Printf("left out %s of media or weights (%s), such as %q; --all keeps them",
+			figure.Plural(len(leftOut), "file"), figure.Bytes(leftOutSize), leftOut[0])
 	}
 	return members, err
 }

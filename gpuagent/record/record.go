@@ -45,7 +45,8 @@ func (s *Source) Dropped(rank, count int, where string) []byte {
 }
 
 func (s *Source) line(r span.Record, attrs Attrs) []byte {
-	r.Source, r.Seq = s.name, s.seq.Add(1)
+	r.Source = s.name
+	r.Seq = s.seq.Add(1)
 	r.Attrs, _ = json.Marshal(attrs) // strings and integers cannot fail
 	return r.Append(nil)
 }

@@ -93,16 +93,18 @@ func (g generator) request(deployment string, j job, start time.Time) time.Time 
 		name    string
 		seconds float64
 	}{{"TextEncodingStage", 1.2}, {"DenoisingStage", denoiseSeconds[j.scenario] * j.slowdown}, {"DecodingStage", 5.6 * (1 + (j.slowdown-1)/8)}}
+	logPath := fmt.Sprintf("%s/instance%d/server.log", deployment, j.instance)
 	now := start
 	for _, stage := range stages {
 		took := g.about(stage.seconds)
 		now = now.Add(took)
-		g.write(fmt.Sprintf("%s/instance%d/server.log", deployment, j.instance), "[%s] [%s] finished in %.4f seconds\n", now.Format("01-02 15:04:05"), stage.name, took.Seconds())
+		g.write(logPath, "[%s] [%s] finished in %.4f seconds\n", now.Format("01-02 15:04:05"), stage.name, took.Seconds())
 	}
 	inference := now.Sub(start)
 	end := now.Add(g.about(1.1))
 	g.write(deployment+"/results.jsonl",
-		`{"deployment": %q, "scenario": %q, "instance": %d, "success": true, "latency_s": %.3f, "inference_time_s": %.3f, "started_at_epoch": %.3f, "finished_at_epoch": %.3f}`+"\n",
+		`{"deployment": %q, "scenario": %q, "instance": %d, "success": true, `+
+			`"latency_s": %.3f, "inference_time_s": %.3f, "started_at_epoch": %.3f, "finished_at_epoch": %.3f}`+"\n",
 		deployment, j.scenario, j.instance, end.Sub(start).Seconds(), inference.Seconds(), float64(start.UnixMilli())/1e3, float64(end.UnixMilli())/1e3)
 	return end
 }

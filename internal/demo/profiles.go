@@ -58,7 +58,8 @@ func (g generator) trace(path string, j job, rank int) {
 	}
 	g.write(path, `{"distributedInfo": {"rank": %d}, "deviceProperties": [{"id": %d, "name": "generated GPU"}], "traceEvents": [`, rank, rank)
 	event := func(category, name string, from, to time.Duration, separator string) {
-		g.write(path, "\n"+`{"ph": "X", "cat": %q, "name": %q, "pid": %d, "tid": 7, "ts": %d, "dur": %d}%s`, category, name, rank, from.Microseconds(), (to - from).Microseconds(), separator)
+		g.write(path, "\n"+`{"ph": "X", "cat": %q, "name": %q, "pid": %d, "tid": 7, "ts": %d, "dur": %d}%s`,
+			category, name, rank, from.Microseconds(), (to - from).Microseconds(), separator)
 	}
 	now := time.Second
 	for step := range tracedSteps {

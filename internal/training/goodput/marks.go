@@ -1,8 +1,6 @@
 package goodput
 
-import (
-	"math"
-)
+import "math"
 
 // These stand for "none" where a minimum or a maximum is taken, of times or of step numbers.
 const (
@@ -24,7 +22,10 @@ type marks struct {
 	Low, High    int64 // the range of step numbers on steps, tokens and FLOPs
 }
 
-var noMarks = marks{LastEnd: minusInf, LastSave: minusInf, FirstSpan: plusInf, FirstStep: plusInf, LastStepEnd: minusInf, TopStep: minusInf, Low: plusInf, High: minusInf}
+var noMarks = marks{
+	FirstSpan: plusInf, FirstStep: plusInf, Low: plusInf,
+	LastEnd: minusInf, LastSave: minusInf, LastStepEnd: minusInf, TopStep: minusInf, High: minusInf,
+}
 
 func (m *marks) note(it *item) {
 	if !it.isWork() {

@@ -66,7 +66,8 @@ func (r *Run) Trace(first, last int64, onlyRank int) (*Trace, error) {
 		if err := r.traceRank(t, rank, stretches); err != nil {
 			return nil, err
 		}
-		labels = append(labels, TraceEvent{Name: "process_name", Type: "M", Process: rank.Number, Args: traceArgs{Name: "rank " + strconv.Itoa(rank.Number)}})
+		process := "rank " + strconv.Itoa(rank.Number)
+		labels = append(labels, TraceEvent{Name: "process_name", Type: "M", Process: rank.Number, Args: traceArgs{Name: process}})
 		for thread, name := range traceThreads {
 			labels = append(labels, TraceEvent{Name: "thread_name", Type: "M", Process: rank.Number, Thread: thread + 1, Args: traceArgs{Name: name}})
 		}

@@ -15,7 +15,8 @@ import (
 var ErrNotFound = fault.New(fault.NotFound, "there is no such report")
 
 // ErrExpired answers what needs an archive that retention has removed.
-var ErrExpired = fault.New(fault.Gone, "the upload was removed after the server's retention period (--keep-archives); the report stays, and uploading the same file again brings back the rest")
+var ErrExpired = fault.New(fault.Gone, "the upload was removed after the server's retention period (--keep-archives); "+
+	"the report stays, and uploading the same file again brings back the rest")
 
 // Status is where an upload is in its analysis.
 type Status string

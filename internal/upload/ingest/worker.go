@@ -133,7 +133,8 @@ func Explain(err error) (reason string, isOurs bool) {
 
 func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (catalog.Result, error) {
 	if entry.Attempts >= maxAttempts {
-		return catalog.Result{}, fault.New(fault.Unusable, "the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)
+		return catalog.Result{}, fault.New(fault.Unusable,
+			"the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)
 	}
 	counted := false
 	return q.read(ctx, entry, isolate.Job{}, func(status isolate.Status) {
