@@ -44,10 +44,11 @@ def calibrate(
         raise ValueError(f"max_batch must be at least 1, not {max_batch!r}")
 
     table = []
-    with _timers.span("calibration"), session.rehearsal():
+    with _timers.span("calibration"), session.muted():
         for length in lengths:
             size = _largest(try_batch, length, int(max_batch))
-            say(f"{length:g} s: batch size {size}" + " (the limit; more may fit)" * (size == max_batch))
+            note = " (the limit; more may fit)" if size == max_batch else ""
+            say(f"{length:g} s: batch size {size}{note}")
             table.append({"max_duration_s": length, "micro_batch_size": size})
     _timers.event("calibration", table=table)
     if path is not None and _process.rank_and_world_size()[0] == 0:
@@ -57,7 +58,9 @@ def calibrate(
 
 
 def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int) -> int:
-    fits, too_large = 0, None
+    """Double the size until one is too large, then bisect."""
+    fits = 0
+    too_large = None
     while fits < limit and too_large != fits + 1:
         size = min(max(1, 2 * fits), limit) if too_large is None else (fits + too_large) // 2
         if _fits(try_batch, size, length):
@@ -72,7 +75,8 @@ def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int)
 def _fits(try_batch: Callable[[int, Any], object], size: int, length: float) -> bool:
     try:
         try_batch(size, length)
-        if (cuda := _cuda()) is not None:
+        cuda = _cuda()
+        if cuda is not None:
             cuda.synchronize(_busiest(cuda))
     except Exception as error:
         if not _is_out_of_memory(error):
@@ -113,7 +117,8 @@ def _device() -> str | None:
 
 def _free_memory() -> None:
     gc.collect()
-    if (cuda := _cuda()) is not None:
+    cuda = _cuda()
+    if cuda is not None:
         cuda.empty_cache()
 
 

@@ -44,7 +44,8 @@ class Checkpoints:
 
     def save(self, step: int, state: Any) -> Path:
         """Write the state after `step` steps, whole or not at all, and only then delete older checkpoints."""
-        if (step := operator.index(step)) < 0:
+        step = operator.index(step)
+        if step < 0:
             raise ValueError(f"step must not be negative, not {step}")
         path = self.folder / f"ckpt_{step}.pt"
         with _timers.span("checkpoint"):
@@ -107,11 +108,12 @@ class Checkpoints:
                 os.fsync(folder)
             finally:
                 os.close(folder)
-        if self._weights_only and (refused := _refused_globals(torch.serialization, path)):
+        refused = _refused_globals(torch.serialization, path) if self._weights_only else ""
+        if refused:
             say_once(f"checkpoints in {self.folder} will load only with weights_only=False", f"they hold {refused}")
 
     def _rotate(self, step: int, written: Path) -> None:
-        """Higher numbers are another run's, or damaged. They take no place among those kept, and are not deleted."""
+        """Delete all but the last keep_last. Later steps are another run's, or damaged, and are left alone."""
         others = [(number, path) for number, path in self._list() if path != written]
         if others and others[-1][0] > step:
             say_once(f"{self.folder} holds a later checkpoint", f"a resume will try {others[-1][1].name} first")
@@ -127,7 +129,8 @@ class Checkpoints:
     def _remove_abandoned(self) -> None:
         """Delete what killed saves left, but not what another rank is writing."""
         for path in self.folder.iterdir():
-            if match := _PARTIAL.fullmatch(path.name):
+            match = _PARTIAL.fullmatch(path.name)
+            if match:
                 with contextlib.suppress(OSError):
                     dead = match["host"] == socket.gethostname() and not _is_running(int(match["pid"]))
                     if dead or time.time() - path.stat().st_mtime > _ABANDONED_AFTER_S:
@@ -195,8 +198,11 @@ def _arrays_allowed(serialization: Any) -> Any:
     try:
         import numpy
 
-        array, scalar = numpy.zeros(1).__reduce__()[0], numpy.float64(0).__reduce__()[0]
-        wanted = {array, scalar, numpy.ndarray, numpy.dtype, *(type(numpy.dtype(code)) for code in "?bBhHiIlLqQefdFD")}
+        # Pickle names private functions of NumPy's, which move between releases.
+        rebuild_array = numpy.zeros(1).__reduce__()[0]
+        rebuild_scalar = numpy.float64(0).__reduce__()[0]
+        numeric_dtypes = {type(numpy.dtype(code)) for code in "?bBhHiIlLqQefdFD"}
+        wanted = {rebuild_array, rebuild_scalar, numpy.ndarray, numpy.dtype, *numeric_dtypes}
         # Leaving the context removes these, so the ones that the user has allowed are left out.
         return serialization.safe_globals(list(wanted.difference(serialization.get_safe_globals())))
     except (ImportError, AttributeError):

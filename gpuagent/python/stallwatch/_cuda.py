@@ -1,7 +1,7 @@
 """Places the boundaries of steps and phases on the GPU's timeline.
 
 Only the stepping thread comes here: while a CUDA graph is captured, even a query from another thread is an error.
-Every CUDA object made here goes through `keep`, so that no forked child frees it. Events are used again, not freed.
+Every CUDA object that we make goes through `keep`, so that no forked child frees it. Events are used again, not freed.
 """
 
 from __future__ import annotations
@@ -11,87 +11,17 @@ import time
 from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple
 
 from ._keep import keep, release
 from ._notice import say_once
+from ._timeline import Stamp, Timeline
 
 # Unread events beyond this many mean that phases and tensor metrics are dropped.
 MAX_PENDING = 20_000
 
 _LOOK_AGAIN_NS = 10 * 10**9
 _EXIT_WAIT_S = 3.0
-
-
-class Mark:
-    """A boundary that the GPU may not have reached yet. Until it has, `at` is when the host passed it."""
-
-    __slots__ = ("at", "event")
-
-    def __init__(self, at: int, event: Any) -> None:
-        self.at = at
-        self.event = event
-
-
-Stamp = Union[int, Mark]
-
-
-def time_of(stamp: Stamp) -> int:
-    return stamp.at if isinstance(stamp, Mark) else stamp
-
-
-class _Timeline:
-    """Reads one device's events, without ever waiting for them.
-
-    Events give only the time between them. The GPU reaches an event no sooner than the host records it and no later
-    than a query finds it done, and those bounds tie them to the host's clock. The marks of a step form a group that
-    is moved as one, so a better tie never changes a duration.
-    """
-
-    def __init__(self, cuda: Any, index: int) -> None:
-        self.pending = 0
-        self.actions: list[Callable[[], None]] = []
-        self.groups: deque[tuple[list[Mark], list[Callable[[], None]]]] = deque()
-        self._cuda = cuda
-        self._index = index
-        self._marks: list[Mark] = []
-        self._spare: list[Any] = []
-        self._last: Mark | None = None
-
-    def mark(self) -> Mark:
-        event = self._spare.pop() if self._spare else keep(self._cuda.Event(enable_timing=True))
-        stream = self._cuda.current_stream(self._index)
-        mark = Mark(monotonic_ns(), event)
-        event.record(stream)
-        self._marks.append(mark)
-        self.pending += 1
-        return mark
-
-    def end_group(self) -> None:
-        if self._marks or self.actions:
-            self.groups.append((self._marks, self.actions))
-            self._marks, self.actions = [], []
-
-    def read(self) -> None:
-        while self.groups and all(mark.event.query() for mark in reversed(self.groups[0][0])):
-            marks, actions = self.groups[0]
-            if marks:
-                self._place(marks)
-            self.groups.popleft()
-            for action in actions:
-                action()
-
-    def _place(self, marks: list[Mark]) -> None:
-        base = self._last or marks[0]
-        after = [round(base.event.elapsed_time(mark.event) * 1e6) for mark in marks]
-        earliest = max(mark.at - gap for mark, gap in zip(marks, after))
-        origin = max(earliest, min(base.at, monotonic_ns() - max(after)))
-        floor = base.at
-        for mark, gap in zip(marks, after):
-            mark.at = max(floor, origin + gap)
-        self._spare += [mark.event for mark in ([self._last] if self._last else []) + marks[:-1]]
-        self._last = marks[-1]
-        self.pending -= len(marks)
 
 
 class _Reading(NamedTuple):
@@ -106,18 +36,18 @@ class _Reading(NamedTuple):
 class Gpu:
     """The GPUs that this process already uses. It never initialises CUDA, and never raises."""
 
-    def __init__(self, found: Callable[[str], None]) -> None:
+    def __init__(self, on_device: Callable[[str], None]) -> None:
         self.use_events = False
         self.started: Callable[[], bool] = self._find_started
-        self._found = found
+        self._on_device = on_device
         self._cuda: Any = None
         self._broken = False
-        self._own: int | None = None
-        self._used: list[int] = []
-        self._current: int | None = None
+        self._timed_device: int | None = None
+        self._used_devices: list[int] = []
+        self._current_device: int | None = None
         self._first_look = 0
         self._next_look = 0
-        self._timelines: dict[int, _Timeline] = {}
+        self._timelines: dict[int, Timeline] = {}
         self._readings: deque[_Reading] = deque()
         self._spare_copy_events: dict[int, list[Any]] = {}  # By device: an event stays with its first one.
 
@@ -125,12 +55,12 @@ class Gpu:
         """The moment at which the work queued so far is done; None if this is a detail and there is no room for it."""
         try:
             if self._usable():
-                self._look()
+                self._find_devices()
                 if not self.use_events:
-                    for index in self._used:
+                    for index in self._used_devices:
                         self._cuda.synchronize(index)
-                elif self._own is not None:
-                    timeline = self._timelines[self._own]
+                elif self._timed_device is not None:
+                    timeline = self._timelines[self._timed_device]
                     return None if detail and timeline.pending >= MAX_PENDING else timeline.mark()
         except Exception as error:
             self._give_up(error)
@@ -138,10 +68,10 @@ class Gpu:
 
     def when_placed(self, action: Callable[[], None]) -> None:
         """Run action once the marks made so far have their times."""
-        if self._own is None or self._broken:
+        if self._timed_device is None or self._broken:
             action()
         else:
-            self._timelines[self._own].actions.append(action)
+            self._timelines[self._timed_device].actions.append(action)
 
     def read_tensor(self, tensor: Any, then: Callable[[float], None]) -> bool:
         """Pass a one-element CUDA tensor's value to then, now or later. False if it cannot be read harmlessly."""
@@ -157,7 +87,7 @@ class Gpu:
         self._readings.append(_Reading(copy, copied, tensor.device.index, then))
         return True
 
-    def crowded(self) -> bool:
+    def many_unread(self) -> bool:
         """Whether so many events are unread that they should not wait for the step's end."""
         return any(timeline.pending > MAX_PENDING // 2 for timeline in self._timelines.values())
 
@@ -178,13 +108,14 @@ class Gpu:
             self._give_up(error)
 
     def finish(self) -> int:
-        """Wait a little for the GPU at exit, and return how many records it still owes."""
+        """Wait a little for the GPU at exit, and return how many records are still unread."""
         deadline = time.monotonic() + _EXIT_WAIT_S
         while True:
             self.collect()
-            owed = len(self._readings) + sum(len(group[1]) for t in self._timelines.values() for group in t.groups)
-            if not owed or time.monotonic() > deadline:
-                return owed
+            groups = [group for timeline in self._timelines.values() for group in timeline.groups]
+            unread = len(self._readings) + sum(len(group.actions) for group in groups)
+            if not unread or time.monotonic() > deadline:
+                return unread
             time.sleep(0.005)
 
     def _usable(self) -> bool:
@@ -198,38 +129,43 @@ class Gpu:
         self.started = self._cuda.is_initialized
         return bool(self.started())
 
-    def _look(self) -> None:
+    def _find_devices(self) -> None:
         """Find the devices in use: often at first, then rarely, since it means reading the allocator's statistics.
 
         The current device alone would mislead. A trainer may work on cuda:1 and never call set_device, and to touch
         GPU 0 would then create a context there.
         """
-        now, current = monotonic_ns(), self._cuda.current_device()
-        if now < self._next_look and current == self._current:
+        now = monotonic_ns()
+        current = self._cuda.current_device()
+        if now < self._next_look and current == self._current_device:
             return
         self._first_look = self._first_look or now
-        self._current, self._next_look = current, now + min(now - self._first_look, _LOOK_AGAIN_NS)
+        self._current_device = current
+        self._next_look = now + min(now - self._first_look, _LOOK_AGAIN_NS)
         try:
             held = {index: self._cuda.memory_reserved(index) for index in range(self._cuda.device_count())}
         except (AttributeError, RuntimeError):  # A custom allocator keeps no statistics.
             held = {current: 1}
-        self._used = [index for index, size in held.items() if size] or self._used
-        if not self._used:
+        self._used_devices = [index for index, size in held.items() if size] or self._used_devices
+        if not self._used_devices:
             return
-        own = current if current in self._used else max(self._used, key=lambda index: held.get(index, 0))
-        if own != self._own:
-            self._own = own
-            self._timelines.setdefault(own, _Timeline(self._cuda, own))
-            self._found(self._cuda.get_device_name(own))
+        device = current
+        if current not in self._used_devices:
+            device = max(self._used_devices, key=lambda index: held.get(index, 0))
+        if device != self._timed_device:
+            self._timed_device = device
+            self._timelines.setdefault(device, Timeline(self._cuda, device))
+            self._on_device(self._cuda.get_device_name(device))
 
     def _give_up(self, error: Exception) -> None:
         """Fall back to the host's clock. After a CUDA error the trainer meets it too, at its next call."""
         self._broken = True
         say_once("CUDA timing failed, so times from here on are the host's", error)
-        timelines, self._timelines = self._timelines, {}
+        timelines = self._timelines
+        self._timelines = {}
         self._readings.clear()
         for timeline in timelines.values():
             timeline.end_group()
-            for _, actions in timeline.groups:
-                for action in actions:
+            for group in timeline.groups:
+                for action in group.actions:
                     action()

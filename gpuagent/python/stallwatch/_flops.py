@@ -49,7 +49,8 @@ _PEAKS = {
 }
 # These tokens mark a different product from the one that the rest of the name suggests.
 _VARIANTS = {"ti", "laptop", "d"}
-_MIG_SLICES = re.compile(r"\bmig\s+(?:(\d+)c\.)?(\d+)g\.")
+# "MIG 3g.40gb" has three slices of its device, and "MIG 1c.3g.40gb" computes on one of those.
+_MIG_SLICES = re.compile(r"\bmig\s+(?:(?P<compute>\d+)c\.)?(?P<instance>\d+)g\.")
 
 
 def look_up(name: str) -> tuple[float, bool]:
@@ -60,8 +61,11 @@ def look_up(name: str) -> tuple[float, bool]:
     if not keys:
         return ASSUMED_TFLOPS, True
     peak = _PEAKS[max(keys, key=lambda key: (key.count(" "), len(key)))]
-    if slices := _MIG_SLICES.search(name):
-        return peak * int(slices[1] or slices[2]) / (4 if "a30" in tokens else 7), True
+    mig = _MIG_SLICES.search(name)
+    if mig:
+        slices = int(mig["compute"] or mig["instance"])
+        slices_per_device = 4 if "a30" in tokens else 7
+        return peak * slices / slices_per_device, True
     return peak, bool(tokens & _VARIANTS)
 
 

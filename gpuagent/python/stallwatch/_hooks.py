@@ -17,9 +17,10 @@ from typing import Any
 
 from . import _wire
 from ._automatic import AutomaticSteps
-from ._cuda import Stamp
 from ._notice import say_once
-from ._session import compiling, session
+from ._safety import compiling
+from ._session import session
+from ._timeline import Stamp
 
 _Function = Callable[..., Any]
 _Paused = tuple["str | None", Stamp]
@@ -33,19 +34,20 @@ def attach(torch: Any, when_imported: Callable[[str, Callable[[Any], None]], Non
     if not session.active or session.automatic is not None or not hasattr(torch, "nn"):
         return
     tracing = torch.compiler.is_dynamo_compiling  # Before PyTorch 2.3 this fails, with nothing yet changed.
-    optimizers, loaders = sys.modules["torch.optim.optimizer"], torch.utils.data.dataloader
+    optimizers = sys.modules["torch.optim.optimizer"]
+    loaders = torch.utils.data.dataloader
     session.automatic = _steps
     os.register_at_fork(after_in_child=_steps.forget)
-    if not session.explicit:
+    if not session.manual_steps:
         session.prefer_events(True)
 
     _wrap(torch.nn.Module, "__call__", lambda call: _timed_module(call, tracing, torch.is_grad_enabled))
     _wrap(torch.autograd, "backward", _timed_backward)
-    _wrap(optimizers.Optimizer, "__init__", functools.partial(_noted, _steps.optimizer_created))
+    _wrap(optimizers.Optimizer, "__init__", functools.partial(_observed_after, _steps.optimizer_created))
     # PyTorch passes each optimizer class's step through this function, once.
     with_hooks = optimizers.Optimizer.profile_hook_step
     optimizers.Optimizer.profile_hook_step = staticmethod(lambda step: _timed_update(with_hooks(step)))
-    _wrap(torch.amp.GradScaler, "update", functools.partial(_noted, _scaler_updated))
+    _wrap(torch.amp.GradScaler, "update", functools.partial(_observed_after, _scaler_updated))
     _wrap(loaders.DataLoader, "__iter__", functools.partial(_timed_wait, "data_loading", _loader_started))
     _wrap(loaders._BaseDataLoaderIter, "__next__", functools.partial(_timed_wait, "data_loading", _batch_waited_for))
     _wrap(torch.serialization, "save", _timed_save)
@@ -60,8 +62,9 @@ def attach(torch: Any, when_imported: Callable[[str, Callable[[Any], None]], Non
 
 def _wrap(owner: Any, name: str, make: Callable[[_Function], _Function]) -> None:
     original = getattr(owner, name)
-    _wrappers.append(functools.wraps(original)(make(original)))
-    setattr(owner, name, _wrappers[-1])
+    wrapper = functools.wraps(original)(make(original))
+    _wrappers.append(wrapper)
+    setattr(owner, name, wrapper)
 
 
 def _observe(observer: _Function, *args: Any) -> Any:
@@ -86,14 +89,14 @@ def _watching(computes_gradients: bool = False) -> bool:
 def _timed_module(call: _Function, tracing: Callable[[], bool], grad_enabled: Callable[[], bool]) -> _Function:
     def timed_module(module: Any, /, *args: Any, **kwargs: Any) -> Any:
         # Every submodule comes this way, so the cheapest tests are first.
-        if tracing() or _steps.inside or session.explicit or _traced() or not _watching():
+        if tracing() or _steps.in_timed_call or session.manual_steps or _traced() or not _watching():
             return call(module, *args, **kwargs)
         _observe(_steps.forward_begins, module, kwargs, grad_enabled())
-        _steps.inside = True
+        _steps.in_timed_call = True
         try:
             output = call(module, *args, **kwargs)
         finally:
-            _steps.inside = False
+            _steps.in_timed_call = False
         _observe(_steps.forward_ends, module, output)
         return output
 
@@ -105,24 +108,24 @@ def _timed_backward(backward: _Function) -> _Function:
         if _traced() or not _watching(computes_gradients=True):
             return backward(*args, **kwargs)
         _observe(_steps.backward_begins)
-        _steps.inside = True
+        _steps.in_timed_call = True
         try:
             return backward(*args, **kwargs)
         finally:
-            _steps.inside = False
+            _steps.in_timed_call = False
             _observe(_steps.backward_ends)
 
     return timed_backward
 
 
-def _noted(observer: Callable[[Any], None], method: _Function) -> _Function:
-    def noted(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _observed_after(observer: Callable[[Any], None], method: _Function) -> _Function:
+    def observed(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = method(self, *args, **kwargs)
         if not _traced():
             _observe(observer, self)
         return result
 
-    return noted
+    return observed
 
 
 def _timed_update(update: _Function) -> _Function:
@@ -149,34 +152,34 @@ def _scaler_updated(scaler: Any) -> None:
 
 
 class _Wait:
-    """One call that is a span. Whatever it calls is part of it."""
+    """Times one call, such as torch.save, as a span. Nothing that it calls is timed apart."""
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._start = monotonic_ns()
-        self._was_inside = _steps.inside
+        self._was_in_timed_call = _steps.in_timed_call
         self._paused: _Paused | None = None
-        if session.stepping():
+        if session.on_step_thread():
             if name == "checkpoint":
-                session.settle()
+                session.end_finished_step()
             self._paused = _steps.pause()
-            _steps.inside = True
-            session.claimed += 1
+            _steps.in_timed_call = True
+            session.opaque_spans += 1
 
     def end(self, error: BaseException | None, then: Callable[[BaseException | None], None] | None) -> None:
         failed = error is not None and not isinstance(error, StopIteration)
         if self._paused is None:
-            session.put("span", self._name, self._start, monotonic_ns(), _wire.BACKGROUND + _wire.FAILED * failed)
+            session.put("span", self._name, self._start, monotonic_ns(), _wire.flags(background=True, failed=failed))
             return
-        _steps.inside = self._was_inside
-        session.claimed -= 1
+        _steps.in_timed_call = self._was_in_timed_call
+        session.opaque_spans -= 1
         _steps.resume(self._name, self._paused, failed)
         if then is not None:
             then(error)
 
 
 def _begin_wait(name: str) -> _Wait | None:
-    return _Wait(name) if session.active and not session.claimed else None
+    return _Wait(name) if session.active and not session.opaque_spans else None
 
 
 def _timed_wait(name: str, then: Callable[[BaseException | None], None] | None, call: _Function) -> _Function:
@@ -196,14 +199,14 @@ def _timed_wait(name: str, then: Callable[[BaseException | None], None] | None, 
 
 
 def _loader_started(_: BaseException | None) -> None:
-    _steps.epoch_turns()
+    _steps.epoch_boundary()
 
 
 def _batch_waited_for(error: BaseException | None) -> None:
     if error is None:
         _steps.batch_arrives()
     else:
-        _steps.epoch_turns()
+        _steps.epoch_boundary()
 
 
 def _timed_save(save: _Function) -> _Function:
@@ -220,12 +223,13 @@ def _timed_save(save: _Function) -> _Function:
 def _attach_to_dynamo(dynamo: Any) -> None:
     # Dynamo would take each wrapper for the user's code: one function, recompiled for every module that it wraps.
     frames = dynamo.eval_frame
-    beside: list[_Function] = [_observe, _traced, _watching]
-    for function in [*_wrappers, _timed_update(print), *beside]:
+    helpers: list[_Function] = [_observe, _traced, _watching]
+    # All optimizers' wrappers share one code object, which a wrapper around any function gives.
+    for function in [*_wrappers, _timed_update(print), *helpers]:
         frames.skip_code(function.__code__)
     with contextlib.suppress(AttributeError):  # Older releases cannot skip what a function calls.
         skip = dynamo.types.FrameAction.SKIP
-        for function in beside:
+        for function in helpers:
             frames.set_code_exec_strategy(function.__code__, dynamo.types.FrameExecStrategy(skip, skip))
 
     paused: list[_Paused] = []
@@ -241,10 +245,10 @@ def _attach_to_dynamo(dynamo: Any) -> None:
     # Registered callbacks would not survive torch.compiler.reset().
     handler = dynamo.callback_handler
     for name, observer in (("run_start_callbacks", begin), ("run_end_callbacks", end)):
-        setattr(handler, name, functools.partial(_then, getattr(handler, name), observer))
+        setattr(handler, name, functools.partial(_call_then_observe, getattr(handler, name), observer))
 
 
-def _then(call: _Function, observer: Callable[[Any], None], *args: Any) -> None:
+def _call_then_observe(call: _Function, observer: Callable[[Any], None], *args: Any) -> None:
     call(*args)
     _observe(observer, None)
 

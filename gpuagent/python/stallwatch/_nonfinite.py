@@ -85,7 +85,9 @@ def _all_finite(values: list[Any]) -> bool:
         if isinstance(value, float):
             if not math.isfinite(value):
                 return False
-        elif (tensor := _dense(value)).numel():
+            continue
+        tensor = _dense(value)
+        if tensor.numel():
             # The least and greatest elements show any NaN or infinity, and take no memory to find.
             extremes.setdefault(tensor.device, []).extend(tensor.aminmax())
     return all(sys.modules["torch"].stack(scalars).isfinite().all() for scalars in extremes.values())

@@ -20,17 +20,20 @@ def process_group() -> Any:
 
 
 def rank_and_world_size() -> tuple[int, int]:
-    if (rank := _count("RANK")) is not None:
-        return rank, _count("WORLD_SIZE") or 1
+    rank = _number_in("RANK")
+    if rank is not None:
+        return rank, _number_in("WORLD_SIZE") or 1
     # Lightning and torch.multiprocessing start their ranks without setting RANK.
-    if (group := process_group()) is not None and group.get_world_size() > 1:
+    group = process_group()
+    if group is not None and group.get_world_size() > 1:
         return group.get_rank(), group.get_world_size()
-    if (rank := _count("SLURM_PROCID")) is not None:
-        return rank, _count("SLURM_NTASKS") or 1
+    rank = _number_in("SLURM_PROCID")
+    if rank is not None:
+        return rank, _number_in("SLURM_NTASKS") or 1
     return 0, 1
 
 
-def _count(variable: str) -> int | None:
+def _number_in(variable: str) -> int | None:
     text = os.environ.get(variable, "").strip()
     return int(text) if text.isdecimal() else None
 
@@ -58,7 +61,7 @@ def leave_marker(rank: int, stage: str, socket: str) -> None:
 
 
 def ancestor_stage(rank: int, socket: str) -> str | None:
-    """How far a living ancestor has come that reports the same rank to the same agent."""
+    """STARTED or STEPPING, if a living ancestor reports the same rank to the same agent; else None."""
     try:
         pid, their_rank, stage, their_socket = os.environ.get(_MARKER, "").split(" ", 3)
         if int(pid) == os.getpid() or (int(their_rank), their_socket) != (rank, socket):

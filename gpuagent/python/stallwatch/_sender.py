@@ -28,7 +28,7 @@ class Sender:
         self.buffer: deque[_wire.Record] = deque()
         self.dropped = 0
         self._path = path
-        self._reported = 0
+        self._reported_drops = 0
         self._unsent = b""
         self._socket: socket.socket | None = None
         self._thread: threading.Thread | None = None
@@ -87,8 +87,9 @@ class Sender:
     def _take(self) -> list[_wire.Record]:
         take = self.buffer.popleft
         batch = [take() for _ in range(min(len(self.buffer), _BATCH))]
-        if dropped := self.dropped - self._reported:
-            self._reported += dropped
+        dropped = self.dropped - self._reported_drops
+        if dropped:
+            self._reported_drops += dropped
             fields = _wire.value_field(dropped) + _wire.attrs_field({"where": "buffer"})
             batch.append(("metric", "dropped_records", time.monotonic_ns(), None, fields))
         return batch

@@ -13,39 +13,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from threading import get_ident
 from time import monotonic_ns
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol
 
 from . import _flops, _process, _wire
-from ._cuda import Gpu, Stamp, time_of
+from ._cuda import Gpu
 from ._notice import say_once
+from ._safety import never_raises
 from ._sender import DETAIL_LIMIT, LIMIT, Sender
-
-_Procedure = TypeVar("_Procedure", bound=Callable[..., None])
-
-
-def compiling() -> bool:
-    """Whether torch.compile is tracing the caller, which must then do nothing."""
-    if "torch" not in sys.modules:
-        return False
-    try:
-        return sys.modules["torch"].compiler.is_compiling() is True
-    except AttributeError:  # This PyTorch is old, or only half imported.
-        return False
-
-
-def harmless(procedure: _Procedure) -> _Procedure:
-    """Make a procedure do nothing inside torch.compile, and report its errors instead of raising them."""
-
-    @functools.wraps(procedure)
-    def guarded(*args: Any, **kwargs: Any) -> None:
-        if compiling():
-            return
-        try:
-            procedure(*args, **kwargs)
-        except Exception as error:
-            say_once(f"{procedure.__name__.strip('_')} was ignored", repr(error))
-
-    return cast(_Procedure, guarded)
+from ._timeline import Stamp, time_of
 
 
 class Step:
@@ -53,7 +28,7 @@ class Step:
 
     def __init__(self, number: int, counted: bool, start: Stamp) -> None:
         self.number = number
-        self.counted = counted
+        self.counted = counted  # We numbered it ourselves, because the trainer gave no number.
         self.start = start
         self.end: Stamp | None = None
         self.failed = False
@@ -62,13 +37,13 @@ class Step:
 class Automatic(Protocol):
     """What the session asks of automatic timing."""
 
-    def give_way(self) -> None:
+    def stop(self) -> None:
         """The trainer marks its own steps from now on."""
 
     def skip_step(self) -> None:
         """The step under way will not reach its optimizer."""
 
-    def settle(self) -> None:
+    def end_finished_step(self) -> None:
         """Something other than training begins, so a step that has had its update is over."""
 
     def finish(self) -> None:
@@ -80,7 +55,7 @@ class Session:
 
     def __init__(self) -> None:
         self.automatic: Automatic | None = None
-        self.explicit = False
+        self.manual_steps = False  # The trainer marks its own steps, so automatic timing infers none.
         self.params: float | None = None
         self.peak: float | None = None
         self._path = os.environ.get("STALLWATCH_SOCKET", "")
@@ -97,20 +72,20 @@ class Session:
     def _reset(self, started: int) -> None:
         self.sender = Sender(self._path)
         self.gpu = Gpu(self._found_device)
-        self.thread = threading.main_thread().ident
+        self.step_thread = threading.main_thread().ident
         self.step: Step | None = None
         self.last_step: Step | None = None
         self.step_field = ""
-        # Automatic timing stays out of this many open spans, and leaves these phases to the trainer.
-        self.claimed = 0
-        self.own_phases: set[str] = set()
-        self.announced = False
+        self.opaque_spans = 0  # How many spans are open in which automatic timing ignores PyTorch's calls.
+        self.manual_phases: set[str] = set()  # The trainer times these itself, so automatic timing leaves them out.
+        self.reporting = False
         self._started = started
         self._stepped = False
         self._steps_done = 0
         self._counted = True
         self._device: str | None = None
-        self._rank, self._world_size = 0, 1
+        self._rank = 0
+        self._world_size = 1
         self._lock = threading.RLock()
 
     def _after_fork(self) -> None:
@@ -121,12 +96,12 @@ class Session:
         use_events = self.gpu.use_events
         self._reset(monotonic_ns())
         self.gpu.use_events = use_events
-        self.thread = get_ident()
-        self.describe(self.params, self.peak)
+        self.step_thread = get_ident()
+        self.set_mfu_inputs(self.params, self.peak)
 
-    def announce(self, stepping: bool = False) -> None:
+    def start_reporting(self, stepping: bool = False) -> None:
         """Begin to report. A child process does so only once it takes a step, since it may be a mere worker."""
-        if not self.active or self._stepped or (self.announced and not stepping):
+        if not self.active or self._stepped or (self.reporting and not stepping):
             return
         child = self._forked or _process.is_multiprocessing_child()
         if child and not stepping:
@@ -134,16 +109,17 @@ class Session:
             return
         try:
             with self._lock:
-                if not self.announced:
-                    self._start_reporting(child)
+                if not self.reporting:
+                    self._start_sender(child)
                 if self.active:
                     self._stepped = stepping
-                    _process.leave_marker(self._rank, _process.STEPPING if stepping else _process.STARTED, self._path)
+                    stage = _process.STEPPING if stepping else _process.STARTED
+                    _process.leave_marker(self._rank, stage, self._path)
         except Exception as error:
             self.active = False
             say_once("this process cannot report", repr(error))
 
-    def _start_reporting(self, child: bool) -> None:
+    def _start_sender(self, child: bool) -> None:
         self._rank, self._world_size = _process.rank_and_world_size()
         ancestor = _process.ancestor_stage(self._rank, self._path)
         if ancestor == _process.STEPPING or _process.is_loader_worker():
@@ -152,7 +128,7 @@ class Session:
         # Where the parent has begun this rank's attempt, a second job_start would read as a restart.
         if not (child and ancestor == _process.STARTED):
             self.sender.buffer.appendleft(("event", "job_start", self._started, None, self._identity()))
-        self.announced = True
+        self.reporting = True
         self.sender.start(self._rank)
         if _process.is_multiprocessing_child():
             from multiprocessing.util import Finalize
@@ -166,10 +142,12 @@ class Session:
             "pid": os.getpid(),
             "world_size": self._world_size,
         }
-        return _wire.attrs_field(attrs if self._device is None else {**attrs, "device": self._device})
+        if self._device is not None:
+            attrs["device"] = self._device
+        return _wire.attrs_field(attrs)
 
     def _identity_changed(self) -> None:
-        if self.announced:
+        if self.reporting:
             self.put("event", "configured", monotonic_ns(), None, self._identity())
 
     def _found_device(self, name: str) -> None:
@@ -185,7 +163,7 @@ class Session:
             self.gpu.use_events = prefer
             self._identity_changed()
 
-    def describe(self, params: float | None, peak: float | None) -> None:
+    def set_mfu_inputs(self, params: float | None, peak: float | None) -> None:
         if params is not None:
             self.params = params
             self._put_metric("params", "", params, LIMIT)
@@ -193,19 +171,19 @@ class Session:
             self.peak = peak
             self._put_metric("peak_tflops", "", peak, LIMIT)
 
-    def stepping(self) -> bool:
+    def on_step_thread(self) -> bool:
         """Whether the caller is the thread that takes the steps; until the first step, the main thread."""
-        return get_ident() == self.thread
+        return get_ident() == self.step_thread
 
     def detail_boundary(self) -> Stamp | None:
         """The start or end of a phase once CUDA has started; None if there is no room to time it."""
-        if self.active and get_ident() == self.thread:
+        if self.active and get_ident() == self.step_thread:
             return self.gpu.boundary(detail=True)
         return monotonic_ns()
 
     def boundary(self) -> Stamp:
         """The start or end of a step or span."""
-        if "torch" in sys.modules and self.active and get_ident() == self.thread:
+        if "torch" in sys.modules and self.active and get_ident() == self.step_thread:
             return self.gpu.boundary() or monotonic_ns()
         return monotonic_ns()
 
@@ -229,46 +207,48 @@ class Session:
         self.put(kind, name, time_of(start), max(time_of(start), time_of(end)), fields, limit)
 
     def collect(self) -> None:
-        """Send what the GPU has finished, unless a step is open and can wait."""
-        if self.active and self.stepping() and (self.step is None or self.gpu.crowded()):
+        """Send what the GPU has finished. Within a step it waits for the step's end, unless too much is unread."""
+        if self.active and self.on_step_thread() and (self.step is None or self.gpu.many_unread()):
             self.gpu.collect()
 
-    @harmless
-    def take_over_steps(self) -> None:
+    @never_raises
+    def use_manual_steps(self) -> None:
         """The trainer marks its own steps."""
-        self.explicit = True
+        self.manual_steps = True
         if self.automatic is not None:
-            self.automatic.give_way()
+            self.automatic.stop()
 
     @contextlib.contextmanager
-    def rehearsal(self) -> Iterator[None]:
+    def muted(self) -> Iterator[None]:
         """Report nothing from inside: the steps there train nothing."""
-        before = self.active, self.explicit, self.last_step, self._steps_done, self._counted
-        self.active, self.explicit = False, True
+        before = self.active, self.manual_steps, self.last_step, self._steps_done, self._counted
+        self.active = False
+        self.manual_steps = True
         try:
             yield
         finally:
-            self.active, self.explicit, self.last_step, self._steps_done, self._counted = before
+            self.active, self.manual_steps, self.last_step, self._steps_done, self._counted = before
 
-    @harmless
-    def settle(self) -> None:
-        if self.automatic is not None and self.stepping():
-            self.automatic.settle()
+    @never_raises
+    def end_finished_step(self) -> None:
+        if self.automatic is not None and self.on_step_thread():
+            self.automatic.end_finished_step()
 
     def open_step(self, number: int | None = None, start: Stamp | None = None) -> Step:
-        self.thread = get_ident()
+        self.step_thread = get_ident()
         self.collect()
         if number is not None:
             self.continue_from(number - 1)
         step = Step(self._steps_done + 1, self._counted, self.boundary() if start is None else start)
-        self.step, self.step_field = step, _wire.step_field(step.number)
+        self.step = step
+        self.step_field = _wire.step_field(step.number)
         return step
 
     def close_step(self, step: Step, end: Stamp | None = None) -> None:
         if step is not self.step:  # It was opened before a fork.
             return
         step.end = self.boundary() if end is None else end
-        fields = self.step_field + _wire.COUNTED * step.counted + _wire.FAILED * step.failed
+        fields = self.step_field + _wire.flags(counted=step.counted, failed=step.failed)
         self.interval("span", "step", step.start, step.end, fields)
         if not step.failed:
             self._steps_done = step.number
@@ -276,20 +256,22 @@ class Session:
         self.forget_step()
 
     def forget_step(self) -> None:
-        self.step, self.step_field = None, ""
+        self.step = None
+        self.step_field = ""
         self.collect()
 
-    @harmless
+    @never_raises
     def skip_step(self) -> None:
         """Mark the step under way as lost progress."""
-        if self.automatic is not None and self.stepping():
+        if self.automatic is not None and self.on_step_thread():
             self.automatic.skip_step()
         if self.step is not None:
             self.step.failed = True
 
     def continue_from(self, steps_done: int) -> None:
         """Number the next step steps_done + 1, as the trainer itself would."""
-        self._steps_done, self._counted = steps_done, False
+        self._steps_done = steps_done
+        self._counted = False
 
     def latest_step_field(self) -> str:
         """Names the open step or, between steps, the one just ended."""
@@ -305,11 +287,17 @@ class Session:
             return
         if value.numel() != 1:
             raise ValueError(f"{name} is a tensor of {value.numel()} elements, not a number")
-        place = value.device.type
-        if place == "cpu" or (place != "cuda" and not self.gpu.use_events):
-            put(float(value.detach()))
-        elif not (place == "cuda" and self.stepping() and self.gpu.read_tensor(value.detach(), put)):
+        if not self._read_tensor(value.detach(), put):
             self.sender.dropped += 1
+
+    def _read_tensor(self, tensor: Any, then: Callable[[float], None]) -> bool:
+        """Pass a tensor's value to then, now or later. False if that would stall or disturb the device."""
+        if tensor.device.type == "cuda":
+            return self.on_step_thread() and self.gpu.read_tensor(tensor, then)
+        if tensor.device.type != "cpu" and self.gpu.use_events:
+            return False
+        then(float(tensor))
+        return True
 
     def _put_metric(self, name: str, fields: str, value: float, limit: int = DETAIL_LIMIT) -> None:
         if math.isfinite(value):
@@ -319,11 +307,11 @@ class Session:
         if self.active:
             self.put("event", name, monotonic_ns(), None, _wire.attrs_field(attrs) + self.latest_step_field())
 
-    @harmless
+    @never_raises
     def close(self) -> None:
         if self.automatic is not None and self.active:
             self.automatic.finish()
-        if self.announced and self.active:
+        if self.reporting and self.active:
             self.sender.dropped += self.gpu.finish()
             self.sender.close()
         self.active = False

@@ -11,14 +11,16 @@ from time import monotonic_ns
 from typing import Any, Generic, TypeVar, cast
 
 from . import _wire
-from ._cuda import Stamp, time_of
 from ._notice import say_once
+from ._safety import compiling, never_raises
 from ._sender import DETAIL_LIMIT
-from ._session import Step, compiling, harmless, session
+from ._session import Step, session
+from ._timeline import Stamp, time_of
 
 _Batch = TypeVar("_Batch")
 
-_CLAIMING = ("data_loading", "eval", "checkpoint")
+# Automatic timing ignores the calls to PyTorch inside these spans.
+_OPAQUE_SPANS = ("data_loading", "eval", "checkpoint")
 _AUTOMATIC_PHASES = ("forward", "backward", "optimizer_step")
 
 
@@ -33,28 +35,29 @@ class StepTimer:
     def __init__(self, number: Any = None, tokens: Any = None, flops: Any = None) -> None:
         self._number = number
         self._amounts = {"tokens": tokens, "flops": flops}
-        self._own: Step | None = None
+        self._opened: Step | None = None
 
     def __enter__(self) -> None:
-        if not session.explicit:
-            session.take_over_steps()
+        if not session.manual_steps:
+            session.use_manual_steps()
             session.prefer_events(False)
-        session.announce(stepping=True)
-        self._own = session.open_step(self._whole_number()) if session.step is None else None
+        session.start_reporting(stepping=True)
+        self._opened = session.open_step(self._whole_number()) if session.step is None else None
         for name, amount in self._amounts.items():
             if amount is not None:
                 metric(name, amount)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._own is not None:
-            self._own.failed |= _raised(error_type)
-            session.close_step(self._own)
+        if self._opened is not None:
+            self._opened.failed |= _raised(error_type)
+            session.close_step(self._opened)
 
     def _whole_number(self) -> int | None:
         if self._number is None:
             return None
         try:
-            if 0 <= (number := int(self._number)) < 2**53:
+            number = int(self._number)
+            if 0 <= number < 2**53:
                 return number
         except Exception:
             pass
@@ -63,7 +66,7 @@ class StepTimer:
 
 
 class _PhaseTimer:
-    """The most frequent call of all, so its usual case is written out here: each further call adds a tenth to it."""
+    """Phases are the most frequent call, so the usual case is inlined: one more function call would cost 10%."""
 
     __slots__ = ("name", "start")
     name: str
@@ -74,14 +77,15 @@ class _PhaseTimer:
 
     def __exit__(self, error_type: object, error: object, traceback: object) -> None:
         end = session.detail_boundary() if "torch" in modules and session.gpu.started() else monotonic_ns()
-        start, buffer = self.start, session.sender.buffer
-        if not session.explicit and self.name in _AUTOMATIC_PHASES:
-            session.own_phases.add(self.name)
-        if session.step is None or get_ident() != session.thread:
+        start = self.start
+        buffer = session.sender.buffer
+        if not session.manual_steps and self.name in _AUTOMATIC_PHASES:
+            session.manual_phases.add(self.name)
+        if session.step is None or get_ident() != session.step_thread:
             # Another thread's phase runs beside the stepping thread's, so it must take no time from them.
-            fields = session.step_field if session.stepping() else session.step_field + _wire.RECORDED
+            fields = session.step_field + _wire.flags(recorded=not session.on_step_thread())
             session.interval("phase", self.name, start, end, fields)
-            session.announce()
+            session.start_reporting()
             session.collect()
         elif type(start) is int and type(end) is int and session.active and len(buffer) < DETAIL_LIMIT:
             buffer.append(("phase", self.name, start, end, session.step_field))
@@ -95,20 +99,23 @@ class SpanTimer:
     def __init__(self, name: str) -> None:
         self._name = name
         self._start: Stamp = 0
-        self._foreground = self._claims = False
+        self._foreground = False
+        self._opaque = False
 
     def __enter__(self) -> None:
-        session.settle()
-        session.announce()
-        self._foreground = session.stepping()
-        self._claims = self._foreground and self._name in _CLAIMING
-        session.claimed += self._claims
+        session.end_finished_step()
+        session.start_reporting()
+        self._foreground = session.on_step_thread()
+        self._opaque = self._foreground and self._name in _OPAQUE_SPANS
+        if self._opaque:
+            session.opaque_spans += 1
         self._start = session.boundary()
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        session.claimed -= self._claims
+        if self._opaque:
+            session.opaque_spans -= 1
         failed = _raised(error_type) and error_type is not StopIteration
-        fields = session.step_field + _wire.BACKGROUND * (not self._foreground) + _wire.FAILED * failed
+        fields = session.step_field + _wire.flags(background=not self._foreground, failed=failed)
         session.interval("span", self._name, self._start, session.boundary(), fields)
         session.collect()
 
@@ -176,10 +183,10 @@ def batches(loader: Iterable[_Batch]) -> Batches[_Batch]:
     return Batches(loader)
 
 
-@harmless
+@never_raises
 def configure(*, params: float | None = None, peak_tflops: float | None = None) -> None:
     """Give the parameter count and the device's peak, for MFU. By default the peak is looked up by device name."""
-    session.describe(_positive("params", params), _positive("peak_tflops", peak_tflops))
+    session.set_mfu_inputs(_positive("params", params), _positive("peak_tflops", peak_tflops))
 
 
 def _positive(name: str, value: float | None) -> float | None:
@@ -188,33 +195,34 @@ def _positive(name: str, value: float | None) -> float | None:
     return None if value is None else float(value)
 
 
-@harmless
+@never_raises
 def metric(name: str, value: Any) -> None:
     """Report a number or one-element tensor for the open step, or the one just ended. NaN and infinity are dropped."""
-    session.announce()
+    session.start_reporting()
     session.metric(str(name), value)
 
 
-@harmless
+@never_raises
 def event(name: str, /, **attrs: Any) -> None:
     """Note on the run's page that something happened now."""
     if name in ("job_start", "job_end"):
         raise ValueError(f"{name} is reported for you")
-    session.announce()
+    session.start_reporting()
     session.event(str(name), attrs)
 
 
-@harmless
+@never_raises
 def record(result: Mapping[str, Any]) -> None:
     """Report what the trainer measured itself: result["phase_times_s"], in seconds, and result["cache_counters"]."""
-    session.announce()
+    session.start_reporting()
     for name, count in (result.get("cache_counters") or {}).items():
         metric(name, count)
 
     lengths = {}
     for name, seconds in (result.get("phase_times_s") or {}).items():
         try:
-            if (length := round(float(seconds) * 1e9)) < 0:
+            length = round(float(seconds) * 1e9)
+            if length < 0:
                 raise ValueError("it is negative")
             lengths[str(name)] = length
         except (TypeError, ValueError, OverflowError) as error:
@@ -224,7 +232,7 @@ def record(result: Mapping[str, Any]) -> None:
     latest = session.step or session.last_step
     until = monotonic_ns() if latest is None or latest.end is None else time_of(latest.end)
     at = max(until - sum(lengths.values()), 0 if latest is None else time_of(latest.start))
-    fields = session.latest_step_field() + _wire.RECORDED
+    fields = session.latest_step_field() + _wire.flags(recorded=True)
     for name, length in lengths.items():
         at = min(at + length, until)
         session.put("phase", name, at - length, at, fields, DETAIL_LIMIT)

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from . import _timers
-from ._session import compiling, session
+from ._safety import compiling
+from ._session import session
 
-_ALWAYS = ("step", "checkpoint", "eval", "compilation", "data_loading")
+_ALWAYS_REPORTED = ("step", "checkpoint", "eval", "compilation", "data_loading")
 _MILESTONE_SUFFIXES = {"start": "_start", "end": "_end", "point": ""}
 
 
@@ -43,7 +44,7 @@ class GoodputTracker:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._seconds = dict.fromkeys(_ALWAYS, 0.0)
+        self._seconds = dict.fromkeys(_ALWAYS_REPORTED, 0.0)
         self._open: list[_OpenSpan] = []
         self._begun: dict[GoodputEvent, AbstractContextManager[None]] = {}
         self._steps = 0
@@ -58,8 +59,10 @@ class GoodputTracker:
         with self._lock:
             self._advance()
             if milestone == "job_start" and not self._job_started:
-                self._job_started, self._first, self._steps = True, self._last, 0
-                self._seconds = dict.fromkeys(_ALWAYS, 0.0)
+                self._job_started = True
+                self._first = self._last
+                self._steps = 0
+                self._seconds = dict.fromkeys(_ALWAYS_REPORTED, 0.0)
                 for opened in self._open:
                     opened.seconds = 0.0
         if milestone not in ("job_start", "job_end"):
@@ -88,14 +91,15 @@ class GoodputTracker:
 
     @contextmanager
     def _span(self, category: str) -> Iterator[None]:
-        opened, step = _OpenSpan(category), None
+        opened = _OpenSpan(category)
+        step = None
         try:
             with _timers.span(category):
                 with self._lock:
                     self._advance()
                     outermost_step = category == "step" and all(other.category != "step" for other in self._open)
                     step = session.step if outermost_step else None
-                    if session.stepping() and (category != "step" or outermost_step):
+                    if session.on_step_thread() and (category != "step" or outermost_step):
                         self._open.append(opened)
                 yield
         finally:
@@ -105,10 +109,12 @@ class GoodputTracker:
                     self._open.remove(opened)
                     if step is not None and step.failed:
                         category = "lost_progress"
-                    self._steps += category == "step"
+                    if category == "step":
+                        self._steps += 1
                     self._seconds[category] = self._seconds.get(category, 0.0) + opened.seconds
 
     def _advance(self) -> None:
+        """Give the time since the last call to the innermost open span."""
         now = time.monotonic()
         if self._first is None:
             self._first = now

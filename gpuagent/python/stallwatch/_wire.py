@@ -12,12 +12,21 @@ from typing import Any, Optional
 # Kind, name, start and end on the monotonic clock, and any further fields as JSON text that starts with a comma.
 Record = tuple[str, str, int, Optional[int], str]
 
-FAILED = ',"failed":true'
-BACKGROUND = ',"background":true'
-COUNTED = ',"counted":true'
-RECORDED = ',"recorded":true'
-
 _MAX_NAMES = 4096
+
+
+def flags(*, counted: bool = False, background: bool = False, recorded: bool = False, failed: bool = False) -> str:
+    """The fields for those of a record's flags that are set."""
+    fields = ""
+    if counted:
+        fields += ',"counted":true'
+    if background:
+        fields += ',"background":true'
+    if recorded:
+        fields += ',"recorded":true'
+    if failed:
+        fields += ',"failed":true'
+    return fields
 
 
 def step_field(number: int) -> str:
@@ -43,11 +52,13 @@ def _finite(value: Any) -> Any:
 
 
 class _Quoted(dict[str, str]):
+    """Caches each name's JSON text."""
+
     def __missing__(self, name: str) -> str:
         if len(self) >= _MAX_NAMES:
             self.clear()
-        self[name] = quoted = json.dumps(name)
-        return quoted
+        self[name] = json.dumps(name)
+        return self[name]
 
 
 class Encoder:

@@ -19,13 +19,14 @@ class StallwatchCallback(TrainerCallback):
     """Adds the Trainer's step numbers, tokens, logged loss, checkpoints and resumes to automatic timing."""
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if (steps := _hooks.automatic_steps()) is not None:
+        steps = _hooks.automatic_steps()
+        if steps is not None:
             steps.token_argument = "input_ids"
         if state.global_step:
             _timers.event("resumed", step=state.global_step)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        session.settle()
+        session.end_finished_step()
         session.continue_from(state.global_step)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _hooks, _timers
-from ._session import harmless, session
+from ._safety import never_raises
+from ._session import session
 
 # Lightning comes under two names, and a Trainer refuses a callback made from the other.
 if TYPE_CHECKING or "lightning" in sys.modules:
@@ -39,11 +40,12 @@ class StallwatchCallback(Callback):
             _timers.event("resumed", step=trainer.global_step, path=trainer.ckpt_path)
 
     def on_train_batch_start(self, trainer: Any, pl_module: Any, batch: Any, batch_idx: int) -> None:
-        session.settle()
+        session.end_finished_step()
         session.continue_from(trainer.global_step)
         self._count_tokens(batch)
 
-    @harmless
+    @never_raises
     def _count_tokens(self, batch: Any) -> None:
-        if (steps := _hooks.automatic_steps()) is not None:
+        steps = _hooks.automatic_steps()
+        if steps is not None:
             steps.tokens += int(self._tokens(batch))

@@ -33,8 +33,10 @@ class ModelConfig:
 class _Block(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        width, self.head_width = config.d_model, config.d_model // config.n_heads
+        width = config.d_model
+        self.head_width = width // config.n_heads
         self.heads = [config.n_heads, config.n_kv_heads, config.n_kv_heads]
+        self.queries_per_key = config.n_heads // config.n_kv_heads
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, sum(self.heads) * self.head_width, bias=False)
         self.merge = nn.Linear(width, width, bias=False)
@@ -46,7 +48,8 @@ class _Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         heads = self.project(self.norm(x)).unflatten(-1, (-1, self.head_width)).transpose(1, 2)
         query, key, value = heads.split(self.heads, dim=1)
-        key, value = (shared.repeat_interleave(self.heads[0] // self.heads[1], dim=1) for shared in (key, value))
+        key = key.repeat_interleave(self.queries_per_key, dim=1)
+        value = value.repeat_interleave(self.queries_per_key, dim=1)
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.dropout(self.merge(attended.transpose(1, 2).flatten(2)))
         return torch.add(x, self.dropout(self.mlp(x)))
@@ -75,7 +78,9 @@ class SyntheticStream(Stream):
 
     def __init__(self, vocab_size: int, batch_size: int, seq_len: int, seed: int = 0) -> None:
         super().__init__(seed)
-        self.vocab_size, self.batch_size, self.seq_len = vocab_size, batch_size, seq_len
+        self.vocab_size = vocab_size
+        self.batch_size = batch_size
+        self.seq_len = seq_len
 
     def generate(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         first = torch.randint(self.vocab_size, (self.batch_size, 1), generator=generator)

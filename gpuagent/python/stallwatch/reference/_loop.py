@@ -101,7 +101,8 @@ class GuardedLoop(abc.ABC):
         """Resume if there is a checkpoint, train to total_steps, save, and return the step reached."""
         if self.step == 0:
             self.maybe_resume()
-        config, batches = self.config, sw.batches(self.stream)
+        config = self.config
+        batches = sw.batches(self.stream)
         self.model.train()
         while self.step < config.total_steps:
             micro_batches = [next(batches) for _ in range(config.grad_accum)]

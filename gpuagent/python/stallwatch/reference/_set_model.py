@@ -29,7 +29,8 @@ class SetModel(nn.Module):
 
     def __init__(self, config: SetModelConfig | None = None) -> None:
         super().__init__()
-        self.config = config = config or SetModelConfig()
+        config = config or SetModelConfig()
+        self.config = config
         width, heads, layers = config.d_model, config.n_heads, range(config.n_layers)
         self.encoder = nn.Sequential(
             nn.Linear(POINT_FEATURES, width),

@@ -27,7 +27,8 @@ class _Laps:
         self._last = self._now()
 
     def end(self, name: str) -> None:
-        start, self._last = self._last, self._now()
+        start = self._last
+        self._last = self._now()
         self.seconds[name] = self._last - start
 
     def _now(self) -> float:
@@ -49,7 +50,8 @@ class SetTrainer:
         The counters are c_enc and c_txmod, the calls of the encoder and the modulator, and u, p and q, the batch's
         scenes, (scene, transmitter) pairs and queries.
         """
-        model, device = self.model, self.model.slots.device
+        model = self.model
+        device = model.slots.device
         laps = _Laps(device)
         scenes = list(batch["scene_id"])
         pairs = list(zip(scenes, map(tuple, batch["tx_xyz_norm"].tolist())))
@@ -57,7 +59,8 @@ class SetTrainer:
             scene_from = self._sources(scenes)
             encoded = {i: model.scene_encode(batch["points"][i].to(device)) for i in sorted(set(scene_from))}
             laps.end("scene_encode")
-            pair_from, transmitters = self._sources(pairs), batch["tx_xyz_norm"].to(device)
+            pair_from = self._sources(pairs)
+            transmitters = batch["tx_xyz_norm"].to(device)
             modulated = {i: model.tx_modulate(encoded[scene_from[i]], transmitters[i]) for i in sorted(set(pair_from))}
             memory = torch.stack([modulated[i] for i in pair_from])
             laps.end("tx_modulate")
