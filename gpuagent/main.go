@@ -16,6 +16,7 @@ import (
 
 	"stallwatch/gpuagent/child"
 	"stallwatch/gpuagent/sampler"
+	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
 	"stallwatch/internal/version"
 )
 
@@ -36,17 +37,6 @@ type streams struct {
 	log *log.Logger
 }
 
-// exitCode ends the program with a status and no message.
-type exitCode int
-
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
-const (
-	exitFailedRequests exitCode = 1
-	exitUnusable       exitCode = 2
-	exitTooSlow        exitCode = 3
-)
-
 // commandEnded ends the agent in the way that its command ended.
 type commandEnded child.Ending
 
@@ -60,13 +50,18 @@ func main() {
 	// A closed standard error, as after `| head`, must not end the agent before its command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	child.KeepIgnoring()
-	// Job templates leave variables empty where they mean unset.
+	unsetEmptySettings()
+	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
+}
+
+// unsetEmptySettings is for job templates, which leave a variable empty where they mean it to be unset.
+func unsetEmptySettings() {
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "STALLWATCH_") {
+		name, value, _ := strings.Cut(variable, "=")
+		if value == "" && strings.HasPrefix(name, "STALLWATCH_") {
 			os.Unsetenv(name)
 		}
 	}
-	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
 }
 
 func run(args []string, to streams) int {
@@ -80,17 +75,20 @@ func run(args []string, to streams) int {
 	if err == nil {
 		err = command.Run(to)
 	}
+	if err == nil {
+		return int(gate.Passed)
+	}
 	if ending, ok := errors.AsType[commandEnded](err); ok {
 		if ending.Interrupted {
 			child.DieOfInterrupt()
 		}
 		return ending.Status
 	}
-	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+	if code, ok := errors.AsType[gate.ExitCode](err); ok {
 		return int(code)
 	}
 	to.log.Print(err)
-	return int(exitUnusable)
+	return int(gate.Unusable)
 }
 
 // interruptible is the context of a command that wraps no other.

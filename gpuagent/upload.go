@@ -4,16 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"stallwatch/gpuagent/client"
-	"stallwatch/gpuagent/pack"
-	"stallwatch/internal/bundle/nsysrep"
+	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
 )
 
 type uploadCommand struct {
@@ -26,7 +24,7 @@ type uploadCommand struct {
 	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
 	Metric   string        `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
 	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
-	All      bool          `help:"Pack a folder's videos, weights and .git too."`
+	All      bool          `help:"Pack a folder's media, weights and .git too."`
 	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
 	RetryFor time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
 }
@@ -48,66 +46,10 @@ func (c *uploadCommand) Run(to streams) error {
 	if err != nil {
 		return err
 	}
-	return c.judge(report)
-}
-
-// open returns the file to send, and the query that names it.
-func (c *uploadCommand) open(ctx context.Context, to streams) (*os.File, url.Values, error) {
-	path, err := filepath.Abs(c.Path)
-	if err != nil {
-		return nil, nil, err
+	if c.FailOn == "" { // unlike `stallwatch analyze`, an upload that is not a gate succeeds despite failed requests
+		return nil
 	}
-	info, err := os.Stat(c.Path)
-	if err != nil {
-		return nil, nil, err
-	}
-	options := pack.Options{All: c.All, Cache: cacheFolder("nsys"), Log: to.log}
-	if options.Nsys, err = nsysrep.Find(c.Nsys); err != nil && c.Nsys != "" {
-		return nil, nil, fmt.Errorf("--nsys: %w", err)
-	}
-	query := url.Values{"tag": c.Tag}
-	if c.Name != "" {
-		query.Set("name", c.Name)
-	}
-	switch {
-	case info.IsDir():
-		query.Set("filename", filepath.Base(path)+".tar.zst")
-		packed, err := packFolder(ctx, c.Path, options, to)
-		return packed, query, err
-	case !info.Mode().IsRegular():
-		return nil, nil, fmt.Errorf("%s is neither a file nor a folder, and could not be sent twice", c.Path)
-	}
-	file := options.Convert(ctx, pack.File{Name: filepath.Base(path), Path: path, Size: info.Size()})
-	query.Set("filename", file.Name)
-	opened, err := os.Open(file.Path)
-	return opened, query, err
-}
-
-func packFolder(ctx context.Context, folder string, options pack.Options, to streams) (*os.File, error) {
-	files, err := pack.List(ctx, folder, options)
-	if err != nil {
-		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s has no file to upload", folder)
-	}
-	var size int64
-	for _, file := range files {
-		size += file.Size
-	}
-	packed, err := os.CreateTemp("", "gpuagent-*.tar.zst")
-	if err != nil {
-		return nil, err
-	}
-	os.Remove(packed.Name()) // it lasts while it is open, however the agent ends
-	to.log.Printf("packing %s (%s)", figure.Plural(len(files), "file"), figure.Bytes(size))
-	shown := to.progress("packing", size, true)
-	defer shown.clear()
-	if err := pack.Write(ctx, packed, files, shown); err != nil {
-		packed.Close()
-		return nil, err
-	}
-	return packed, nil
+	return gate.Check(c.FailOn, report.Classifications(), report.Failed)
 }
 
 func (c *uploadCommand) send(ctx context.Context, server *client.Client, to streams) (client.Report, error) {
@@ -124,29 +66,23 @@ func (c *uploadCommand) send(ctx context.Context, server *client.Client, to stre
 		return client.Report{}, fmt.Errorf("%s is empty", c.Path)
 	}
 	to.log.Printf("sending %s to %s", figure.Bytes(info.Size()), server)
-	return retry(ctx, c.RetryFor, to, func() (client.Report, error) {
+	return withRetries(ctx, c.RetryFor, to, func() (client.Report, error) {
 		shown := to.progress("sending", info.Size(), true)
 		defer shown.clear()
 		return server.Upload(ctx, bundle, info.Size(), query, shown.set)
 	})
 }
 
-// retry repeats a request for as long as patience, not counting the time in the requests themselves:
-// an upload that breaks after an hour deserves another try.
-func retry[T any](ctx context.Context, patience time.Duration, to streams, request func() (T, error)) (T, error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.Multiplier, pauses.MaxInterval = 2, 15*time.Second
-	var paused time.Duration
-	return backoff.Retry(ctx, func() (T, error) {
-		result, err := request()
-		if err != nil && (client.IsFinal(err) || paused >= patience) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, pause time.Duration) {
-		paused += pause
-		to.log.Printf("%v; trying again in %s", err, figure.Seconds(pause.Seconds()))
-	}))
+// withRetries repeats a request as --retry-for allows, and tells the user of each pause.
+func withRetries[T any](ctx context.Context, retryFor time.Duration, to streams, request func() (T, error)) (result T, err error) {
+	logPause := func(cause error, pause time.Duration) {
+		to.log.Printf("%v; trying again in %s", cause, figure.Seconds(pause.Seconds()))
+	}
+	err = retry.Do(ctx, retry.Options{For: retryFor, PausesOnly: true, OnPause: logPause}, func() error {
+		result, err = request()
+		return err
+	})
+	return result, err
 }
 
 func (c *uploadCommand) view() url.Values {
@@ -164,8 +100,11 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 	const steps = 100
 	shown := to.progress("analysing", steps, false)
 	defer shown.clear()
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		report, err := retry(ctx, c.RetryFor, to, func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) })
+	// The pauses are short at first, since most bundles take a moment.
+	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	ask := func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) }
+	for {
+		report, err := withRetries(ctx, c.RetryFor, to, ask)
 		switch {
 		case err != nil:
 			return report, fmt.Errorf("the bundle is at %s, but: %w", sent.URL, err)
@@ -175,7 +114,7 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 			return report, fmt.Errorf("%s cannot be used: %s", c.Path, report.Error)
 		}
 		shown.set(int64(report.Progress * steps))
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 
@@ -190,7 +129,7 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 	case "json":
 		result = report.JSON
 	case "markdown":
-		result, err = retry(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
+		result, err = withRetries(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
 	}
 	if c.Format != "text" {
 		to.log.Print(link)
@@ -199,20 +138,4 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 		_, err = to.out.Write(result)
 	}
 	return err
-}
-
-// judge gives the status of `stallwatch analyze`, where the upload is a gate.
-func (c *uploadCommand) judge(report client.Report) error {
-	if c.FailOn == "" {
-		return nil
-	}
-	for _, comparison := range report.Comparisons {
-		if class := comparison.Classification; class == "cross_instance_primary" || class == "cross_instance_"+c.FailOn {
-			return exitTooSlow
-		}
-	}
-	if report.Failed > 0 {
-		return exitFailedRequests
-	}
-	return nil
 }

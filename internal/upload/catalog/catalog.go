@@ -15,7 +15,8 @@ import (
 var ErrNotFound = fault.New(fault.NotFound, "there is no such report")
 
 // ErrExpired answers what needs an archive that retention has removed.
-var ErrExpired = fault.New(fault.Gone, "the upload was removed after the server's retention period (--keep-archives); the report stays, and uploading the same file again brings back the rest")
+var ErrExpired = fault.New(fault.Gone, "the upload was removed after the server's retention period (--keep-archives); "+
+	"the report stays, and uploading the same file again brings back the rest")
 
 // Status is where an upload is in its analysis.
 type Status string
@@ -45,7 +46,7 @@ type Entry struct {
 	Error      string
 	// ArchiveExpired says that retention has removed the uploaded bytes.
 	ArchiveExpired bool
-	// Attempts counts the server's deaths that the analysis may have caused.
+	// Attempts counts how often the server died while this bundle's reader was using much memory.
 	Attempts int
 	// Verdict is that of the default view, kept so that lists need no facts. It is nil until Ready.
 	Verdict *report.Verdict
