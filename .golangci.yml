@@ -31,9 +31,7 @@ linters:
             - { pkg: database/sql, desc: the agent has no database }
             - { pkg: stallwatch/db, desc: the agent has no database }
             - { pkg: stallwatch/handlers, desc: it would bring SQLite in }
-            - { pkg: stallwatch/internal/facts, desc: it would bring SQLite in; ask the server }
-            - { pkg: stallwatch/internal/report, desc: it would bring SQLite in; read the server's JSON }
-            - { pkg: stallwatch/internal/present/render, desc: it would bring SQLite in; read the server's Markdown }
+            - { pkg: stallwatch/internal/report$, desc: the server computes reports; read its JSON }
         views:
           files: ["**/views/**"]
           deny:

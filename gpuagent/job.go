@@ -12,6 +12,7 @@ import (
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
 )
@@ -118,6 +119,6 @@ func (j *job) summarise(to io.Writer) {
 	case summary.WallTimeS == 0:
 		j.log.Print("nothing was timed: the command made no optimizer step in PyTorch, and no call to stallwatch")
 	default:
-		fmt.Fprint(to, summary.Text())
+		fmt.Fprint(to, rundoc.Document(summary, nil).Text())
 	}
 }

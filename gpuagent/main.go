@@ -16,7 +16,7 @@ import (
 
 	"stallwatch/gpuagent/child"
 	"stallwatch/gpuagent/sampler"
-	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
+	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
 )
 

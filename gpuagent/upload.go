@@ -11,7 +11,7 @@ import (
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/report/gate" //nolint:depguard // a leaf, which links none of the report
+	"stallwatch/internal/report/gate"
 )
 
 type uploadCommand struct {
@@ -22,7 +22,7 @@ type uploadCommand struct {
 	Format   string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
 	Baseline string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
-	Metric   string        `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
+	Metric   string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency."`
 	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
 	All      bool          `help:"Pack a folder's media, weights and .git too."`
 	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`

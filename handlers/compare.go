@@ -20,10 +20,12 @@ func (s *Server) comparison(r *http.Request) (*views.ComparePage, error) {
 	}
 	page := &views.ComparePage{Why: compare.Key{Deployment: query.Get("why"), Scenario: query.Get("on")}, Site: s.site(r)}
 	var err error
-	if page.Base, err = s.DB.Entry(r.Context(), query.Get("base")); err != nil {
+	page.Base, err = s.DB.Entry(r.Context(), query.Get("base"))
+	if err != nil {
 		return nil, err
 	}
-	if page.Head, err = s.DB.Entry(r.Context(), query.Get("head")); err != nil {
+	page.Head, err = s.DB.Entry(r.Context(), query.Get("head"))
+	if err != nil {
 		return nil, err
 	}
 	base, err := s.side(r, page.Base)

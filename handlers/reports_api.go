@@ -93,7 +93,8 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 // list reads the page of entries that ?q=, ?tag= and ?page= ask for.
 func (s *Server) list(r *http.Request) (page views.HomePage, err error) {
 	page = views.HomePage{Origin: s.origin(r).String(), Filter: views.ParseFilter(r.URL.Query())}
-	if page.Number, err = pageNumber(r); err != nil {
+	page.Number, err = pageNumber(r)
+	if err != nil {
 		return page, err
 	}
 	page.Entries, page.More, err = s.DB.Entries(r.Context(), catalog.Query{Text: page.Search, Tags: page.Tags, Offset: (page.Number - 1) * pageSize, Limit: pageSize})

@@ -76,7 +76,8 @@ func (s *Server) shareForm(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) shareList(r *http.Request) (page views.SharesPage, err error) {
 	page = views.SharesPage{Site: s.site(r), Of: r.URL.Query().Get("of")}
-	if page.Number, err = pageNumber(r); err != nil {
+	page.Number, err = pageNumber(r)
+	if err != nil {
 		return page, err
 	}
 	page.Shares, page.More, err = s.DB.Shares(r.Context(), page.Of, (page.Number-1)*pageSize, pageSize)

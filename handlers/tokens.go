@@ -23,7 +23,8 @@ func (s *Server) tokensPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) sendTokens(w http.ResponseWriter, r *http.Request, status int, page views.TokensPage) (err error) {
-	if page.Tokens, err = s.DB.Tokens(r.Context()); err != nil {
+	page.Tokens, err = s.DB.Tokens(r.Context())
+	if err != nil {
 		return err
 	}
 	return sendHTML(w, r, status, views.Tokens(page))

@@ -16,7 +16,8 @@ import (
 
 // requestedTrace finds the opened trace that the route names by its place in the report.
 func (s *Server) requestedTrace(r *http.Request) (page *views.ReportPage, index int, err error) {
-	if page, err = s.requestedView(r); err != nil {
+	page, err = s.requestedView(r)
+	if err != nil {
 		return nil, 0, err
 	}
 	index, err = strconv.Atoi(chi.URLParam(r, "trace"))

@@ -28,7 +28,8 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 	status := http.StatusAccepted
 	body := s.entryJSON(r, entry)
 	if wait, _ := strconv.ParseBool(r.URL.Query().Get("wait")); wait {
-		if entry, err = s.Queue.Wait(r.Context(), entry.ID); err != nil {
+		entry, err = s.Queue.Wait(r.Context(), entry.ID)
+		if err != nil {
 			return err
 		}
 		if limit.WasExceeded(entry.Error) {
@@ -37,7 +38,8 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 		if entry.Status == catalog.Failed {
 			return sendJSON(w, http.StatusUnprocessableEntity, s.entryJSON(r, entry))
 		}
-		if body, err = s.reportJSON(r, entry); err != nil {
+		body, err = s.reportJSON(r, entry)
+		if err != nil {
 			return err
 		}
 		status = http.StatusCreated

@@ -24,7 +24,7 @@ type analyzeCommand struct {
 	Out          string `placeholder:"DIR" help:"Also write the summary files into this folder."`
 	Baseline     string `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
-	Metric       string `placeholder:"NAME" help:"What to compare: mean (latency, the default), p95, ttft, tpot or tokens_per_s."`
+	Metric       string `placeholder:"NAME" help:"What to compare: one of ${metrics}. The default is mean, the mean latency."`
 	readingFlags `embed:""`
 	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
 

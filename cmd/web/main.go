@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"stallwatch/internal/report"
 	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
 )
@@ -41,7 +42,7 @@ func main() {
 func run(ctx context.Context, args []string, to streams) int {
 	parser := kong.Must(&commands{},
 		kong.Name("stallwatch"), kong.Description("Stallwatch tells a GPU team where its time went."),
-		kong.Vars{"version": "stallwatch " + version.String()},
+		kong.Vars{"version": "stallwatch " + version.String(), "metrics": report.ComparedKeys()},
 		kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
 	if err == nil {

@@ -63,7 +63,8 @@ func Plural(n int, noun string) string {
 func Seconds(s float64) string {
 	units := []string{"s", "ms", "µs", "ns"}
 	for s != 0 && math.Abs(round3(s)) < 1 && len(units) > 1 {
-		s, units = s*1000, units[1:]
+		s = s * 1000
+		units = units[1:]
 	}
 	if math.Abs(s) < 0.5 { // less than a nanosecond is rounding
 		return "0 s"
@@ -95,9 +96,11 @@ func Bytes(n int64) string {
 	if n < 1000 {
 		return fmt.Sprintf("%d B", n)
 	}
-	size, units := float64(n)/1000, []string{"kB", "MB", "GB", "TB"}
+	size := float64(n) / 1000
+	units := []string{"kB", "MB", "GB", "TB"}
 	for round3(size) >= 1000 && len(units) > 1 {
-		size, units = size/1000, units[1:]
+		size = size / 1000
+		units = units[1:]
 	}
 	return Number(size) + " " + units[0]
 }

@@ -53,10 +53,11 @@ func (r *Report) bottlenecks(c *Comparison) []Bottleneck {
 		return found
 	}
 	for i, cause := range c.Causes[:min(len(c.Causes), len(levels))] {
-		if cause.AddedS < worthNaming**c.Added() {
+		added := *c.Added()
+		if cause.AddedS < worthNaming*added {
 			break
 		}
-		b := Bottleneck{levels[i], cause.Cause, r.evidence(c, cause), nextStep(cause.Cause, c.Head.profile)}
+		b := Bottleneck{Level: levels[i], Cause: cause.Cause, Evidence: r.evidence(c, cause), Next: nextStep(cause.Cause, c.Head.profile)}
 		if cause.Cause == Compute && c.Has(kindThrottled) {
 			b.Next = "The clocks fell, so look at the power limit and the cooling before the software: nvidia-smi -q -d PERFORMANCE."
 		}
@@ -74,7 +75,9 @@ func (r *Report) evidence(c *Comparison, cause Cause) string {
 		return fmt.Sprintf("%s of the %s.", adds, figure.Seconds(*c.Added()))
 	default:
 	}
-	base, head, part := c.Base.profile, c.Head.profile, slices.Index(GPUCauses[:], cause.Cause)
+	base := c.Base.profile
+	head := c.Head.profile
+	part := slices.Index(GPUCauses[:], cause.Cause)
 	text := fmt.Sprintf("It adds about %s, and is %s of the traced time on %s against %s on %s.", figure.Seconds(cause.AddedS),
 		figure.Percent(head.shares[part]), r.Short(c.Deployment), figure.Percent(base.shares[part]), r.Short(c.Baseline))
 	slowed := slices.IndexFunc(c.Kernels, func(k KernelDelta) bool {
@@ -139,7 +142,8 @@ func (r *Report) mainBottlenecks() []Bottleneck {
 	slices.SortStableFunc(parts, func(a, b int) int { return cmp.Compare(p.shares[b], p.shares[a]) })
 	for i, part := range parts[:len(levels)] {
 		if kind := GPUCauses[part]; p.shares[part] >= worthNaming {
-			b := Bottleneck{levels[i], kind, sentences(fmt.Sprintf("It is %s of the traced time.", figure.Percent(p.shares[part])), p.detail(kind)), nextStep(kind, p)}
+			evidence := sentences(fmt.Sprintf("It is %s of the traced time.", figure.Percent(p.shares[part])), p.detail(kind))
+			b := Bottleneck{Level: levels[i], Cause: kind, Evidence: evidence, Next: nextStep(kind, p)}
 			if kind == Compute {
 				b.Next = "Start from the largest kernels on the trace's page: a lower precision or a fused kernel helps most there."
 			}

@@ -51,9 +51,11 @@ func causes(base, head *Group) []Cause {
 	if base.Summary == nil || head.Summary == nil {
 		return all
 	}
-	before, after := base.Summary.Mean, head.Summary.Mean
+	before := base.Summary.Mean
+	after := head.Summary.Mean
 	if base.ServingGapMeanS != nil && head.ServingGapMeanS != nil {
-		before, after = before-*base.ServingGapMeanS, after-*head.ServingGapMeanS
+		before = before - *base.ServingGapMeanS
+		after = after - *head.ServingGapMeanS
 		all = append(all, Cause{Serving, *head.ServingGapMeanS - *base.ServingGapMeanS})
 	}
 	if base.profile == nil || head.profile == nil {

@@ -41,26 +41,27 @@ const (
 	minCoverage    = 0.5
 )
 
-// judge holds a comparison's rules. Each returns its text, or "" if it does not apply.
-type judge struct {
+// caveatRules has a method for each caveat of a comparison. It returns the caveat's text, or "" if it does not apply.
+type caveatRules struct {
 	*Comparison
 	report *Report
 }
 
+// caveats is the one list of them.
 func (r *Report) caveats(c *Comparison) []Caveat {
-	j := judge{c, r}
+	rules := caveatRules{c, r}
 	all := []Caveat{
-		{kindFailures, j.eachSide(j.failures)},
-		{kindFewRequests, j.eachSide(j.fewRequests)},
-		{kindColdStart, j.ofMean(j.coldStart())},
-		{"queueing", j.queueing()},
-		{"slow_instance", j.eachSide(j.slowInstance)},
-		{kindInconclusive, sentences(j.straddles(), j.ofMean(j.baselineRunsDiffer()))},
-		{"faster", j.faster()},
-		{kindThrottled, j.throttled()},
-		{kindPeerWait, j.ofMean(j.eachSide(j.peerWait))},
-		{kindUnrepresentative, j.ofMean(sentences(j.eachSide(j.dominantGap), j.differentWork()))},
-		{kindUnexplained, j.ofMean(j.eachSide(j.unexplained))},
+		{kindFailures, rules.eachSide(rules.failures)},
+		{kindFewRequests, rules.eachSide(rules.fewRequests)},
+		{kindColdStart, rules.onlyForMean(rules.coldStart())},
+		{"queueing", rules.queueing()},
+		{"slow_instance", rules.eachSide(rules.slowInstance)},
+		{kindInconclusive, sentences(rules.intervalSpansClasses(), rules.onlyForMean(rules.baselineRunsDiffer()))},
+		{"faster", rules.faster()},
+		{kindThrottled, rules.throttled()},
+		{kindPeerWait, rules.onlyForMean(rules.eachSide(rules.peerWait))},
+		{kindUnrepresentative, rules.onlyForMean(sentences(rules.eachSide(rules.dominantGap), rules.differentWork()))},
+		{kindUnexplained, rules.onlyForMean(rules.eachSide(rules.unexplained))},
 	}
 	return slices.DeleteFunc(all, func(caveat Caveat) bool { return caveat.Text == "" })
 }
@@ -72,99 +73,105 @@ func (c *Comparison) Has(kinds ...string) bool {
 
 func sentences(texts ...string) string { return strings.Join(nonEmpty(texts...), " ") }
 
-func (j judge) eachSide(rule func(*Group) string) string {
-	return sentences(rule(j.Head), rule(j.Base))
+func (rules caveatRules) eachSide(rule func(*Group) string) string {
+	return sentences(rule(rules.Head), rule(rules.Base))
 }
 
-// ofMean keeps a text that is about the mean latency or its causes, if that is what is compared.
-func (j judge) ofMean(text string) string {
-	if !j.metric.IsDefault() {
+// onlyForMean keeps a text that is about the mean latency or its causes, if that is what is compared.
+func (rules caveatRules) onlyForMean(text string) string {
+	if !rules.metric.IsDefault() {
 		return ""
 	}
 	return text
 }
 
-func (j judge) name(g *Group) string { return j.report.Short(g.Deployment) }
+func (rules caveatRules) name(g *Group) string { return rules.report.Short(g.Deployment) }
 
-func (j judge) fewRequests(g *Group) string {
+func (rules caveatRules) fewRequests(g *Group) string {
 	if g.Completed >= minSuccesses {
 		return ""
 	}
 	if g.Completed == 0 && !g.AllFailed() {
-		return fmt.Sprintf("The summary of %s does not say how many requests it describes.", j.name(g))
+		return fmt.Sprintf("The summary of %s does not say how many requests it describes.", rules.name(g))
 	}
-	return fmt.Sprintf("%s has %s; at least %d are needed to tell an effect from chance.", j.name(g), figure.Plural(g.Completed, "successful request"), minSuccesses)
+	return fmt.Sprintf("%s has %s; at least %d are needed to tell an effect from chance.", rules.name(g), figure.Plural(g.Completed, "successful request"), minSuccesses)
 }
 
-func (j judge) failures(g *Group) string {
+func (rules caveatRules) failures(g *Group) string {
 	if g.FailureRate < maxFailureRate {
 		return ""
 	}
-	text := fmt.Sprintf("%s of %s requests to %s failed (%s)", figure.Count(g.Failed), figure.Count(g.Completed+g.Failed), j.name(g), figure.Percent(g.FailureRate))
+	text := fmt.Sprintf("%s of %s requests to %s failed (%s)", figure.Count(g.Failed), figure.Count(g.Completed+g.Failed), rules.name(g), figure.Percent(g.FailureRate))
 	switch after := g.facts.FailedAfter; {
 	case g.Summary == nil:
 		return text + "."
-	case after == nil || g.LatencyP95S == nil || *after <= *g.LatencyP95S || !j.metric.IsDefault():
+	case after == nil || g.LatencyP95S == nil || *after <= *g.LatencyP95S || !rules.metric.IsDefault():
 		return text + ", and its latency describes only the survivors."
-	case g == j.Head:
+	case g == rules.Head:
 		return text + fmt.Sprintf(" after about %s, like timeouts, so the ratio is a lower bound.", figure.Seconds(*after))
 	default:
 		return text + fmt.Sprintf(" after about %s, like timeouts, so the ratio is an upper bound.", figure.Seconds(*after))
 	}
 }
 
-func (j judge) slowInstance(g *Group) string {
+func (rules caveatRules) slowInstance(g *Group) string {
 	served := slices.DeleteFunc(slices.Clone(g.Instances), func(i Instance) bool { return i.Summary == nil })
 	if len(served) < 2 {
 		return ""
 	}
 	slices.SortStableFunc(served, func(a, b Instance) int { return cmp.Compare(a.Summary.Mean, b.Summary.Mean) })
-	slowest, typical := served[len(served)-1], served[(len(served)-1)/2]
+	slowest := served[len(served)-1]
+	typical := served[(len(served)-1)/2]
 	ratio := stats.Divide(slowest.LatencyMeanS, typical.LatencyMeanS)
 	low, _, hasInterval := stats.RatioInterval(typical.Summary.Moments, slowest.Summary.Moments)
-	// With a request or so each, only the peers' agreement can show that it is not chance.
-	fastest, next := served[0].Summary.Mean, served[len(served)-2].Summary.Mean
+	// With too few requests for an interval, it must be much further from its peers than they are from one another.
+	fastest := served[0].Summary.Mean
+	next := served[len(served)-2].Summary.Mean
 	standsOut := (len(served) > 2 || slowest.Summary.N > 1) && slowest.Summary.Mean-next > 3*(next-fastest)
-	if ratio == nil || *ratio < slowInstance || (hasInterval && low <= 1) || (!hasInterval && !standsOut) {
+	if hasInterval {
+		standsOut = low > 1
+	}
+	if ratio == nil || *ratio < slowInstance || !standsOut {
 		return ""
 	}
 	return fmt.Sprintf("Instance %s of %s is %s slower than its peers (%s against %s). Check its placement before blaming the host.",
-		slowest.Instance, j.name(g), figure.Percent(*ratio-1), figure.Seconds(slowest.Summary.Mean), figure.Seconds(typical.Summary.Mean))
+		slowest.Instance, rules.name(g), figure.Percent(*ratio-1), figure.Seconds(slowest.Summary.Mean), figure.Seconds(typical.Summary.Mean))
 }
 
-func (j judge) straddles() string {
-	if j.RatioLow == nil || Classify(*j.RatioLow) == Classify(*j.RatioHigh) {
+func (rules caveatRules) intervalSpansClasses() string {
+	if rules.RatioLow == nil || Classify(*rules.RatioLow) == Classify(*rules.RatioHigh) {
 		return ""
 	}
 	return fmt.Sprintf("The interval, %s, runs from %s to %s. More requests would narrow it.",
-		j.Interval(), Classify(*j.RatioLow).Word(), Classify(*j.RatioHigh).Word())
+		rules.Interval(), Classify(*rules.RatioLow).Word(), Classify(*rules.RatioHigh).Word())
 }
 
-func (j judge) baselineRunsDiffer() string {
-	runs := j.Base.facts.Runs
-	if len(runs) < 2 || j.LatencyRatio == nil || runs[0].Latency.Mean <= 0 {
+func (rules caveatRules) baselineRunsDiffer() string {
+	runs := rules.Base.facts.Runs
+	if len(runs) < 2 || rules.LatencyRatio == nil || runs[0].Latency.Mean <= 0 {
 		return ""
 	}
-	effect, spread := math.Abs(*j.LatencyRatio-1), runs[1].Latency.Mean/runs[0].Latency.Mean-1
+	effect := math.Abs(*rules.LatencyRatio - 1)
+	spread := runs[1].Latency.Mean/runs[0].Latency.Mean - 1
 	if Classify(1+effect) == NotSignificant || spread < effect {
 		return ""
 	}
 	return fmt.Sprintf("Two runs of the baseline differ by %s (%s and %s), which is as much as this effect.", figure.Percent(spread), runs[0].Path, runs[1].Path)
 }
 
-func (j judge) faster() string {
-	if j.LatencyRatio == nil || *j.LatencyRatio > clearlyFaster || (j.RatioHigh != nil && *j.RatioHigh >= 1) {
+func (rules caveatRules) faster() string {
+	if rules.LatencyRatio == nil || *rules.LatencyRatio > clearlyFaster || (rules.RatioHigh != nil && *rules.RatioHigh >= 1) {
 		return ""
 	}
 	return fmt.Sprintf("%s takes %s less time than the baseline, %s. Check that both did the same work, and that the baseline ran undisturbed.",
-		j.name(j.Head), figure.Percent(1-*j.LatencyRatio), j.name(j.Base))
+		rules.name(rules.Head), figure.Percent(1-*rules.LatencyRatio), rules.name(rules.Base))
 }
 
-func (j judge) unexplained(g *Group) string {
+func (rules caveatRules) unexplained(g *Group) string {
 	logged, ok := g.loggedSeconds()
 	if !ok || g.Summary == nil || logged >= minCoverage*g.Summary.Mean {
 		return ""
 	}
 	return fmt.Sprintf("The logged stages of %s cover %s of its %s, which leaves %s unexplained.",
-		j.name(g), figure.Seconds(logged), figure.Seconds(g.Summary.Mean), figure.Percent(1-logged/g.Summary.Mean))
+		rules.name(g), figure.Seconds(logged), figure.Seconds(g.Summary.Mean), figure.Percent(1-logged/g.Summary.Mean))
 }

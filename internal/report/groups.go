@@ -22,7 +22,8 @@ type Load struct {
 func newLoad(t facts.Tally) Load {
 	load := Load{Completed: t.Completed, Failed: t.Failed, FailureRate: float64(t.Failed) / float64(max(1, t.Completed+t.Failed))}
 	if a := t.Activity; a != nil {
-		load.ActiveS, load.Concurrency = &a.Active, stats.Finite(a.Busy/a.Active)
+		load.ActiveS = &a.Active
+		load.Concurrency = stats.Finite(a.Busy / a.Active)
 		if a.Completed > 0 {
 			load.ActiveQPS = stats.Finite(float64(a.Completed) / a.Active)
 		}
@@ -115,7 +116,9 @@ type Instance struct {
 }
 
 func (r *Report) addGroups(f *facts.Facts) {
-	r.Deployments, r.Groups, r.Scenarios = make([]Deployment, len(f.Deployments)), []Group{}, []string{}
+	r.Deployments = make([]Deployment, len(f.Deployments))
+	r.Groups = []Group{}
+	r.Scenarios = []string{}
 	hosts := map[string]*Deployment{}
 	for i, d := range f.Deployments {
 		r.Deployments[i] = Deployment{Deployment: d.Name, Short: r.Short(d.Name), Load: newLoad(d.Tally), byInstance: d.ByInstance}
@@ -127,11 +130,14 @@ func (r *Report) addGroups(f *facts.Facts) {
 	active := map[*Deployment]float64{}
 	for i := range f.Groups {
 		g := newGroup(&f.Groups[i], hosts[f.Groups[i].Deployment])
-		r.Groups, r.Scenarios = append(r.Groups, g), append(r.Scenarios, g.Scenario)
-		r.Completed, r.Failed = r.Completed+g.Completed, r.Failed+g.Failed
+		r.Groups = append(r.Groups, g)
+		r.Scenarios = append(r.Scenarios, g.Scenario)
+		r.Completed = r.Completed + g.Completed
+		r.Failed = r.Failed + g.Failed
 		if g.ActiveS != nil {
 			active[g.host] += *g.ActiveS
-			g.host.Mixed = active[g.host] > mixedOverlap**g.host.ActiveS
+			hostActive := *g.host.ActiveS
+			g.host.Mixed = active[g.host] > mixedOverlap*hostActive
 		}
 	}
 	r.RequestsRecorded = r.Completed + r.Failed
@@ -151,9 +157,11 @@ func newGroup(f *facts.Group, host *Deployment) Group {
 		OutputTokensPerS: f.TokensPerS, SummaryOnly: f.SummaryOnly,
 	}
 	if a := f.Activity; a != nil && a.Completed > 0 {
-		g.MachineWallS, g.MachineQPS = &a.Wall, stats.Finite(float64(a.Completed)/a.Wall)
+		g.MachineWallS = &a.Wall
+		g.MachineQPS = stats.Finite(float64(a.Completed) / a.Wall)
 	} else if f.Duration != nil && f.Completed > 0 {
-		g.MachineWallS, g.MachineQPS = f.Duration, stats.Finite(float64(f.Completed) / *f.Duration)
+		g.MachineWallS = f.Duration
+		g.MachineQPS = stats.Finite(float64(f.Completed) / *f.Duration)
 	}
 	for _, instance := range f.Instances {
 		g.Instances = append(g.Instances, Instance{instance.Name, newLoad(instance.Tally), newLatency(instance.Latency, instance.Reported)})
@@ -169,3 +177,22 @@ func (g *Group) Throughput() *float64 { return cmp.Or(g.ActiveQPS, g.MachineQPS)
 
 // Mixed reports whether the group had only a share of its host.
 func (g *Group) Mixed() bool { return g.host.Mixed }
+
+// secondsAtBaseline is how long base would need for g's requests, or NaN. A baseline that
+// shared its host between scenarios does not show that.
+func secondsAtBaseline(g, base *Group) float64 {
+	if g.AllFailed() {
+		return 0
+	}
+	if g.ActiveQPS == nil || base.ActiveQPS == nil || base.Mixed() {
+		return math.NaN()
+	}
+	requests := *g.ActiveS * *g.ActiveQPS
+	return requests / *base.ActiveQPS
+}
+
+func (r *Report) addHostThroughput() {
+	for i, d := range r.Deployments {
+		r.Deployments[i].ThroughputRatio = stats.Divide(&d.baselineSeconds, d.ActiveS)
+	}
+}

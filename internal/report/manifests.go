@@ -16,8 +16,10 @@ import (
 
 // The rule of thumb: 70% of the memory, filled with 16-bit audio at 16 kHz, within a clamp.
 const (
-	usableMemory, bytesPerSecond = 0.7, 16000 * 2
-	smallestBatch, largestBatch  = 2, 64
+	usableMemory   = 0.7
+	bytesPerSecond = 16000 * 2
+	smallestBatch  = 2
+	largestBatch   = 64
 )
 
 // Manifest is a training set, divided into buckets by duration.
@@ -91,27 +93,28 @@ func (r *Report) addManifests(f *facts.Facts) error {
 func (m *Manifest) divide(settings bucketing) {
 	d, edges := m.Distribution, settings.edges
 	from, to := edges[0], edges[len(edges)-1]
-	m.Reasons = Reasons{d.Negative + d.Between(0, from).Count, d.TooLong + d.Between(to, durations.Longest).Count, d.Empty, d.Unreadable}
+	m.Reasons = Reasons{
+		TooShort:   d.Negative + d.Between(0, from).Count,
+		TooLong:    d.TooLong + d.Between(to, durations.Longest).Count,
+		Empty:      d.Empty,
+		Unreadable: d.Unreadable,
+	}
 	m.Outside = m.Reasons.TooShort + m.Reasons.TooLong + m.Reasons.Empty + m.Reasons.Unreadable
 	m.TotalRows = m.Outside + d.Between(from, to).Count
-	m.PaddingPct, m.BestEdges = stats.Finite(100*d.Padding(edges)), list(d.BestEdges(from, to, settings.suggested))
+	m.PaddingPct = stats.Finite(100 * d.Padding(edges))
+	m.BestEdges = list(d.BestEdges(from, to, settings.suggested))
 	m.BestPaddingPct = stats.Finite(100 * d.Padding(m.BestEdges))
 	// Only round edges are tried, so the user's own may be better.
 	if m.PaddingPct != nil && settings.suggested == len(edges)-1 && *m.PaddingPct <= *m.BestPaddingPct {
-		m.BestEdges, m.BestPaddingPct = edges, m.PaddingPct
+		m.BestEdges = edges
+		m.BestPaddingPct = m.PaddingPct
 	}
 
 	clamped := 0
 	for i, end := range edges[1:] {
-		rows, fits := d.Between(edges[i], end), math.Floor(settings.memoryGB*usableMemory/(end*bytesPerSecond/1e9))
-		b := Bucket{
-			BucketRow: BucketRow{
-				Edge(edges[i]) + "-" + Edge(end) + "s", rows.Count, round2(float64(rows.Count) / float64(m.TotalRows) * 100), round2(rows.Seconds / 3600),
-				end, int(max(smallestBatch, min(largestBatch, fits))),
-			},
-			IsClamp: fits > largestBatch || fits < smallestBatch, PaddingPct: stats.Finite(100 * d.Padding(edges[i:i+2])), BudgetSize: int(settings.budget/end + 1e-9),
-		}
-		if m.Buckets = append(m.Buckets, b); b.IsClamp {
+		b := m.bucket(edges[i], end, settings)
+		m.Buckets = append(m.Buckets, b)
+		if b.IsClamp {
 			clamped++
 		}
 	}
@@ -119,6 +122,26 @@ func (m *Manifest) divide(settings bucketing) {
 	if clamped > 0 {
 		m.Notes = append(m.Notes, fmt.Sprintf("In %d of %s the formula's batch size is only its clamp (%d to %d). It counts raw audio, not the model or its activations, so measure with stallwatch.calibrate.",
 			clamped, figure.Plural(len(m.Buckets), "bucket"), smallestBatch, largestBatch))
+	}
+}
+
+func (m *Manifest) bucket(start, end float64, settings bucketing) Bucket {
+	const roundingError = 1e-9 // or a budget of 0.3 s would hold only two rows of 0.1 s
+	rows := m.Distribution.Between(start, end)
+	gigabytesARow := end * bytesPerSecond / 1e9
+	fits := math.Floor(settings.memoryGB * usableMemory / gigabytesARow)
+	return Bucket{
+		BucketRow: BucketRow{
+			Bucket:       Edge(start) + "-" + Edge(end) + "s",
+			Count:        rows.Count,
+			Percentage:   round2(float64(rows.Count) / float64(m.TotalRows) * 100),
+			TotalHours:   round2(rows.Seconds / 3600),
+			MaxDurationS: end,
+			FormulaSize:  int(max(smallestBatch, min(largestBatch, fits))),
+		},
+		IsClamp:    fits > largestBatch || fits < smallestBatch,
+		PaddingPct: stats.Finite(100 * m.Distribution.Padding([]float64{start, end})),
+		BudgetSize: int(settings.budget/end + roundingError),
 	}
 }
 
@@ -152,13 +175,15 @@ func (m *Manifest) measure(calibrations []facts.Calibration) {
 	if len(calibrations) == 0 {
 		return
 	}
-	c := calibrations[max(0, slices.IndexFunc(calibrations, func(c facts.Calibration) bool { return path.Dir(c.Path) == path.Dir(m.Path) }))]
+	beside := slices.IndexFunc(calibrations, func(c facts.Calibration) bool { return path.Dir(c.Path) == path.Dir(m.Path) })
+	c := calibrations[max(0, beside)]
 	m.Calibration = Label(c.Path)
 	for i, bucket := range m.Buckets {
 		shortest := math.Inf(1)
 		for _, tried := range c.Buckets {
 			if tried.MaxDuration >= bucket.MaxDurationS && tried.MaxDuration < shortest {
-				shortest, m.Buckets[i].MeasuredSize = tried.MaxDuration, &tried.BatchSize
+				shortest = tried.MaxDuration
+				m.Buckets[i].MeasuredSize = &tried.BatchSize
 			}
 		}
 	}

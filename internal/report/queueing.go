@@ -7,8 +7,11 @@ import (
 	"stallwatch/internal/figure"
 )
 
-// An instance is queueing if its concurrency rose by this much and its throughput by less than that.
-const queueConcurrency, queueThroughput = 1.4, 1.1
+// An instance is queueing if its concurrency rose by the first factor, and its throughput by less than the second.
+const (
+	queueConcurrency = 1.4
+	queueThroughput  = 1.1
+)
 
 // loads gives the load of each instance with times. A group that names none counts as one.
 func loads(g *Group) []Instance {
@@ -29,15 +32,16 @@ func typicalLoad(g *Group) (concurrency, qps float64) {
 	return concurrency, qps
 }
 
-// strain is an instance's concurrency, and its throughput against a baseline instance's.
+// instanceLoad is an instance's concurrency, and its throughput against a baseline instance's.
 // On a mixed host its other scenarios count too, since they wait in the same queue.
-func strain(g *Group, instance Instance) (concurrency, throughput float64) {
+func instanceLoad(g *Group, instance Instance) (concurrency, throughput float64) {
 	load, groups := g.host.Load, g.host.groups
 	if instance.Instance != "" {
 		load = newLoad(g.host.byInstance[instance.Instance])
 	}
 	if !g.Mixed() || load.Concurrency == nil || *load.Concurrency <= *instance.Concurrency*mixedOverlap {
-		load, groups = instance.Load, []*Group{g}
+		load = instance.Load
+		groups = []*Group{g}
 	}
 	baselineSeconds := 0.0
 	for _, other := range groups {
@@ -51,17 +55,17 @@ func strain(g *Group, instance Instance) (concurrency, throughput float64) {
 	return *load.Concurrency, baselineSeconds / *load.ActiveS
 }
 
-func (j judge) queueing() (text string) {
-	usual, _ := typicalLoad(j.Base)
+func (rules caveatRules) queueing() (text string) {
+	usual, _ := typicalLoad(rules.Base)
 	worst := queueConcurrency * usual
-	for _, instance := range loads(j.Head) {
-		concurrency, throughput := strain(j.Head, instance)
+	for _, instance := range loads(rules.Head) {
+		concurrency, throughput := instanceLoad(rules.Head, instance)
 		if usual == 0 || concurrency < worst || throughput >= queueThroughput {
 			continue
 		}
 		worst = concurrency
 		rose := fmt.Sprintf("%s had %s requests in flight, against %s on %s, for %s the throughput.",
-			j.name(j.Head), figure.Number(concurrency), figure.Number(usual), j.name(j.Base), figure.Times(throughput))
+			rules.name(rules.Head), figure.Number(concurrency), figure.Number(usual), rules.name(rules.Base), figure.Times(throughput))
 		text = rose + " If they went to one instance, the added latency is a queue; the rows do not say."
 		if instance.Instance != "" {
 			text = fmt.Sprintf("Instance %s of %s Requests waited in a queue, which is not contention between instances.", instance.Instance, rose)

@@ -93,7 +93,8 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 		r.Comparisons = slices.DeleteFunc(r.Comparisons, func(c Comparison) bool { return c.Scenario != scenario })
 		r.Stages = slices.DeleteFunc(r.Stages, func(s Stage) bool { return s.Scenario != "" && string(s.Scenario) != scenario })
 	}
-	r.Verdict, r.Bottlenecks = r.verdict(), r.mainBottlenecks()
+	r.Verdict = r.verdict()
+	r.Bottlenecks = r.mainBottlenecks()
 	return r, nil
 }
 

@@ -43,11 +43,15 @@ func (r *Report) addStages(stages []facts.Stage) {
 	r.Stages = []Stage{}
 	byOwner := map[facts.Owner][]Stage{}
 	for _, s := range stages {
-		stage := Stage{Label(s.Deployment), Label(s.Scenario), s.Name, s.Count, s.Mean, label.IsTotalStage(s.Name), "", s.Calls}
+		stage := Stage{
+			Deployment: Label(s.Deployment), Scenario: Label(s.Scenario), Stage: s.Name,
+			Count: s.Count, MeanS: s.Mean, IsTotal: label.IsTotalStage(s.Name), calls: s.Calls,
+		}
 		if outer := label.OuterStage(s.Name); logged[key{s.Owner, outer}] && !label.IsTotalStage(outer) {
 			stage.Within = Label(outer)
 		}
-		r.Stages, byOwner[s.Owner] = append(r.Stages, stage), append(byOwner[s.Owner], stage)
+		r.Stages = append(r.Stages, stage)
+		byOwner[s.Owner] = append(byOwner[s.Owner], stage)
 	}
 	for i, g := range r.Groups {
 		r.Groups[i].stages = byOwner[g.facts.Owner]

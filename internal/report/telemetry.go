@@ -33,14 +33,20 @@ type HostTelemetry struct {
 }
 
 func (r *Report) addTelemetry(f *facts.Facts) {
-	r.Telemetry, r.HostTelemetry = []Telemetry{}, []HostTelemetry{}
+	r.Telemetry = []Telemetry{}
+	r.HostTelemetry = []HostTelemetry{}
 	for _, t := range f.Telemetry {
 		mean := func(m facts.Measure) *float64 { return t.Means[m].Value() }
 		if t.GPU == facts.HostIndex {
-			r.HostTelemetry = append(r.HostTelemetry, HostTelemetry{t.Path, Label(t.Deployment), Label(t.Host), t.Samples, mean(facts.CPU)})
+			r.HostTelemetry = append(r.HostTelemetry, HostTelemetry{
+				Path: t.Path, Deployment: Label(t.Deployment), Host: Label(t.Host), Samples: t.Samples, CPUPct: mean(facts.CPU),
+			})
 			continue
 		}
-		row := Telemetry{t.Path, Label(t.Deployment), Label(t.Host), &t.GPU, t.Samples, mean(facts.Utilization), mean(facts.Power), mean(facts.Clock)}
+		row := Telemetry{
+			Path: t.Path, Deployment: Label(t.Deployment), Host: Label(t.Host), GPU: &t.GPU, Samples: t.Samples,
+			UtilizationPct: mean(facts.Utilization), PowerW: mean(facts.Power), SMClockMHz: mean(facts.Clock),
+		}
 		if t.GPU == facts.UnknownGPU {
 			row.GPU = nil
 		}
@@ -63,14 +69,15 @@ func (g *Group) UnderLoad(m facts.Measure) *float64 {
 	return g.underLoad.Means[m].Value()
 }
 
-func (j judge) throttled() string {
-	before, after := j.Base.UnderLoad(facts.Clock), j.Head.UnderLoad(facts.Clock)
+func (rules caveatRules) throttled() string {
+	before := rules.Base.UnderLoad(facts.Clock)
+	after := rules.Head.UnderLoad(facts.Clock)
 	ratio := stats.Divide(after, before)
 	if ratio == nil || *ratio >= throttledBelow {
 		return ""
 	}
-	text := fmt.Sprintf("Under load the GPUs of %s ran at %s MHz, %s below the %s MHz of %s", j.name(j.Head), figure.Number(*after), figure.Percent(1-*ratio), figure.Number(*before), j.name(j.Base))
-	if was, is := j.Base.UnderLoad(facts.Power), j.Head.UnderLoad(facts.Power); was != nil && is != nil {
+	text := fmt.Sprintf("Under load the GPUs of %s ran at %s MHz, %s below the %s MHz of %s", rules.name(rules.Head), figure.Number(*after), figure.Percent(1-*ratio), figure.Number(*before), rules.name(rules.Base))
+	if was, is := rules.Base.UnderLoad(facts.Power), rules.Head.UnderLoad(facts.Power); was != nil && is != nil {
 		text += fmt.Sprintf(", drawing %s W against %s W", figure.Number(*is), figure.Number(*was))
 	}
 	return text + ". A power or thermal limit may explain the slowdown."

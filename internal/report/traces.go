@@ -69,15 +69,19 @@ func NewDevice(d gpu.Device) Device {
 	totals := func(from []gpu.Total) []Total {
 		all := []Total{}
 		for _, t := range from {
-			if all = append(all, Total{t.Name, t.Count, micros(t.Time), nil}); t.Bytes > 0 {
-				all[len(all)-1].Bytes = &t.Bytes
+			total := Total{Name: t.Name, Count: t.Count, TotalUS: micros(t.Time)}
+			if t.Bytes > 0 {
+				total.Bytes = &t.Bytes
 			}
+			all = append(all, total)
 		}
 		return all
 	}
 	device := Device{
-		d.ID, Label(d.Name), d.KernelCount, micros(d.Span), micros(d.Span - d.Idle), micros(d.Idle), micros(d.Compute), micros(d.Comm),
-		micros(d.ExposedComm), micros(d.ExposedMemory), totals(d.Kernels), totals(d.Families), totals(d.Collectives), []Gap{},
+		Device: d.ID, Name: Label(d.Name), KernelCount: d.KernelCount,
+		SpanUS: micros(d.Span), BusyUS: micros(d.Span - d.Idle), IdleUS: micros(d.Idle),
+		ComputeUS: micros(d.Compute), CommUS: micros(d.Comm), ExposedCommUS: micros(d.ExposedComm), ExposedMemoryUS: micros(d.ExposedMemory),
+		TopKernels: totals(d.Kernels), Families: totals(d.Families), Collectives: totals(d.Collectives), Gaps: []Gap{},
 	}
 	for _, gap := range d.Gaps {
 		device.Gaps = append(device.Gaps, Gap{micros(gap.Start), micros(gap.Length), Label(gap.HostOp)})
@@ -108,9 +112,12 @@ func (r *Report) addTraces(f *facts.Facts) {
 	byOwner := map[facts.Owner][]*Trace{}
 	for i, t := range f.Traces {
 		trace := &r.Traces[i]
-		*trace = Trace{t.Path, t.Kind, Label(t.Deployment), Label(t.Scenario), Label(t.Instance), t.Idle, t.Rank, t.Opened, nil, []Device{}}
+		*trace = Trace{
+			Path: t.Path, Kind: t.Kind, Deployment: Label(t.Deployment), Scenario: Label(t.Scenario), Instance: Label(t.Instance),
+			Idle: t.Idle, Rank: t.Rank, Opened: t.Opened, Devices: []Device{},
+		}
 		if t.Steps != nil {
-			trace.Steps = &Steps{t.Steps.N, t.Steps.Mean, t.Steps.P50, t.Steps.Max}
+			trace.Steps = &Steps{Count: t.Steps.N, MeanS: t.Steps.Mean, P50S: t.Steps.P50, MaxS: t.Steps.Max}
 		}
 		for _, d := range t.Devices {
 			trace.Devices = append(trace.Devices, NewDevice(d))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"stallwatch/internal/figure"
 )
@@ -27,8 +26,8 @@ func (c *Comparison) doubtful() bool {
 	return c.Has(kindFailures, kindFewRequests, kindColdStart, kindInconclusive)
 }
 
-// gravity orders comparisons by how much a reader needs to hear of them.
-func (c *Comparison) gravity() int {
+// severity is higher for a comparison that a reader needs to hear of sooner.
+func (c *Comparison) severity() int {
 	switch {
 	case c.Classification == AllFailed:
 		return 5
@@ -52,7 +51,7 @@ func (r *Report) Ranked() []*Comparison {
 	}
 	ratio := func(c *Comparison) float64 { return *cmp.Or(c.LatencyRatio, new(0.0)) }
 	slices.SortStableFunc(ranked, func(a, b *Comparison) int {
-		return cmp.Or(cmp.Compare(b.gravity(), a.gravity()), cmp.Compare(ratio(b), ratio(a)))
+		return cmp.Or(cmp.Compare(b.severity(), a.severity()), cmp.Compare(ratio(b), ratio(a)))
 	})
 	return ranked
 }
@@ -60,7 +59,7 @@ func (r *Report) Ranked() []*Comparison {
 func (r *Report) verdict() Verdict {
 	ranked := r.Ranked()
 	if len(ranked) == 0 {
-		return Verdict{Text: r.nothingCompared(), Details: list(nonEmpty(slices.Concat(r.soleFigures(), r.traceRemarks(), []string{r.failureTotal()})...)), Classification: Unknown, Caveats: []Caveat{}}
+		return r.verdictWithoutComparisons()
 	}
 	worst := ranked[0]
 	v := Verdict{Text: r.headline(worst), Classification: worst.Classification, Deployment: Label(worst.Deployment), Scenario: Label(worst.Scenario), Caveats: worst.Caveats}
@@ -68,7 +67,7 @@ func (r *Report) verdict() Verdict {
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.spread(ranked), r.uncompared(ranked), r.failureTotal())
+	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.slowerCount(ranked), r.uncompared(ranked), r.failureTotal())
 	return v
 }
 
@@ -101,7 +100,8 @@ func (r *Report) headline(c *Comparison) string {
 }
 
 func (r *Report) whyUnknown(c *Comparison) string {
-	base, head := c.metric.Value(c.Base), c.metric.Value(c.Head)
+	base := c.metric.Value(c.Base)
+	head := c.metric.Value(c.Head)
 	switch {
 	case base == nil && head == nil:
 		return "their files give no " + c.metric.Noun()
@@ -124,7 +124,10 @@ func (r *Report) Difference(c *Comparison) string {
 	}
 	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Scenario)
 	if c.metric.HigherIsBetter {
-		more := map[string]string{"faster": "less", "slower": "more"}[way(c.LatencyRatio)]
+		more := "more"
+		if *c.LatencyRatio < 1 {
+			more = "less"
+		}
 		text = fmt.Sprintf("%s takes %s %s time than %s for as many output tokens on %s", r.Short(c.Deployment), size(c.LatencyRatio), more, r.Short(c.Baseline), c.Scenario)
 	} else if !c.metric.IsDefault() {
 		text += " in " + c.metric.Noun()
@@ -170,7 +173,7 @@ func (r *Report) hostGain(c *Comparison) string {
 	return fmt.Sprintf("The %s host%s has %s the baseline's throughput.", host.Short, with, figure.Times(*host.ThroughputRatio))
 }
 
-func (r *Report) spread(ranked []*Comparison) string {
+func (r *Report) slowerCount(ranked []*Comparison) string {
 	slower := len(slices.DeleteFunc(slices.Clone(ranked), func(c *Comparison) bool { return !c.slower() }))
 	if len(ranked) < 2 || slower == 0 {
 		return ""
@@ -178,7 +181,7 @@ func (r *Report) spread(ranked []*Comparison) string {
 	return fmt.Sprintf("The slowdown is 10%% or more in %s of %s comparisons.", figure.Count(slower), figure.Count(len(ranked)))
 }
 
-// uncompared keeps a verdict on some comparisons from passing for one on all.
+// uncompared mentions the comparisons that have no ratio, which the verdict does not cover.
 func (r *Report) uncompared(ranked []*Comparison) string {
 	at := slices.IndexFunc(ranked, func(c *Comparison) bool { return c.Classification == Unknown })
 	if at < 1 {
@@ -193,64 +196,4 @@ func (r *Report) failureTotal() string {
 		return ""
 	}
 	return fmt.Sprintf("In the whole bundle, %s of %s failed.", figure.Count(r.Failed), figure.Plural(r.RequestsRecorded, "request"))
-}
-
-func (r *Report) otherContents() string {
-	samples := 0
-	for _, t := range r.Telemetry {
-		samples += t.Samples
-	}
-	for _, t := range r.HostTelemetry {
-		samples += t.Samples
-	}
-	some := func(n int, noun, after string) string {
-		if n == 0 {
-			return ""
-		}
-		return figure.Plural(n, noun) + after
-	}
-	return strings.Join(nonEmpty(some(r.StageRecords, "stage timing", ""), some(samples, "sample", " of telemetry"), some(len(r.Traces), "trace", " in which no GPU time was found")), " and ")
-}
-
-func (r *Report) nothingCompared() string {
-	switch {
-	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
-		return r.Manifests[0].Sentence(len(r.Manifests) > 1)
-	case len(r.Groups) == 0:
-		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
-	case len(r.Groups) > 1:
-		if len(r.Deployments) == 1 && r.Completed > 0 {
-			return fmt.Sprintf("%s completed %s in %s, with no other deployment to compare.", r.Deployments[0].Short, figure.Plural(r.Completed, "request"), figure.Plural(len(r.Groups), "scenario"))
-		}
-		return "No two deployments ran the same scenario, so nothing is compared."
-	}
-	g := r.Groups[0]
-	if g.AllFailed() {
-		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(g.Deployment), g.Scenario)
-	}
-	requests, mean := figure.Plural(g.Completed, "request"), ""
-	if g.Completed == 0 {
-		requests = "its requests"
-	}
-	if g.LatencyMeanS != nil {
-		mean = " in " + figure.Seconds(*g.LatencyMeanS) + " on average"
-	}
-	return fmt.Sprintf("%s completed %s on %s%s, with no other deployment to compare.", r.Short(g.Deployment), requests, g.Scenario, mean)
-}
-
-// soleFigures are the token figures of a report's only group.
-func (r *Report) soleFigures() (sentences []string) {
-	if len(r.Groups) != 1 || r.Groups[0].AllFailed() {
-		return nil
-	}
-	g := &r.Groups[0]
-	if g.LatencyMeanS == nil {
-		sentences = append(sentences, "Its file gives no latency of whole requests.")
-	}
-	for _, m := range MetricsFor(Compared | InTokenTable) {
-		if m.Value(g) != nil {
-			sentences = append(sentences, m.Title+": "+m.Show(g)+".")
-		}
-	}
-	return sentences
 }

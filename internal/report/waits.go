@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A rank is waited for if it has at most this much of the most uncovered communication among its peers,
+	// The others wait for a rank whose uncovered communication is at most this share of the largest among them.
 	waitedFor = 0.6
-	// and the difference is this much of the span.
+	// A difference under this share of the span is not worth a finding.
 	waitWorthSaying = 0.03
 )
 
@@ -43,18 +43,23 @@ func (p peer) name() string {
 
 var rankFolder = regexp.MustCompile(`(?i)rank[-_]?\d+`)
 
+type instanceKey struct {
+	deployment, scenario, instance Label
+	place                          string
+}
+
 // instanceOf tells which traces ran together: the devices of one file, or the files of one folder.
-func instanceOf(t *Trace) [4]string {
+func instanceOf(t *Trace) instanceKey {
 	place := rankFolder.ReplaceAllString(path.Dir(t.Path), "")
 	if len(t.Devices) > 1 {
 		place = t.Path
 	}
-	return [4]string{string(t.Deployment), string(t.Scenario), string(t.Instance), place}
+	return instanceKey{t.Deployment, t.Scenario, t.Instance, place}
 }
 
 func findWaits(traces []Trace) []Wait {
-	var order [][4]string
-	instances := map[[4]string][]peer{}
+	var order []instanceKey
+	instances := map[instanceKey][]peer{}
 	for i, t := range traces {
 		key := instanceOf(&t)
 		for _, d := range t.Devices {
@@ -77,7 +82,7 @@ func findWaits(traces []Trace) []Wait {
 }
 
 func findWait(peers []peer) (Wait, bool) {
-	// Several traces of one rank are several windows, so shares are compared, over all of a rank's.
+	// A rank may have several traces, each of another stretch of time. They are summed, and the ranks' shares compared.
 	type rank struct {
 		peer
 		exposed, span float64
@@ -86,25 +91,28 @@ func findWait(peers []peer) (Wait, bool) {
 	for _, p := range peers {
 		at := slices.IndexFunc(ranks, func(r rank) bool { return r.name() == p.name() })
 		if at < 0 {
-			at, ranks = len(ranks), append(ranks, rank{peer: p})
+			at = len(ranks)
+			ranks = append(ranks, rank{peer: p})
 		}
-		ranks[at].exposed, ranks[at].span = ranks[at].exposed+p.ExposedCommUS, ranks[at].span+p.SpanUS
+		ranks[at].exposed = ranks[at].exposed + p.ExposedCommUS
+		ranks[at].span = ranks[at].span + p.SpanUS
 	}
 	share := func(r rank) float64 { return r.exposed / r.span }
 	byShare := func(a, b rank) int { return cmp.Compare(share(a), share(b)) }
-	last, first := slices.MinFunc(ranks, byShare), slices.MaxFunc(ranks, byShare)
+	last := slices.MinFunc(ranks, byShare)
+	first := slices.MaxFunc(ranks, byShare)
 	if share(last) > waitedFor*share(first) || share(first)-share(last) < waitWorthSaying {
 		return Wait{}, false
 	}
 	t := last.trace
-	return Wait{t.Deployment, t.Scenario, t.Path, t.Rank, last.Device.Device, fmt.Sprintf(
-		"The others wait for %s: uncovered communication is %s of its time, and %s of that of %s.",
-		last.name(), figure.Percent(share(last)), figure.Percent(share(first)), first.name())}, true
+	text := fmt.Sprintf("The others wait for %s: uncovered communication is %s of its time, and %s of that of %s.",
+		last.name(), figure.Percent(share(last)), figure.Percent(share(first)), first.name())
+	return Wait{Deployment: t.Deployment, Scenario: t.Scenario, Path: t.Path, Rank: t.Rank, Device: last.Device.Device, Text: text}, true
 }
 
-func (j judge) peerWait(g *Group) string {
+func (rules caveatRules) peerWait(g *Group) string {
 	if g.profile == nil || len(g.profile.waits) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Much of the communication of %s is waiting, not transfer. %s", j.name(g), g.profile.waits[0].Text)
+	return fmt.Sprintf("Much of the communication of %s is waiting, not transfer. %s", rules.name(g), g.profile.waits[0].Text)
 }

@@ -53,7 +53,8 @@ func PaletteOf(deployments []string) Palette {
 	for _, name := range deployments {
 		n, err := strconv.Atoi(strings.TrimPrefix(label.PNumber(name), "P"))
 		if err == nil && n >= 1 && n <= paletteSize && !taken[n-1] {
-			palette[name], taken[n-1] = n-1, true
+			palette[name] = n - 1
+			taken[n-1] = true
 		} else {
 			others = append(others, name)
 		}
@@ -64,7 +65,8 @@ func PaletteOf(deployments []string) Palette {
 		for taken[next] {
 			next++
 		}
-		palette[name], next = next%paletteSize, next+1
+		palette[name] = next % paletteSize
+		next = next + 1
 	}
 	return palette
 }

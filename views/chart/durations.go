@@ -14,7 +14,8 @@ import (
 // Durations is a manifest's histogram, with the edges drawn.
 func Durations(m *report.Manifest) *Chart {
 	const bars, mostRows = 120, 0.995
-	d, last := m.Distribution, m.Edges[len(m.Edges)-1]
+	d := m.Distribution
+	last := m.Edges[len(m.Edges)-1]
 	ticks := durations.Ticks(max(last, d.Quantile(mostRows)), bars)
 	var data []opts.BarData
 	for i, to := range ticks[1:] {
@@ -30,7 +31,9 @@ func Durations(m *report.Manifest) *Chart {
 	}
 	p := newXY("duration (s)", "rows")
 	end := ticks[len(ticks)-1]
-	p.XAxisList[0].Min, p.XAxisList[0].Max, p.XAxisList[0].SplitLine = 0, end, &opts.SplitLine{Show: opts.Bool(false)}
+	p.XAxisList[0].Min = 0
+	p.XAxisList[0].Max = end
+	p.XAxisList[0].SplitLine = &opts.SplitLine{Show: opts.Bool(false)}
 	p.XAxisList[0].AxisLabel.ShowMaxLabel = opts.Bool(false)
 	lines := &opts.MarkLines{MarkLineStyle: opts.MarkLineStyle{
 		Symbol: []string{"none", "none"}, LineStyle: &opts.LineStyle{Color: "--text", Type: "dashed"},

@@ -21,16 +21,17 @@ func Waterfall(r *report.Report, c *report.Comparison, palette Palette) *Chart {
 	if len(c.Causes) == 0 {
 		return nil
 	}
-	before, after := c.Base.Summary.Mean, c.Head.Summary.Mean
+	before := c.Base.Summary.Mean
+	after := c.Head.Summary.Mean
 	unit := unitFor(max(before, after))
 	var (
-		rows         []string
-		lifts, steps []opts.BarData
+		rows           []string
+		spacers, steps []opts.BarData
 	)
 	add := func(name, amount, colour string, from, to float64) {
 		row := len(rows)
 		rows = append(rows, name)
-		lifts = append(lifts, opts.BarData{Value: []any{unit.of(min(from, to)), row}})
+		spacers = append(spacers, opts.BarData{Value: []any{unit.of(min(from, to)), row}})
 		steps = append(steps, opts.BarData{
 			Name: name + " " + amount, Value: []any{unit.of(math.Abs(to - from)), row}, ItemStyle: &opts.ItemStyle{Color: colour},
 			Label: &opts.Label{Show: opts.Bool(true), Position: "right", Formatter: amount, Color: "--text"},
@@ -46,7 +47,7 @@ func Waterfall(r *report.Report, c *report.Comparison, palette Palette) *Chart {
 
 	p := newRows(unit.axis("mean latency"), rows, 30)
 	p.GridList[0].Right = "60"
-	p.add(charts.SingleSeries{Type: "bar", Stack: "latency", Color: "transparent", Data: lifts})
+	p.add(charts.SingleSeries{Type: "bar", Stack: "latency", Color: "transparent", Data: spacers})
 	p.add(charts.SingleSeries{Type: "bar", Stack: "latency", BarCategoryGap: "30%", Data: steps})
 	return p.done()
 }
@@ -111,9 +112,15 @@ func DeviceTimeline(bins *gpu.Bins) *Chart {
 		starts[bin] = strconv.FormatFloat(unit.of(width*float64(bin)), 'f', max(0, 1-int(math.Log10(unit.of(width)))), 64)
 	}
 	p.SetXAxis(starts)
-	p.XAxisList[0].Type, p.XAxisList[0].AxisLabel.Color, p.YAxisList[0].Max = "category", "--muted", 100
-	p.Legend.Bottom, p.Legend.Top, p.Legend.Right = "", "0", "0"
-	p.GridList[0].Top, p.GridList[0].Bottom, p.height = "58", "76", 390
+	p.XAxisList[0].Type = "category"
+	p.XAxisList[0].AxisLabel.Color = "--muted"
+	p.YAxisList[0].Max = 100
+	p.Legend.Bottom = ""
+	p.Legend.Top = "0"
+	p.Legend.Right = "0"
+	p.GridList[0].Top = "58"
+	p.GridList[0].Bottom = "76"
+	p.height = 390
 	p.DataZoomList = []opts.DataZoom{{Type: "slider", FilterMode: "none"}}
 	for part, kind := range report.GPUCauses {
 		points := make([]float64, count)
@@ -152,9 +159,11 @@ func Curves(r *report.Report, curves []facts.Curve, m facts.Measure, yName strin
 				points = append(points, [2]float64{trim(point.At), trim(*value)})
 			}
 		}
-		name, colour := r.Short(curve.Deployment), palette.colour(curve.Deployment)
+		name := r.Short(curve.Deployment)
+		colour := palette.colour(curve.Deployment)
 		if curve.Deployment == "" {
-			name, colour = "GPU", seriesColour(i)
+			name = "GPU"
+			colour = seriesColour(i)
 			if curve.GPU >= 0 {
 				name += fmt.Sprint(" ", curve.GPU)
 			}

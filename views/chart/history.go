@@ -86,7 +86,8 @@ func Changes(result *compare.Result, palette Palette) *Chart {
 	shown := slices.DeleteFunc(result.Ranked(), func(g *compare.Group) bool { return g.LatencyRatio == nil })
 	omitted := ""
 	if len(shown) > maxRows {
-		shown, omitted = shown[:maxRows], fmt.Sprintf("The chart has the table's first %d rows.", maxRows)
+		shown = shown[:maxRows]
+		omitted = fmt.Sprintf("The chart has the table's first %d rows.", maxRows)
 	}
 	if len(shown) == 0 {
 		return nil
@@ -94,7 +95,8 @@ func Changes(result *compare.Result, palette Palette) *Chart {
 	var rows []string
 	var comparisons []*report.Comparison
 	for _, g := range shown {
-		rows, comparisons = append(rows, result.Name(g.Key)), append(comparisons, &g.Comparison)
+		rows = append(rows, result.Name(g.Key))
+		comparisons = append(comparisons, &g.Comparison)
 	}
 	p, bars := changes(result.Metric(), rows, comparisons, palette)
 	if bars != "" {

@@ -38,9 +38,11 @@ func percent(ratio float64) float64 { return trim((ratio - 1) * 100) }
 func changes(metric *report.Metric, rows []string, comparisons []*report.Comparison, palette Palette) (p plot, bars string) {
 	p = newRows("change in "+metric.Cost()+" (%)", rows, 34)
 	for row, c := range comparisons {
-		colour, tip := palette.colour(c.Deployment), rows[row]+"\n"+figure.Change(*c.LatencyRatio)
+		colour := palette.colour(c.Deployment)
+		tip := rows[row] + "\n" + figure.Change(*c.LatencyRatio)
 		if c.RatioLow != nil {
-			tip, bars = tip+" ("+c.Interval()+")", "Bars are 95% intervals."
+			tip = tip + " (" + c.Interval() + ")"
+			bars = "Bars are 95% intervals."
 			p.add(charts.SingleSeries{
 				Type: "line", Color: colour, Symbol: "rect", SymbolSize: []int{1, 10}, LineStyle: &opts.LineStyle{Width: 2},
 				Data: []opts.LineData{{Name: tip, Value: []any{percent(*c.RatioLow), row}}, {Name: tip, Value: []any{percent(*c.RatioHigh), row}}},
@@ -99,7 +101,8 @@ func Distributions(r *report.Report, palette Palette) *Chart {
 	var rows []string
 	largest := 0.0
 	for _, g := range groups {
-		rows, largest = append(rows, rowName(r, g.Deployment, g.Scenario)), max(largest, g.Summary.P95)
+		rows = append(rows, rowName(r, g.Deployment, g.Scenario))
+		largest = max(largest, g.Summary.P95)
 	}
 	unit := unitFor(largest)
 	var boxes []opts.BoxPlotData
@@ -134,7 +137,9 @@ func Tradeoff(r *report.Report, palette Palette) *Chart {
 		}
 		style := &opts.ItemStyle{Color: palette.colour(g.Deployment), Opacity: opts.Float(1)}
 		if g.Mixed() {
-			style.Color, style.BorderColor, style.BorderWidth = "--surface", style.Color, 2
+			style.BorderColor = style.Color
+			style.BorderWidth = 2
+			style.Color = "--surface"
 			shares = "A hollow mark is one scenario's share of a mixed host."
 		}
 		p.add(charts.SingleSeries{

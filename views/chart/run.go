@@ -76,11 +76,13 @@ func Attempts(attempts []goodput.Attempt) *Chart {
 		return nil
 	}
 	since := func(ns int64) float64 { return float64(ns-attempts[0].StartNS) / 1e9 }
-	unit, first := longUnit(since(attempts[len(attempts)-1].EndNS)), max(0, len(attempts)-maxAttempts)
+	unit := longUnit(since(attempts[len(attempts)-1].EndNS))
+	first := max(0, len(attempts)-maxAttempts)
 	var rows []string
 	var before, restarts, ran []opts.BarData
 	for i := first; i < len(attempts); i++ {
-		start, end := since(attempts[i].StartNS), since(attempts[i].EndNS)
+		start := since(attempts[i].StartNS)
+		end := since(attempts[i].EndNS)
 		stopped := start
 		if i > 0 {
 			stopped = min(start, since(attempts[i-1].EndNS))
@@ -118,9 +120,11 @@ func Ranks(s *goodput.Summary) *Chart {
 	}
 	var note string
 	if len(ranks) > maxRankBars {
-		ranks, note = ranks[:maxRankBars], fmt.Sprintf("The chart has the first %d ranks.", maxRankBars)
+		ranks = ranks[:maxRankBars]
+		note = fmt.Sprintf("The chart has the first %d ranks.", maxRankBars)
 	}
-	phases, unit := phaseOrder(s), unitFor(ranks[0].AvgStepS)
+	phases := phaseOrder(s)
+	unit := unitFor(ranks[0].AvgStepS)
 	p := newXY("rank", unit.axis("mean time a step")).withLegend()
 	var labels []string
 	for _, k := range ranks {
@@ -140,9 +144,11 @@ func Ranks(s *goodput.Summary) *Chart {
 	for i, name := range phases {
 		stack(name, seriesColour(i), func(k goodput.Rank) float64 { return k.PhaseS[name] })
 	}
-	rest, colour := "rest of the step", seriesColour(maxPhases)
+	rest := "rest of the step"
+	colour := seriesColour(maxPhases)
 	if len(phases) == 0 {
-		rest, colour = goodput.Step, categoryColour(goodput.Step)
+		rest = goodput.Step
+		colour = categoryColour(goodput.Step)
 	}
 	stack(rest, colour, func(k goodput.Rank) float64 {
 		left := k.Breakdown.Stepping()

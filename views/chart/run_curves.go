@@ -17,9 +17,14 @@ import (
 func newCurves(overTime bool, yName string) plot {
 	p := newXY("step", yName)
 	x := &p.XAxisList[0]
-	x.Min, x.Max, x.MinInterval, x.SplitLine = "dataMin", "dataMax", 1, &opts.SplitLine{Show: opts.Bool(false)}
+	x.Min = "dataMin"
+	x.Max = "dataMax"
+	x.MinInterval = 1
+	x.SplitLine = &opts.SplitLine{Show: opts.Bool(false)}
 	if overTime {
-		x.Type, x.Name, x.MinInterval = "time", "time (UTC)", 1000
+		x.Type = "time"
+		x.Name = "time (UTC)"
+		x.MinInterval = 1000
 		x.AxisLabel = &opts.AxisLabel{ShowMinLabel: opts.Bool(false), ShowMaxLabel: opts.Bool(false), HideOverlap: opts.Bool(true)} // the ends fall on odd milliseconds
 	}
 	p.height = 310 // with the slider
@@ -32,7 +37,8 @@ func (p plot) line(name, colour string, c goodput.Curve, y func(goodput.Point) f
 	for i, point := range c.Points {
 		x := point.X
 		if c.OverTime {
-			if x /= 1e6; i > 0 && point.X-c.Points[i-1].X > gap { // nothing was measured there
+			x /= 1e6
+			if i > 0 && point.X-c.Points[i-1].X > gap { // nothing was measured there
 				data = append(data, [2]any{x - 1, nil})
 			}
 		}
@@ -55,7 +61,10 @@ func usualGap(points []goodput.Point) int64 {
 func (p plot) doneCurves(notes ...string) *Chart {
 	p.Icon = "roundRect"
 	c := p.done(notes...)
-	c.Option["zoom"] = map[bool]string{false: "steps", true: "time"}[p.XAxisList[0].Type == "time"]
+	c.Option["zoom"] = "steps"
+	if p.XAxisList[0].Type == "time" {
+		c.Option["zoom"] = "time"
+	}
 	return c
 }
 
@@ -66,7 +75,7 @@ func binned(c goodput.Curve) string {
 	return fmt.Sprintf("A point is the mean of %d steps.", c.Width)
 }
 
-// StepTimes shows the length of steps, with the longest of each point's where it stands for several.
+// StepTimes shows the length of steps, and where a point stands for several steps, the longest of them too.
 func StepTimes(c goodput.Curve) *Chart {
 	if len(c.Points) == 0 {
 		return nil
@@ -85,7 +94,8 @@ func Phases(s *goodput.Summary, curves []goodput.Curve) *Chart {
 	if len(curves) == 0 {
 		return nil
 	}
-	order, unit := phaseOrder(s), unitFor(s.AvgStepS)
+	order := phaseOrder(s)
+	unit := unitFor(s.AvgStepS)
 	p := newCurves(false, unit.axis("time a step")).withLegend()
 	draw := func(name string, i int, c goodput.Curve) {
 		p.line(name, seriesColour(i), c, func(at goodput.Point) float64 { return unit.of(at.Mean) })
@@ -99,7 +109,8 @@ func Phases(s *goodput.Summary, curves []goodput.Curve) *Chart {
 	if len(curves) > len(p.MultiSeries) {
 		for _, c := range curves {
 			for i, point := range c.Points {
-				if others.Points[i].X = point.X; !slices.Contains(order, c.Name) {
+				others.Points[i].X = point.X
+				if !slices.Contains(order, c.Name) {
 					others.Points[i].Mean += point.Mean
 				}
 			}
@@ -147,7 +158,8 @@ func Samples(samples []goodput.Sample, axis string, scale float64) *Chart {
 			}
 			all.Count++
 			all.Mean += point.Mean/float64(all.Count) - all.Mean/float64(all.Count)
-			all.Min, all.Max = min(all.Min, point.Mean), max(all.Max, point.Mean)
+			all.Min = min(all.Min, point.Mean)
+			all.Max = max(all.Max, point.Mean)
 			at[point.X] = all
 		}
 	}

@@ -32,14 +32,16 @@ func Stages(r *report.Report, palette Palette, preferred string) *Chart {
 		if !slices.Contains(deployments, string(s.Deployment)) && len(deployments) < paletteSize {
 			deployments = append(deployments, string(s.Deployment))
 		}
-		means[[2]string{string(s.Deployment), s.Title()}], largest = s.MeanS, max(largest, s.MeanS)
+		means[[2]string{string(s.Deployment), s.Title()}] = s.MeanS
+		largest = max(largest, s.MeanS)
 	}
 	slices.SortFunc(deployments, label.Natural)
 
 	unit := unitFor(largest)
 	p := newRows(unit.axis("mean time"), titles, 18+14*len(deployments)).withLegend()
 	for _, deployment := range deployments {
-		name, bars := figure.Name(r.Short(deployment)), []opts.BarData{}
+		name := figure.Name(r.Short(deployment))
+		bars := []opts.BarData{}
 		for row, title := range titles {
 			if mean, logged := means[[2]string{deployment, title}]; logged {
 				bars = append(bars, opts.BarData{Name: fmt.Sprintf("%s\n%s %s", title, name, figure.Seconds(mean)), Value: []any{unit.of(mean), row}})

@@ -23,7 +23,8 @@ func Timeline(timeline facts.Timeline, scenario string) *Chart {
 	var thinned, omitted string
 	for _, lane := range lanes {
 		for _, point := range slices.Concat(lane.Succeeded, lane.Failed) {
-			last, largest = max(last, point.Start), max(largest, point.Latency)
+			last = max(last, point.Start)
+			largest = max(largest, point.Latency)
 			if point.Count > 1 {
 				thinned = "After the first, a point is the mean of consecutive requests."
 			}

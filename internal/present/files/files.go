@@ -75,7 +75,8 @@ func inventoryJSON(w io.Writer, r *report.Report, _ Attachments) error {
 		}
 		return found
 	}
-	torch, nsys := paths(facts.KindTorchTrace), paths(facts.KindNsysReport)
+	torch := paths(facts.KindTorchTrace)
+	nsys := paths(facts.KindNsysReport)
 	return JSON(w, struct {
 		StageRecords    int      `json:"stage_records"`
 		TorchTraceCount int      `json:"torch_trace_count"`

@@ -64,7 +64,8 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if *f.face, err = opentype.NewFace(parsed, &opentype.FaceOptions{Size: f.size, DPI: 72}); err != nil {
+		*f.face, err = opentype.NewFace(parsed, &opentype.FaceOptions{Size: f.size, DPI: 72})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,11 +95,13 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 
 func (c *canvas) grid(r *report.Report, top int) {
 	grid, omitted := r.WorstGrid(maxRows, maxColumns)
-	columns, rows := len(grid.Deployments), grid.Rows
+	columns := len(grid.Deployments)
+	rows := grid.Rows
 	if columns == 0 {
 		return
 	}
-	width, height := min(260, (Width-2*margin-labelWidth)/columns), min(112, (Height-60-top)/len(rows))
+	width := min(260, (Width-2*margin-labelWidth)/columns)
+	height := min(112, (Height-60-top)/len(rows))
 	footer := r.ComparedOn().Title
 	if len(r.Comparisons) > 0 {
 		footer = "Change in " + r.ComparedOn().Cost() + " against the baseline"
@@ -151,12 +154,15 @@ func (c *canvas) fill(area image.Rectangle, with color.Color) {
 
 // write draws one line on the baseline y, cut off with an ellipsis if it is wider than room.
 func (c *canvas) write(face font.Face, colour color.Color, x, y, room int, text string) {
+	const moreThanFit = 200
 	runes := []rune(text)
-	for runes = runes[:min(len(runes), 200)]; font.MeasureString(face, text).Ceil() > room && len(runes) > 0; {
+	runes = runes[:min(len(runes), moreThanFit)]
+	for font.MeasureString(face, text).Ceil() > room && len(runes) > 0 {
 		runes = runes[:len(runes)-1]
 		text = string(runes) + "…"
 	}
-	(&font.Drawer{Dst: c.RGBA, Src: image.NewUniform(colour), Face: face, Dot: fixed.P(x, y)}).DrawString(text)
+	pen := font.Drawer{Dst: c.RGBA, Src: image.NewUniform(colour), Face: face, Dot: fixed.P(x, y)}
+	pen.DrawString(text)
 }
 
 // wrap breaks text into at most so many lines. The last takes what is left.

@@ -103,7 +103,8 @@ func fixedBuckets(m *report.Manifest) present.Section {
 
 	lines := []string{"Total rows: " + figure.Count(m.TotalRows)}
 	if m.Outside > 0 {
-		first, last := m.Edges[0], m.Edges[len(m.Edges)-1]
+		first := m.Edges[0]
+		last := m.Edges[len(m.Edges)-1]
 		lines = append(lines, fmt.Sprintf("Rows outside %s-%ss range (excluded): %s", report.Edge(first), report.Edge(last), figure.Count(m.Outside)))
 	}
 	return present.Section{Heading: "Buckets of " + m.Path, In: present.Terminal, Items: present.Texts(lines...), Tables: present.Tables(table)}

@@ -41,9 +41,11 @@ func (r *Report) commentGrid() present.Section {
 	table, isCut := r.gridTable(maxCommentRows, maxCommentColumns)
 	section.Tables = present.Tables(table)
 	metric := r.ComparedOn()
-	legend, cut := metric.Legend(), "Only the largest changes are shown."
+	legend := metric.Legend()
+	cut := "Only the largest changes are shown."
 	if len(r.Comparisons) == 0 {
-		legend, cut = metric.Title+".", "Only some of the groups are shown."
+		legend = metric.Title + "."
+		cut = "Only some of the groups are shown."
 	}
 	if len(r.Comparisons) > 0 || !metric.IsDefault() {
 		section.Notes = present.Texts(legend)
@@ -132,7 +134,10 @@ func (r *Report) gridTile(g *report.Group, c *report.Comparison) *present.Tile {
 		tile.Figure = figure.Change(*c.LatencyRatio)
 		tile.Word = c.Classification.Word()
 		if len(c.Causes) > 0 {
-			explained := r.URL(func(v *View) { v.Why, v.On = c.Deployment, c.Scenario })
+			explained := r.URL(func(v *View) {
+				v.Why = c.Deployment
+				v.On = c.Scenario
+			})
 			tile.Why = present.Link{Text: "Explain " + c.Deployment + " on " + c.Scenario, URL: explained + "#why"}
 		}
 		if !metric.IsDefault() {
@@ -165,7 +170,8 @@ func (r *Report) gridTile(g *report.Group, c *report.Comparison) *present.Tile {
 func (r *Report) comparisons() present.Section {
 	heading, change := "Comparisons", "#Latency"
 	if metric := r.ComparedOn(); !metric.IsDefault() {
-		heading, change = "Comparisons on "+metric.Noun(), "#Slowdown"
+		heading = "Comparisons on " + metric.Noun()
+		change = "#Slowdown"
 	}
 	table := present.NewTable("comparisons", heading, "Scenario", "Deployment", "Baseline", change, "#95% interval", "#Throughput", "Class")
 	for _, c := range r.Comparisons {

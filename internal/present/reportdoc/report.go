@@ -26,7 +26,8 @@ func NewReport(r *report.Report, view View, path string) *Report {
 	ranked := r.Ranked()
 	focus, isChosen := view.focus(ranked)
 	if !isChosen {
-		view.Why, view.On = "", ""
+		view.Why = ""
+		view.On = ""
 	}
 	view.Options = r.Options
 	return &Report{Report: r, View: view, Path: path, Focus: focus, ranked: ranked}

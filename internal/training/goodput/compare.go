@@ -57,20 +57,31 @@ func Compare(base, head *Summary) *Comparison {
 		c.Text = "The runs cannot be compared until each has kept a step."
 		return c
 	}
-	baseWork, headWork := float64(base.StepCount), float64(head.StepCount)
-	if b, h := base.tokens(), head.tokens(); b >= 1 && h >= 1 && math.Abs((h/headWork)/(b/baseWork)-1) > SameWithin/2 {
-		c.Unit, baseWork, headWork = "million tokens", b/1e6, h/1e6
+	baseWork := float64(base.StepCount)
+	headWork := float64(head.StepCount)
+	stepSizeRatio := (head.tokens() / headWork) / (base.tokens() / baseWork)
+	if base.tokens() >= 1 && head.tokens() >= 1 && math.Abs(stepSizeRatio-1) > SameWithin/2 {
+		c.Unit = "million tokens"
+		baseWork = base.tokens() / 1e6
+		headWork = head.tokens() / 1e6
 	}
-	c.BaseS, c.HeadS = new(base.WallTimeS/baseWork), new(head.WallTimeS/headWork)
+	c.BaseS = new(base.WallTimeS / baseWork)
+	c.HeadS = new(head.WallTimeS / headWork)
 	c.Ratio = new(*c.HeadS / *c.BaseS)
 
 	byPhase := len(base.Phases) > 0 && len(head.Phases) > 0
-	before, after := base.parts(byPhase), head.parts(byPhase)
+	before := base.parts(byPhase)
+	after := head.parts(byPhase)
 	both := maps.Clone(before)
 	maps.Copy(both, after)
 	for cause := range both {
-		b, h := before[cause]/baseWork, after[cause]/headWork
-		if cause.BaseS, cause.HeadS, cause.AddedS = b, h, h-b; max(b, h) > 1e-9**c.BaseS {
+		const roundingError = 1e-9
+		baseS := before[cause] / baseWork
+		headS := after[cause] / headWork
+		cause.BaseS = baseS
+		cause.HeadS = headS
+		cause.AddedS = headS - baseS
+		if max(baseS, headS) / *c.BaseS > roundingError {
 			c.Causes = append(c.Causes, cause)
 		}
 	}
@@ -78,7 +89,7 @@ func Compare(base, head *Summary) *Comparison {
 		return cmp.Or(cmp.Compare(math.Abs(b.AddedS), math.Abs(a.AddedS)), cmp.Compare(a.Words(), b.Words()))
 	})
 	c.Text = c.verdict((head.StepTimeS / headWork) / (base.StepTimeS / baseWork))
-	c.doubt(base, head)
+	c.addCaveats(base, head)
 	return c
 }
 
@@ -89,7 +100,7 @@ func (s *Summary) tokens() float64 {
 	return *s.TokensPerS * s.StepTimeS
 }
 
-// parts splits the wall time. Kept steps are shared out as all steps' phases are.
+// parts splits the wall time. Phases are timed over lost steps too, so the kept steps are split in the same proportions.
 func (s *Summary) parts(byPhase bool) map[Cause]float64 {
 	parts := map[Cause]float64{}
 	for _, name := range s.Breakdown.Categories() {
@@ -100,7 +111,8 @@ func (s *Summary) parts(byPhase bool) map[Cause]float64 {
 		rest := s.StepTimeS
 		for _, p := range s.Phases {
 			kept := p.InStepS * share(s.StepTimeS, s.Breakdown.Stepping())
-			parts[Cause{Cause: p.Name, Phase: true}], rest = kept, rest-kept
+			parts[Cause{Cause: p.Name, Phase: true}] = kept
+			rest = rest - kept
 		}
 		parts[Cause{Cause: Uncovered, Phase: true}] += rest
 	}
@@ -113,7 +125,8 @@ func (c *Comparison) verdict(stepRatio float64) string {
 	if math.Abs(change) >= SameWithin {
 		word, amount := "Slower", "more"
 		if change < 0 {
-			word, amount = "Faster", "less"
+			word = "Faster"
+			amount = "less"
 		}
 		text = fmt.Sprintf("%s: %s %s wall time per %s", word, figure.Percent(math.Abs(change)), amount, c.Unit)
 		if at := slices.IndexFunc(c.Causes, func(cause Cause) bool { return cause.AddedS*change > 0 }); at >= 0 {
@@ -136,14 +149,15 @@ func (c *Comparison) verdict(stepRatio float64) string {
 	return text
 }
 
-func (c *Comparison) doubt(base, head *Summary) {
+func (c *Comparison) addCaveats(base, head *Summary) {
 	note := func(applies bool, format string, args ...any) {
 		if applies {
 			c.Caveats = append(c.Caveats, fmt.Sprintf(format, args...))
 		}
 	}
 	differ := func(a, b string) bool { return a != b && a != "" && b != "" }
-	least, most := min(base.StepCount, head.StepCount), max(base.StepCount, head.StepCount)
+	least := min(base.StepCount, head.StepCount)
+	most := max(base.StepCount, head.StepCount)
 	note(least < fewSteps, "One run has only %s.", figure.Plural(int(least), "step"))
 	note(most > 2*least, "One run has %s as many steps, so start-up and other one-off costs weigh less in it.", figure.Times(float64(most)/float64(least)))
 	note(len(base.Ranks) != len(head.Ranks), "The runs have %d and %d ranks, and these figures are for one rank's work.", len(base.Ranks), len(head.Ranks))

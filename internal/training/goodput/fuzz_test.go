@@ -35,6 +35,6 @@ func FuzzRecords(f *testing.F) {
 		_, err = json.Marshal([]any{summary, detail})
 		require.NoError(t, err)
 		require.GreaterOrEqual(t, summary.WallTimeS, summary.StepTimeS)
-		require.NotEmpty(t, summary.Text())
+		require.NotEmpty(t, summary.Verdict())
 	})
 }

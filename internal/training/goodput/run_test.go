@@ -47,14 +47,9 @@ func crashAndResume() *testkit.Sender {
 func TestACrashCostsItsRestartAndTheStepsDoneAgain(t *testing.T) {
 	smallWindows(t, 4)
 	s := summarise(t, crashAndResume())
-	require.Equal(t, `Goodput is 50%: 15.0 s of 30.0 s was training. The largest loss is restarts, at 33%.
-15 steps of 1.00 s, 5 lost, 1 restart, 1,000 tokens/s, events timing.
-
-  Category        Time    Share
-  training steps  15.0 s  50%
-  restarts        10.0 s  33%
-  lost progress   5.00 s  17%
-`, s.Text())
+	require.Equal(t, "Goodput is 50%: 15.0 s of 30.0 s was training. The largest loss is restarts, at 33%.", s.Verdict())
+	require.Equal(t, []any{int64(15), int64(5), 1, 1000.0}, []any{s.StepCount, s.LostSteps, s.Restarts, *s.TokensPerS})
+	require.Equal(t, []float64{15, 10, 5}, []float64{s.Breakdown[Step], s.Breakdown[Restart], s.Breakdown[LostProgress]})
 	require.Equal(t, Running, s.Status)
 	require.Equal(t, Setup{Timing: "events", Host: "n1"}, s.Setup)
 	require.Equal(t, []any{1, int64(10), int64(6)}, []any{*s.Attempts[0].ExitCode, *s.Attempts[0].LastStep, *s.Attempts[1].FirstStep})
@@ -62,7 +57,7 @@ func TestACrashCostsItsRestartAndTheStepsDoneAgain(t *testing.T) {
 
 func TestStatusCoversEveryRanksLastAttempt(t *testing.T) {
 	run, first, second := New(), &testkit.Sender{Source: "a"}, &testkit.Sender{Source: "b", Rank: 1}
-	require.Equal(t, "Nothing has been timed.\n", feed(t, run).Text())
+	require.Equal(t, "Nothing has been timed.", feed(t, run).Verdict())
 	first.Event("job_start", 0, "")
 	second.Event("job_start", 0, "")
 	first.Event("job_end", 5, `{"exit_code":0}`)
@@ -126,7 +121,9 @@ func TestPhasesLeaveAPartOfTheStepUncovered(t *testing.T) {
 	s.Add(span.Phase, "forward", 10, 13)
 	got := summarise(t, s)
 	require.InDelta(t, 4, *got.UncoveredS, 1e-9)
-	require.Equal(t, []string{"forward", "2", "6.00 s", "3.00 s", "3.00 s", "30%"}, got.PhaseTable()[1])
+	forward := got.Phases[0]
+	require.Equal(t, "forward", forward.Name)
+	require.InEpsilonSlice(t, []float64{2, 6, 3, 3, 3}, []float64{float64(forward.Count), forward.TotalS, forward.MeanS, forward.P95S, forward.InStepS}, 0.01)
 }
 
 func TestPercentilesAreWithinOnePercent(t *testing.T) {
@@ -158,7 +155,7 @@ func TestMemoryIsBounded(t *testing.T) {
 
 	s.Event("job_start", 6000, "")
 	s.Train(0, 1, 6000, 0.02)
-	require.Contains(t, feed(t, run, s).Text(), "these figures are approximate")
+	require.True(t, feed(t, run, s).Approximate)
 }
 
 func TestANumberInEveryNameIsBounded(t *testing.T) {

@@ -10,54 +10,6 @@ import (
 	"stallwatch/internal/stats"
 )
 
-// Class says how much a deployment's latency exceeds the baseline's.
-type Class string
-
-// The classes of a comparison.
-const (
-	Primary        Class = "cross_instance_primary"
-	Secondary      Class = "cross_instance_secondary"
-	NotSignificant Class = "not_significant"
-	AllFailed      Class = "failed"
-	Unknown        Class = "unknown"
-)
-
-// The latency ratios at which the classes begin.
-const (
-	SecondaryRatio = 1.10
-	PrimaryRatio   = 1.20
-)
-
-// Classify rounds first, so that 3.3 s against 3 s is 10% and not a hair less.
-func Classify(ratio float64) Class {
-	switch rounded := math.Round(ratio*1e9) / 1e9; {
-	case rounded >= PrimaryRatio:
-		return Primary
-	case rounded >= SecondaryRatio:
-		return Secondary
-	}
-	return NotSignificant
-}
-
-// Word is the class as a reader sees it.
-func (c Class) Word() string {
-	switch c {
-	case Primary:
-		return "primary"
-	case Secondary:
-		return "secondary"
-	case NotSignificant:
-		return "not significant"
-	default:
-		return string(c)
-	}
-}
-
-// Reaches reports whether any comparison is in the class Primary or Secondary, as given, or a worse one.
-func (r *Report) Reaches(class Class) bool {
-	return slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Classification == Primary || c.Classification == class })
-}
-
 // Comparison is a deployment against the baseline, on one scenario. Its ratio is that of the report's metric.
 type Comparison struct {
 	Scenario        string   `json:"scenario"`
@@ -96,8 +48,9 @@ func (r *Report) addComparisons() {
 		base := baseline(byScenario[scenario], r.Options.Baseline)
 		base.IsBaseline = true
 		for _, g := range byScenario[scenario] {
-			g.base, g.host.groups = base, append(g.host.groups, g)
-			g.host.baselineSeconds += secondsAt(g, base)
+			g.base = base
+			g.host.groups = append(g.host.groups, g)
+			g.host.baselineSeconds += secondsAtBaseline(g, base)
 		}
 	}
 	for _, scenario := range r.Scenarios {
@@ -143,15 +96,20 @@ func (r *Report) compare(base, head *Group) Comparison {
 	case c.LatencyRatio == nil:
 		c.Classification = Unknown
 	default:
-		c.Classification, c.ContentionPct = Classify(*c.LatencyRatio), stats.Finite((*c.LatencyRatio-1)*100)
+		c.Classification = Classify(*c.LatencyRatio)
+		c.ContentionPct = stats.Finite((*c.LatencyRatio - 1) * 100)
 	}
-	c.Causes, c.Stages, c.Kernels = []Cause{}, []StageDelta{}, []KernelDelta{}
+	c.Causes = []Cause{}
+	c.Stages = []StageDelta{}
+	c.Kernels = []KernelDelta{}
 	if c.metric.IsDefault() {
-		c.Causes, c.Kernels = causes(base, head), kernelDeltas(base.profile, head.profile)
+		c.Causes = causes(base, head)
+		c.Kernels = kernelDeltas(base.profile, head.profile)
 		c.Stages, c.StageNote = r.stageDeltas(base, head)
 	}
 	c.Caveats = r.caveats(&c)
-	c.CauseNotes, c.Bottlenecks = r.causeNotes(&c), r.bottlenecks(&c)
+	c.CauseNotes = r.causeNotes(&c)
+	c.Bottlenecks = r.bottlenecks(&c)
 	return c
 }
 
@@ -161,24 +119,6 @@ func (c *Comparison) Added() *float64 {
 		return nil
 	}
 	return new(c.Head.Summary.Mean - c.Base.Summary.Mean)
-}
-
-// secondsAt is how long base would need for g's requests, or NaN. A baseline that
-// shared its host between scenarios does not show that.
-func secondsAt(g, base *Group) float64 {
-	if g.AllFailed() {
-		return 0
-	}
-	if g.ActiveQPS == nil || base.ActiveQPS == nil || base.Mixed() {
-		return math.NaN()
-	}
-	return *g.ActiveS * *g.ActiveQPS / *base.ActiveQPS
-}
-
-func (r *Report) addHostThroughput() {
-	for i, d := range r.Deployments {
-		r.Deployments[i].ThroughputRatio = stats.Divide(&d.baselineSeconds, d.ActiveS)
-	}
 }
 
 // Interval is the ratio's interval as signed percentages, or "" if there is none.

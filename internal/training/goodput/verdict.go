@@ -1,0 +1,68 @@
+package goodput
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"stallwatch/internal/figure"
+)
+
+// Duration is figure.Seconds, in minutes or hours when it is long.
+func Duration(s float64) string {
+	switch {
+	case math.Abs(s) >= 2*3600:
+		return figure.Number(s/3600) + " h"
+	case math.Abs(s) >= 2*60:
+		return figure.Number(s/60) + " min"
+	}
+	return figure.Seconds(s)
+}
+
+// Words are a category's name in a sentence or a table.
+func Words(category string) string {
+	switch category {
+	case Step:
+		return "training steps"
+	case Checkpoint:
+		return "checkpoints"
+	case Eval:
+		return "evaluation"
+	case Idle:
+		return "idle time"
+	case Restart:
+		return "restarts"
+	case DataLoading, LostProgress, "training_preparation":
+		return strings.ReplaceAll(category, "_", " ")
+	}
+	return category
+}
+
+// Verdict is the run in a sentence or two.
+func (s *Summary) Verdict() string {
+	switch {
+	case s.WallTimeS == 0:
+		return "Nothing has been timed."
+	case s.StepCount+s.LostSteps == 0:
+		return fmt.Sprintf("No step has been timed in %s.", Duration(s.WallTimeS))
+	}
+	text := fmt.Sprintf("Goodput is %s: %s of %s was training.", figure.Percent(s.Goodput), Duration(s.StepTimeS), Duration(s.WallTimeS))
+	if rest := s.Breakdown.Categories()[1:]; len(rest) > 0 && s.Breakdown.Share(rest[0]) >= 0.005 {
+		text += fmt.Sprintf(" The largest loss is %s, at %s", Words(rest[0]), figure.Percent(s.Breakdown.Share(rest[0])))
+		if rest[0] == Idle && s.idlesAtStart() {
+			text += ", mostly in start-up"
+		}
+		text += "."
+	}
+	return text
+}
+
+// idlesAtStart tells whether most idle time came before the first steps. That time is not recorded, so it takes
+// the larger of two lower bounds: the time before any span, and the start-up less all the time in spans outside steps.
+func (k *Rank) idlesAtStart() bool {
+	inSpans := k.WallTimeS - k.Breakdown.Stepping() - k.Breakdown[Idle] - k.Breakdown[Restart]
+	return max(k.BeforeSpansS, k.StartupS-inSpans) > k.Breakdown[Idle]/2
+}
+
+// Uncovered names the part of the step that no phase covers.
+const Uncovered = "(no phase)"
