@@ -128,13 +128,6 @@ func (b *tab) value(selector string) string {
 	return b.text(fmt.Sprintf("document.querySelector(%q).value", selector))
 }
 
-// nextUpdate waits until the page has been updated once more.
-func (b *tab) nextUpdate() {
-	b.t.Helper()
-	b.run(`window.isUpdated = false; document.addEventListener("page:updated", () => (window.isUpdated = true), {once: true})`)
-	b.until("window.isUpdated")
-}
-
 func (b *tab) choose(selector, value string) {
 	b.t.Helper()
 	b.run(`const s = document.querySelector(%q); s.value = %q; s.dispatchEvent(new Event("change", {bubbles: true}))`, selector, value)

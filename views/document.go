@@ -25,6 +25,8 @@ type addition struct {
 	// controls stand beside the title, and end comes last.
 	controls, end templ.Component
 	charts        []plot
+	// figuresIn is the ID of the section that has the charts' figures, if another one does.
+	figuresIn string
 	// isHalf lets two sections stand side by side. chartsBeside does that for a section's charts and its items.
 	isHalf, chartsBeside bool
 }

@@ -27,9 +27,9 @@ func (p *ReportPage) sheet() sheet {
 		additions["why"] = addition{charts: plots("from the baseline's latency to this one, by cause", waterfall), chartsBeside: true}
 	}
 	if len(r.Groups) > 0 {
-		additions["ratios"] = addition{charts: plots("each slowdown and its interval", chart.Ratios(r.Report, palette)), isHalf: true}
-		additions["distributions"] = addition{charts: plots("the spread of latencies", chart.Distributions(r.Report, palette)), isHalf: true}
-		additions["tradeoff"] = addition{charts: plots("latency against throughput", chart.Tradeoff(r.Report, palette)), isHalf: true}
+		additions["ratios"] = chartOf("grid", "each slowdown and its interval", chart.Ratios(r.Report, palette))
+		additions["distributions"] = chartOf("groups", "the spread of latencies", chart.Distributions(r.Report, palette))
+		additions["tradeoff"] = chartOf("groups", "latency against throughput", chart.Tradeoff(r.Report, palette))
 		additions["hosts"] = addition{isHalf: true}
 	}
 	if len(r.Groups) > 0 && r.KnowsHosts() {
@@ -41,6 +41,11 @@ func (p *ReportPage) sheet() sheet {
 		additions["edges"] = addition{controls: edgeControls(r, m)}
 	}
 	return sheet{Document: p.Document(), additions: additions, href: p.href(), swatch: palette.Class}
+}
+
+// chartOf is a half-width section that draws the figures of another section.
+func chartOf(sectionID, label string, c *chart.Chart) addition {
+	return addition{charts: plots(label, c), figuresIn: sectionID, isHalf: true}
 }
 
 func (p *ReportPage) instances() addition {

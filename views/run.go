@@ -49,7 +49,7 @@ func (p *RunPage) refreshEvery() time.Duration {
 
 func (p *RunPage) subtitle() string {
 	s := p.Summary
-	parts := []string{figure.Plural(len(s.Ranks), "rank"), string(s.Device)}
+	parts := []string{figure.Plural(len(s.Ranks), "rank"), s.Device}
 	if s.Timing != "" {
 		parts = append(parts, s.Timing+" timing")
 	}

@@ -63,7 +63,7 @@ func Plural(n int, noun string) string {
 func Seconds(s float64) string {
 	units := []string{"s", "ms", "µs", "ns"}
 	for s != 0 && math.Abs(round3(s)) < 1 && len(units) > 1 {
-		s = s * 1000
+		s *= 1000
 		units = units[1:]
 	}
 	if math.Abs(s) < 0.5 { // less than a nanosecond is rounding
@@ -99,7 +99,7 @@ func Bytes(n int64) string {
 	size := float64(n) / 1000
 	units := []string{"kB", "MB", "GB", "TB"}
 	for round3(size) >= 1000 && len(units) > 1 {
-		size = size / 1000
+		size /= 1000
 		units = units[1:]
 	}
 	return Number(size) + " " + units[0]

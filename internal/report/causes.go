@@ -54,8 +54,8 @@ func causes(base, head *Group) []Cause {
 	before := base.Summary.Mean
 	after := head.Summary.Mean
 	if base.ServingGapMeanS != nil && head.ServingGapMeanS != nil {
-		before = before - *base.ServingGapMeanS
-		after = after - *head.ServingGapMeanS
+		before -= *base.ServingGapMeanS
+		after -= *head.ServingGapMeanS
 		all = append(all, Cause{Serving, *head.ServingGapMeanS - *base.ServingGapMeanS})
 	}
 	if base.profile == nil || head.profile == nil {

@@ -45,8 +45,8 @@ func warmMean(g *Group) (mean float64, cold int) {
 	sum := g.Summary.Mean * n
 	for _, first := range g.facts.First {
 		if g.facts.Later.N > 0 && first > limit {
-			sum = sum - first
-			cold = cold + 1
+			sum -= first
+			cold++
 		}
 	}
 	mean = sum / (n - float64(cold))

@@ -132,8 +132,8 @@ func (r *Report) addGroups(f *facts.Facts) {
 		g := newGroup(&f.Groups[i], hosts[f.Groups[i].Deployment])
 		r.Groups = append(r.Groups, g)
 		r.Scenarios = append(r.Scenarios, g.Scenario)
-		r.Completed = r.Completed + g.Completed
-		r.Failed = r.Failed + g.Failed
+		r.Completed += g.Completed
+		r.Failed += g.Failed
 		if g.ActiveS != nil {
 			active[g.host] += *g.ActiveS
 			hostActive := *g.host.ActiveS

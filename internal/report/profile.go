@@ -32,8 +32,8 @@ func newProfile(traces []*Trace, waits []Wait) *profile {
 	var parts [4]float64
 	for _, t := range traces {
 		for _, d := range t.Devices {
-			p.devices = p.devices + 1
-			p.span = p.span + d.SpanUS
+			p.devices++
+			p.span += d.SpanUS
 			for i, part := range d.parts() {
 				parts[i] += part
 			}

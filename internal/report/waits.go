@@ -94,8 +94,8 @@ func findWait(peers []peer) (Wait, bool) {
 			at = len(ranks)
 			ranks = append(ranks, rank{peer: p})
 		}
-		ranks[at].exposed = ranks[at].exposed + p.ExposedCommUS
-		ranks[at].span = ranks[at].span + p.SpanUS
+		ranks[at].exposed += p.ExposedCommUS
+		ranks[at].span += p.SpanUS
 	}
 	share := func(r rank) float64 { return r.exposed / r.span }
 	byShare := func(a, b rank) int { return cmp.Compare(share(a), share(b)) }

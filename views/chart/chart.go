@@ -66,7 +66,7 @@ func PaletteOf(deployments []string) Palette {
 			next++
 		}
 		palette[name] = next % paletteSize
-		next = next + 1
+		next++
 	}
 	return palette
 }

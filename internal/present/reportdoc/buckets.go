@@ -12,9 +12,10 @@ import (
 )
 
 var (
-	inPercent = figure.Unit{Name: "%", Format: func(pct float64) string { return fmt.Sprintf("%.2f%%", pct) }}
-	asPadding = figure.Unit{Name: "%", Format: func(pct float64) string { return figure.Percent(pct / 100) }}
-	inHours   = figure.Unit{Format: func(hours float64) string {
+	inPercent    = figure.Unit{Name: "%", Format: func(pct float64) string { return fmt.Sprintf("%.2f%%", pct) }}
+	asPadding    = figure.Unit{Name: "%", Format: func(pct float64) string { return figure.Percent(pct / 100) }}
+	toHundredths = figure.Unit{Format: func(hours float64) string { return fmt.Sprintf("%.2f", hours) }}
+	toTenths     = figure.Unit{Format: func(hours float64) string {
 		whole, tenth, _ := strings.Cut(strconv.FormatFloat(hours, 'f', 1, 64), ".")
 		n, _ := strconv.Atoi(whole) // it parses what it wrote
 		return figure.Count(n) + "." + tenth
@@ -69,7 +70,7 @@ func buckets(m *report.Manifest) present.Section {
 		if b.IsClamp {
 			formula = formula.With(present.Extras{Remark: "clamp"})
 		}
-		table.Add(present.Name(b.Bucket), present.Count(b.Count), present.Number(inPercent, b.Percentage), present.Number(inHours, b.TotalHours),
+		table.Add(present.Name(b.Bucket), present.Count(b.Count), present.Number(inPercent, b.Percentage), present.Number(toHundredths, b.TotalHours),
 			present.Optional(asPadding, b.PaddingPct), formula, present.Count(b.BudgetSize), present.Optional(figure.AsCount, b.MeasuredSize))
 	}
 	section := present.Section{
@@ -93,13 +94,13 @@ func fixedBuckets(m *report.Manifest) present.Section {
 	}}
 	var total report.BucketRow
 	for _, b := range m.Buckets {
-		table.Add(present.Name(b.Bucket), present.Count(b.Count), present.Number(inPercent, b.Percentage), present.Number(inHours, b.TotalHours),
+		table.Add(present.Name(b.Bucket), present.Count(b.Count), present.Number(inPercent, b.Percentage), present.Number(toTenths, b.TotalHours),
 			present.Name(report.Edge(b.MaxDurationS)+"s"), present.Count(b.FormulaSize))
 		total.Count += b.Count
 		total.Percentage += b.Percentage
 		total.TotalHours += b.TotalHours
 	}
-	table.Total = []present.Cell{{Text: "TOTAL"}, present.Count(total.Count), present.Number(inPercent, total.Percentage), present.Number(inHours, total.TotalHours), {}, {}}
+	table.Total = []present.Cell{{Text: "TOTAL"}, present.Count(total.Count), present.Number(inPercent, total.Percentage), present.Number(toTenths, total.TotalHours), {}, {}}
 
 	lines := []string{"Total rows: " + figure.Count(m.TotalRows)}
 	if m.Outside > 0 {

@@ -20,7 +20,9 @@ func (r *Report) KnowsHosts() bool {
 }
 
 func (r *Report) hosts() present.Section {
-	table := present.NewTable("hosts", "Hosts", "Deployment", "#Instances", "#Completed", "#Failed", "#Throughput", "#Against baseline")
+	table := present.NewTable("hosts", "Hosts", "Deployment", "#Instances")
+	table.AddColumns(present.Terminal, "#Completed")
+	table.AddColumns(0, "#Failed", "#Throughput", "#Against baseline")
 	for _, d := range r.Hosts() {
 		table.Add(r.fittedDeployment(d.Deployment), present.Optional(figure.AsCount, d.Instances), present.Count(d.Completed), failures(d.Load),
 			present.Optional(figure.PerSecond, d.ActiveQPS), present.Optional(figure.AsRatio, d.ThroughputRatio))

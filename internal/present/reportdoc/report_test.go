@@ -3,6 +3,7 @@ package reportdoc_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,17 +11,21 @@ import (
 
 	"stallwatch/internal/bundle"
 	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/files"
 	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/history"
 	"stallwatch/internal/testkit"
 )
 
-func reportOf(t *testing.T, rows string) *report.Report {
+func reportOf(t *testing.T, rows string) *report.Report { return reportWith(t, rows, report.Options{}) }
+
+func reportWith(t *testing.T, rows string, options report.Options) *report.Report {
 	a, err := bundle.Collect(t.Context(), archive.Source{Path: testkit.Save(t, "r.jsonl", []byte(rows))}, bundle.Options{})
 	require.NoError(t, err)
-	r, err := report.New(&a.Facts, report.Options{})
+	r, err := report.New(&a.Facts, options)
 	require.NoError(t, err)
 	return r
 }
@@ -55,4 +60,23 @@ func TestMarkdownStaysShortAndKeepsTheWorst(t *testing.T) {
 	require.Contains(t, text, "**+1,131%** primary ⚠ |")
 	require.Contains(t, text, "Only the largest changes are shown.")
 	require.True(t, strings.HasSuffix(text, "[Full report: big](http://localhost/r/x)\n"))
+}
+
+func TestAMetricIsOneEntryInTheRegistry(t *testing.T) {
+	registered := report.Metrics
+	t.Cleanup(func() { report.Metrics = registered })
+	report.Metrics = append(slices.Clone(registered), &report.Metric{
+		Key: "slowest", Title: "Slowest request", Column: "Slowest", Unit: figure.InSeconds, Uses: report.Compared | report.Followed | report.InGroupTable,
+		Value: func(g *report.Group) *float64 { return &g.Summary.Max },
+	})
+	rows := testkit.Rows("P1", "s", 0, nil, 1, 2, 4) + testkit.Rows("P2", "s", 0, nil, 1, 2, 6)
+	r := reportWith(t, rows, report.Options{Metric: "slowest"})
+
+	document := reportdoc.NewReport(r, reportdoc.View{Sort: "-slowest"}, "/r/x").Document()
+	require.Contains(t, document.Markdown(), "P2 is 50% slower than P1 on s in slowest request")
+	require.Regexp(t, `slowest\n +P2 .* 6.00 s\n +P1 .* 4.00 s\n`, document.Text())
+	var table strings.Builder
+	require.NoError(t, document.Table("groups").CSV(&table))
+	require.Regexp(t, `,Slowest \(s\)\r\nP2,.*,6\r\n`, table.String())
+	require.Contains(t, history.Values(r), history.Value{Deployment: "P2", Scenario: "s", Figure: "slowest", Value: 6})
 }

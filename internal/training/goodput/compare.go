@@ -112,7 +112,7 @@ func (s *Summary) parts(byPhase bool) map[Cause]float64 {
 		for _, p := range s.Phases {
 			kept := p.InStepS * share(s.StepTimeS, s.Breakdown.Stepping())
 			parts[Cause{Cause: p.Name, Phase: true}] = kept
-			rest = rest - kept
+			rest -= kept
 		}
 		parts[Cause{Cause: Uncovered, Phase: true}] += rest
 	}
