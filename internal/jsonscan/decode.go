@@ -11,7 +11,7 @@ func IsNull(raw []byte) bool {
 	return len(raw) == 0 || string(raw) == "null" || string(raw) == "None"
 }
 
-// Bare returns a scalar less its quotes and the spaces inside them. Escapes stay as they are.
+// Bare returns a scalar without its quotes and the spaces just inside them. Escapes are not decoded.
 func Bare(raw []byte) []byte {
 	if len(raw) >= 2 && raw[0] == '"' {
 		return bytes.TrimSpace(raw[1 : len(raw)-1])
@@ -32,4 +32,10 @@ func Text(raw []byte) string {
 		raw = raw[1 : len(raw)-1]
 	}
 	return strings.ToValidUTF8(string(raw), "\uFFFD")
+}
+
+// OpensContainer reports whether text, after any white space, starts with "{" or "[".
+func OpensContainer(text []byte) bool {
+	at := Space(text, 0)
+	return at < len(text) && (text[at] == '{' || text[at] == '[')
 }

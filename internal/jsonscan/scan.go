@@ -1,11 +1,12 @@
-// Package jsonscan finds the bounds of JSON values in a buffer without decoding them.
+// Package jsonscan finds the bounds of JSON values without decoding them.
 //
 // It exists because the JSON libraries refuse what Python and profilers write
 // (bare NaN, Infinity, inf, N/A), and cannot resume after a damaged value. Any
 // bare word passes as a scalar; whoever needs its value validates it.
 //
-// Each scanning function takes the offset where a value starts and returns the
-// offset after it, or Short or Bad.
+// Each scanning function takes a buffer and the offset where a value starts, and
+// returns the offset after the value, or Short or Bad. Stream applies them to a
+// value that does not fit in a buffer.
 package jsonscan
 
 import (
@@ -20,10 +21,12 @@ const (
 	Bad = -2
 )
 
-// These work on each byte of a word.
+// The scanners test eight bytes at once, as one uint64. Multiplying a byte by ones
+// repeats it in all eight places, and highs selects the top bit of each.
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
-var bare = func() (table [256]bool) {
+// inBareWord marks the bytes of numbers, true, null, NaN, N/A and the like.
+var inBareWord = func() (table [256]bool) {
 	for _, c := range "0123456789+-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
 		table[c] = true
 	}
@@ -42,11 +45,15 @@ func Space(b []byte, i int) int {
 // is Bad, so that a line that is cut short cannot swallow the next.
 func String(b []byte, i int) int {
 	for i++; i < len(b); i++ {
-		// Look at eight bytes at once for a quote, a backslash or a newline.
+		// Jump to the next quote, backslash or newline. The XOR makes such a byte zero,
+		// and subtracting one from a zero byte sets its top bit.
 		for ; i+8 < len(b); i += 8 {
 			word := binary.LittleEndian.Uint64(b[i:])
-			quote, slash, newline := word^(ones*'"'), word^(ones*'\\'), word^(ones*'\n')
-			if hits := ((quote - ones) | (slash - ones) | (newline - ones)) &^ word & highs; hits != 0 {
+			quote := word ^ (ones * '"')
+			backslash := word ^ (ones * '\\')
+			newline := word ^ (ones * '\n')
+			hits := ((quote - ones) | (backslash - ones) | (newline - ones)) &^ word & highs
+			if hits != 0 {
 				i += bits.TrailingZeros64(hits) / 8
 				break
 			}
@@ -57,7 +64,8 @@ func String(b []byte, i int) int {
 		case '\n':
 			return Bad
 		case '\\':
-			if i++; i < len(b) && b[i] == '\n' {
+			i++
+			if i < len(b) && b[i] == '\n' {
 				return Bad
 			}
 		}
@@ -69,7 +77,7 @@ func String(b []byte, i int) int {
 func Value(b []byte, i int) int { return value(b, i, 0) }
 
 // Object scans the object whose brace is at b[i], and calls member with each
-// key, less its quotes, and raw value. Members before a fault are still passed.
+// key, without its quotes, and raw value. Members before any damage are still passed.
 func Object(b []byte, i int, member func(key, value []byte)) int { return object(b, i, 0, member) }
 
 func value(b []byte, i, depth int) int {
@@ -85,15 +93,18 @@ func value(b []byte, i, depth int) int {
 		return array(b, i, depth+1)
 	}
 	start := i
-	// Pass eight bytes at once while they lie from "." to "9".
+	// Most bare words are numbers, so first jump over the bytes from "." to "9", eight at a time.
 	for ; i+8 <= len(b); i += 8 {
 		word := binary.LittleEndian.Uint64(b[i:])
-		if others := (word | (word + ones*(0x7F-'9')) | ^(word + ones*(0x80-'.'))) & highs; others != 0 {
+		aboveNine := word + ones*(0x7F-'9')
+		belowPoint := ^(word + ones*(0x80-'.'))
+		others := (word | aboveNine | belowPoint) & highs
+		if others != 0 {
 			i += bits.TrailingZeros64(others) / 8
 			break
 		}
 	}
-	for i < len(b) && bare[b[i]] {
+	for i < len(b) && inBareWord[b[i]] {
 		i++
 	}
 	switch i {
@@ -135,7 +146,8 @@ func object(b []byte, i, depth int, member func(key, value []byte)) int {
 		if member != nil {
 			member(b[i+1:keyEnd-1], b[start:end])
 		}
-		if i = Space(b, end); i < len(b) && b[i] != ',' {
+		i = Space(b, end)
+		if i < len(b) && b[i] != ',' {
 			return closedBy(b, i, '}')
 		}
 	}
@@ -154,7 +166,8 @@ func array(b []byte, i, depth int) int {
 		if end < 0 {
 			return end
 		}
-		if i = Space(b, end); i < len(b) && b[i] != ',' {
+		i = Space(b, end)
+		if i < len(b) && b[i] != ',' {
 			return closedBy(b, i, ']')
 		}
 	}

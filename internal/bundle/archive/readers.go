@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"stallwatch/internal/bundle/buffer"
 )
 
 // readHead returns the first tar block of r, or all of r if it is shorter.
@@ -55,15 +57,19 @@ type aheadReader struct {
 }
 
 func readAhead(from io.Reader) *aheadReader {
-	r := &aheadReader{full: make(chan []byte, aheadBlocks), free: make(chan []byte, aheadBlocks), stop: make(chan struct{})}
-	for range aheadBlocks {
-		r.free <- make([]byte, aheadBlockSize)
+	r := &aheadReader{
+		full: make(chan []byte, aheadBlocks),
+		free: make(chan []byte, aheadBlocks),
+		stop: make(chan struct{}),
 	}
-	go r.fill(from)
+	for range aheadBlocks {
+		r.free <- make([]byte, 0, aheadBlockSize)
+	}
+	go r.produce(from)
 	return r
 }
 
-func (r *aheadReader) fill(from io.Reader) {
+func (r *aheadReader) produce(from io.Reader) {
 	defer close(r.full)
 	defer func() {
 		if recover() != nil {
@@ -75,14 +81,8 @@ func (r *aheadReader) fill(from io.Reader) {
 		case <-r.stop:
 			r.err = io.ErrClosedPipe
 		case block := <-r.free:
-			// Not io.ReadFull, which would hide a cut stream's ErrUnexpectedEOF among its own.
-			filled := 0
-			for filled < len(block) && r.err == nil {
-				var n int
-				n, r.err = from.Read(block[filled:])
-				filled += n
-			}
-			r.full <- block[:filled]
+			block, r.err = buffer.Fill(block, from)
+			r.full <- block
 		}
 	}
 }
@@ -90,10 +90,11 @@ func (r *aheadReader) fill(from io.Reader) {
 func (r *aheadReader) Read(p []byte) (int, error) {
 	for len(r.unread) == 0 {
 		if r.block != nil {
-			r.free <- r.block[:cap(r.block)]
+			r.free <- r.block[:0]
 		}
 		var open bool
-		if r.block, open = <-r.full; !open {
+		r.block, open = <-r.full
+		if !open {
 			return 0, r.err
 		}
 		r.unread = r.block

@@ -26,15 +26,15 @@ type aiperfRow struct {
 	oddUnit                             bool
 }
 
-func readAIPerfRow(d *decoder, into *File) {
+func readAIPerfRow(d *valueReader, into *File) {
 	row := aiperfRow{request: unknownRequest()}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "metadata":
-			d.object(func(key string) { row.readMetadata(d, key) })
+			d.Object(func(key string) { row.readMetadata(d, key) })
 		case "metrics":
 			row.measured = true
-			d.object(func(key string) { row.readMetric(d, key) })
+			d.Object(func(key string) { row.readMetric(d, key) })
 		case "error":
 			row.failed = d.isSet()
 		}
@@ -43,7 +43,7 @@ func readAIPerfRow(d *decoder, into *File) {
 		row.start = float64(row.startNS) / 1e9
 	}
 	switch {
-	case d.bad:
+	case d.Damaged():
 		return
 	case !row.measured && !row.failed:
 		into.Faults.Add(into.line, faultForeign)
@@ -68,7 +68,7 @@ func readAIPerfRow(d *decoder, into *File) {
 }
 
 // The second name of each pair is that of the releases before November 2025.
-func (row *aiperfRow) readMetadata(d *decoder, key string) {
+func (row *aiperfRow) readMetadata(d *valueReader, key string) {
 	switch key {
 	case "request_start_ns", "timestamp_ns":
 		row.startNS = d.nanoseconds()
@@ -82,7 +82,7 @@ func (row *aiperfRow) readMetadata(d *decoder, key string) {
 	}
 }
 
-func (row *aiperfRow) readMetric(d *decoder, key string) {
+func (row *aiperfRow) readMetric(d *valueReader, key string) {
 	switch key {
 	case "request_latency":
 		m := readMetric(d)

@@ -15,10 +15,10 @@ var genaiPerfRows = Format{
 	matches: func(first outline) bool {
 		return first["experiments.requests"] && first.any("experiments.experiment", "service_kind")
 	},
-	read: func(d *decoder, into *File) {
-		d.object(func(key string) {
+	read: func(d *valueReader, into *File) {
+		d.Object(func(key string) {
 			if key == "experiments" {
-				d.array(func() { readExperiment(d, into.newRun()) })
+				d.Array(func() { readExperiment(d, into.newRun()) })
 			}
 		})
 	},
@@ -27,11 +27,11 @@ var genaiPerfRows = Format{
 // maxChunk is how much of a response's chunk is looked at. A longer one has content.
 const maxChunk = 64 << 10
 
-func readExperiment(d *decoder, run *Run) {
-	d.object(func(key string) {
+func readExperiment(d *valueReader, run *Run) {
+	d.Object(func(key string) {
 		if key == "requests" {
-			d.array(func() {
-				if q := readExchange(d); !d.bad {
+			d.Array(func() {
+				if q := readExchange(d); !d.Damaged() {
 					run.add(q)
 				}
 			})
@@ -39,18 +39,18 @@ func readExperiment(d *decoder, run *Run) {
 	})
 }
 
-func readExchange(d *decoder) request {
+func readExchange(d *valueReader) request {
 	var sent int64
 	var received []int64
 	r := response{tokens: math.NaN()}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "timestamp":
 			sent = d.nanoseconds()
 		case "response_timestamps":
-			d.array(func() { received = append(received, d.nanoseconds()) })
+			d.Array(func() { received = append(received, d.nanoseconds()) })
 		case "response_outputs":
-			d.array(func() { r.readChunk(d) })
+			d.Array(func() { r.readChunk(d) })
 		}
 	})
 	q := unknownRequest()
@@ -81,13 +81,13 @@ type response struct {
 	tokens           float64 // as the server counted them; the tool's own count needs a tokenizer
 }
 
-func (r *response) readChunk(d *decoder) {
+func (r *response) readChunk(d *valueReader) {
 	waiting, content := r.empty == r.chunks, true
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		if key != "response" {
 			return // Triton's own protocol names its outputs, and marks nothing
 		}
-		raw := d.scalar(maxChunk)
+		raw := d.Scalar(maxChunk)
 		if waiting || bytes.Contains(raw, []byte("error")) || bytes.Contains(raw, []byte("completion_tokens")) {
 			content = false
 			for line := range bytes.Lines([]byte(jsonscan.Text(raw))) {

@@ -16,11 +16,11 @@ var guidellm = Format{
 		return first.any("metadata.guidellm_version", "benchmarks.request_totals", "benchmarks.run_stats", "benchmarks.scheduler_state") ||
 			(first["benchmarks.type_"] && first.any("benchmarks.config", "benchmarks.metrics", "benchmarks.requests", "benchmarks.run_id"))
 	},
-	read: func(d *decoder, into *File) {
-		d.object(func(key string) {
+	read: func(d *valueReader, into *File) {
+		d.Object(func(key string) {
 			if key == "benchmarks" {
-				d.array(func() {
-					if b := readBenchmark(d); !d.bad {
+				d.Array(func() {
+					if b := readBenchmark(d); !d.Damaged() {
 						b.fill(into.newRun())
 					}
 				})
@@ -38,23 +38,23 @@ type benchmark struct {
 	incomplete         int
 }
 
-func readBenchmark(d *decoder) *benchmark {
+func readBenchmark(d *valueReader) *benchmark {
 	b := &benchmark{figures: figures{}, metrics: map[string]figures{}}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "request_totals":
 			b.totals = d.figures()
 		case "metrics":
-			d.object(func(name string) { b.readMetric(d, name) })
+			d.Object(func(name string) { b.readMetric(d, name) })
 		case "requests":
-			d.object(func(list string) {
+			d.Object(func(list string) {
 				switch list {
 				case "successful":
-					d.array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, results.Succeeded)) })
+					d.Array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, results.Succeeded)) })
 				case "errored":
-					d.array(func() { b.errored = append(b.errored, readGuidedRequest(d, results.Failed)) })
+					d.Array(func() { b.errored = append(b.errored, readGuidedRequest(d, results.Failed)) })
 				case "incomplete":
-					d.array(func() { b.incomplete++ })
+					d.Array(func() { b.incomplete++ })
 				}
 			})
 		default:
@@ -64,20 +64,20 @@ func readBenchmark(d *decoder) *benchmark {
 	return b
 }
 
-func (b *benchmark) readMetric(d *decoder, name string) {
+func (b *benchmark) readMetric(d *valueReader, name string) {
 	switch name {
 	case "request_totals":
 		b.totals = d.figures()
 	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second":
 		of := figures{}
 		b.metrics[name] = of
-		d.object(func(outcome string) {
+		d.Object(func(outcome string) {
 			if outcome != "successful" {
 				return
 			}
-			d.object(func(key string) {
+			d.Object(func(key string) {
 				if key == "percentiles" {
-					d.object(func(key string) { of.read(d, key) })
+					d.Object(func(key string) { of.read(d, key) })
 				} else {
 					of.read(d, key)
 				}
@@ -86,7 +86,7 @@ func (b *benchmark) readMetric(d *decoder, name string) {
 	}
 }
 
-func readGuidedRequest(d *decoder, outcome results.Outcome) request {
+func readGuidedRequest(d *valueReader, outcome results.Outcome) request {
 	row := d.figures()
 	q := request{
 		outcome: outcome, start: row.of("request_start_time", "start_time"), latency: row.of("request_latency"),

@@ -12,9 +12,9 @@ import (
 var llmperfRows = Format{
 	Tool: "LLMPerf", split: true,
 	matches: func(first outline) bool { return first["end_to_end_latency_s"] && !first["end_to_end_latency_s.mean"] },
-	read: func(d *decoder, into *File) {
+	read: func(d *valueReader, into *File) {
 		q, row := unknownRequest(), figures{}
-		d.object(func(key string) {
+		d.Object(func(key string) {
 			if key != "error_code" {
 				row.read(d, key)
 			} else if d.isSet() {
@@ -23,7 +23,7 @@ var llmperfRows = Format{
 		})
 		q.latency, q.ttft, q.tokens = row.of("end_to_end_latency_s"), row.of("ttft_s"), row.of("number_output_tokens")
 		switch q.tpot = q.perToken(); {
-		case d.bad:
+		case d.Damaged():
 		case q.outcome == results.Succeeded && math.IsNaN(q.latency):
 			into.Faults.Add(into.line, faultForeign)
 		default:
@@ -36,9 +36,9 @@ var llmperfRows = Format{
 var llmperfSummary = Format{
 	Tool: llmperfRows.Tool, split: true,
 	matches: func(first outline) bool { return first["results_end_to_end_latency_s_mean"] },
-	read: func(d *decoder, into *File) {
+	read: func(d *valueReader, into *File) {
 		all := d.figures()
-		if d.bad {
+		if d.Damaged() {
 			return
 		}
 		of := func(key string) float64 { return all.of("results_" + key) }

@@ -25,9 +25,9 @@ type metric struct {
 
 var timeUnits = figures{"ns": 1e-9, "us": 1e-6, "ms": millisecond, "s": 1, "sec": 1, "seconds": 1}
 
-func readMetric(d *decoder) metric {
+func readMetric(d *valueReader) metric {
 	m := metric{figures{}, math.NaN()}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		if key == "unit" {
 			m.unit = timeUnits.of(d.text())
 		} else {
@@ -46,14 +46,14 @@ func (m metric) describe(n int) stats.Partial {
 	return described{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, m.unit)
 }
 
-func readNVIDIASummary(d *decoder, into *File) {
+func readNVIDIASummary(d *valueReader, into *File) {
 	metrics, isAIPerf := map[string]metric{}, false
 	var member func(key string)
 	member = func(key string) {
 		switch key {
 		case "records":
 			isAIPerf = true
-			d.object(member)
+			d.Object(member)
 		case "was_cancelled", "error_summary", "aiperf_version":
 			isAIPerf = true
 		case "ttft":
@@ -63,7 +63,7 @@ func readNVIDIASummary(d *decoder, into *File) {
 			metrics[key] = readMetric(d)
 		}
 	}
-	if d.object(member); d.bad {
+	if d.Object(member); d.Damaged() {
 		return
 	}
 	if len(metrics) == 0 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/jsonscan"
 )
 
 // Format is one kind of file of one tool.
@@ -19,7 +20,7 @@ type Format struct {
 	// matches sees the start of the file's first record.
 	matches func(first outline) bool
 	// read takes one record, which is an object.
-	read func(d *decoder, into *File)
+	read func(d *valueReader, into *File)
 	// lines says that a record is usually one line of many.
 	lines bool
 	// split says that the tool writes rows and summary to separate files.
@@ -44,33 +45,37 @@ func (o outline) any(keys ...string) bool {
 func Recognise(head []byte) *Format {
 	// A file that runs are appended to may begin with a line that was cut short.
 	const tries = 3
-	d := &decoder{buffer: head, err: io.EOF, line: 1}
+	d := &valueReader{jsonscan.StreamOf(head)}
 	for range tries {
-		if d.take('['); d.peek() != '{' {
-			break
+		d.Take('[')
+		if d.Peek() != '{' {
+			return nil
 		}
-		line, first := d.line, outlineOf(d)
+		line := d.Line()
+		first := outlineOf(d)
 		if first["latency_s"] {
-			break // request rows may have any other field too
+			return nil // it is a request row, which may have any other field too
 		}
-		if at := slices.IndexFunc(formats, func(f *Format) bool { return f.matches(first) }); at >= 0 {
-			return formats[at]
+		for _, format := range formats {
+			if format.matches(first) {
+				return format
+			}
 		}
-		if !d.bad {
-			break
+		if !d.Damaged() {
+			return nil
 		}
-		d.resume(line)
+		d.Resume(line)
 	}
 	return nil
 }
 
-func outlineOf(d *decoder) outline {
+func outlineOf(d *valueReader) outline {
 	keys := outline{}
-	d.object(func(outer string) {
+	d.Object(func(outer string) {
 		keys[outer] = true
-		members := func() { d.object(func(inner string) { keys[outer+"."+inner] = true }) }
-		if d.peek() == '[' {
-			d.array(members)
+		members := func() { d.Object(func(inner string) { keys[outer+"."+inner] = true }) }
+		if d.Peek() == '[' {
+			d.Array(members)
 		} else {
 			members()
 		}
@@ -93,32 +98,31 @@ const (
 
 // Read streams a file of this format. With an error it still returns the runs before it.
 func (f *Format) Read(r io.Reader) (File, error) {
-	d, file := newDecoder(r), File{format: f}
-	record := func() {
-		if d.peek() != '{' {
-			d.bad = true
-		}
-		if file.line = d.line; f.lines {
-			d.oneLine = d.line
-		}
-		f.read(d, &file)
-		d.oneLine = 0
+	d := &valueReader{jsonscan.NewStream(r)}
+	file := File{format: f}
+	readRecord := func() {
+		d.Record(f.lines, func() {
+			file.line = d.Line()
+			f.read(d, &file)
+		})
 	}
-	for d.peek() != 0 {
-		if file.line = d.line; d.peek() == '[' {
-			d.array(record)
+	for d.Peek() != 0 {
+		file.line = d.Line()
+		if d.Peek() == '[' {
+			d.Array(readRecord)
 		} else {
-			record()
+			readRecord()
 		}
-		if d.take(','); d.bad {
+		d.Take(',')
+		if d.Damaged() {
 			file.Faults.Add(file.line, faultDamaged)
-			d.resume(file.line)
+			d.Resume(file.line)
 		}
 	}
 	for _, run := range file.Runs {
 		run.finish()
 	}
-	return file, d.failure()
+	return file, d.Err()
 }
 
 func (f *File) newRun() *Run {

@@ -22,9 +22,9 @@ type gaps struct {
 	n          int
 }
 
-func readServing(d *decoder) *serving {
+func readServing(d *valueReader) *serving {
 	s := &serving{figures: figures{}}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "ttfts":
 			s.ttfts = d.numbers()
@@ -35,9 +35,9 @@ func readServing(d *decoder) *serving {
 		case "output_lens":
 			s.tokens = d.numbers()
 		case "itls":
-			d.array(func() { s.gaps = append(s.gaps, readGaps(d)) })
+			d.Array(func() { s.gaps = append(s.gaps, readGaps(d)) })
 		case "errors":
-			d.array(func() { s.failed = append(s.failed, d.isSet()) })
+			d.Array(func() { s.failed = append(s.failed, d.isSet()) })
 		default:
 			s.read(d, key)
 		}
@@ -45,11 +45,11 @@ func readServing(d *decoder) *serving {
 	return s
 }
 
-func readGaps(d *decoder) (g gaps) {
-	if d.peek() != '[' {
+func readGaps(d *valueReader) (g gaps) {
+	if d.Peek() != '[' {
 		return gaps{sum: math.NaN()}
 	}
-	d.array(func() {
+	d.Array(func() {
 		gap := d.number()
 		if g.sum, g.n = g.sum+gap, g.n+1; g.n == 1 {
 			g.first = gap

@@ -9,8 +9,8 @@ var sglang = Format{
 		return first.all("completed", "total_output_tokens_retokenized") || first.all("completed", "mean_e2e_latency_ms") ||
 			first.all("backend", "request_rate", "server_info")
 	},
-	read: func(d *decoder, into *File) {
-		if s := readServing(d); !d.bad {
+	read: func(d *valueReader, into *File) {
+		if s := readServing(d); !d.Damaged() {
 			s.addTo(into, "e2e_latency", count(s.of("failed")))
 		}
 	},

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"stallwatch/internal/bundle/buffer"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -16,68 +17,82 @@ const (
 	faultDamaged = "the row is not a JSON object, or is cut short; it counts as unreadable"
 )
 
-// jsonLayout is objects in a sequence, in an array, or as the members of one object.
-// Only a row's own fields count: a Lhotse cut also holds the durations of its parts.
+// jsonLayout is a manifest whose rows are JSON objects: in a sequence, in an array, or as the members of one object.
+// Only a row's own fields count, since a Lhotse cut also holds the durations of its parts.
 type jsonLayout struct {
-	keyed     bool
+	keyed     bool // the rows are the members of one object, as SpeechBrain writes them
 	columns   []string
 	column    string
 	perSecond float64
 }
 
 func recogniseJSON(head []byte, chosen string) *jsonLayout {
-	if at := jsonscan.Space(head, 0); at == len(head) || (head[at] != '{' && head[at] != '[') {
+	if !jsonscan.OpensContainer(head) {
 		return nil
 	}
 	for _, keyed := range []bool{false, true} {
-		var columns []string
-		rows, bad := 0, 0
-		w := &rowWalker{keyed: keyed, line: 1, bad: func(int) { bad++ }}
-		w.member = func(key, value []byte) {
-			if rows < sampleRows && value[0] != '{' && len(columns) < 200 && !slices.Contains(columns, string(key)) {
-				columns = append(columns, string(key))
-			}
-		}
-		w.row = func(int) { rows++ }
-		w.walk(head, false)
+		columns, rows, damaged := sampleJSON(head, keyed)
 		at, perSecond := findColumn(columns, chosen)
-		// One object with a duration is a configuration, unless it names audio.
-		if at >= 0 && !isOtherData(columns) && ((rows > 1 && rows > bad) || anyMatches(audioKey, columns) || chosen != "") {
-			return &jsonLayout{keyed, columns, columns[at], perSecond}
+		if at < 0 || isOtherData(columns) {
+			continue
+		}
+		// A single object with a duration is a configuration, unless it names audio.
+		hasSeveralRows := rows > 1 && rows > damaged
+		if hasSeveralRows || anyMatches(audioKey, columns) || chosen != "" {
+			return &jsonLayout{keyed: keyed, columns: columns, column: columns[at], perSecond: perSecond}
 		}
 	}
 	return nil
 }
 
-func (l *jsonLayout) Read(r io.Reader) (*File, error) {
-	f := &File{Column: l.column, Columns: l.columns}
-	var raw []byte
-	w := &rowWalker{keyed: l.keyed, line: 1}
-	w.member = func(key, value []byte) {
-		if len(key) == len(l.column) && bytes.EqualFold(key, []byte(l.column)) {
-			raw = value
+// sampleJSON lists the keys of the first rows, and counts the good and the damaged rows in head.
+func sampleJSON(head []byte, keyed bool) (columns []string, rows, damaged int) {
+	const maxColumns = 200
+	w := &rowWalker{keyed: keyed, line: 1}
+	w.onRow = func(int) { rows++ }
+	w.onDamage = func(int) { damaged++ }
+	w.onMember = func(key, value []byte) {
+		if rows < sampleRows && value[0] != '{' && len(columns) < maxColumns && !slices.Contains(columns, string(key)) {
+			columns = append(columns, string(key))
 		}
 	}
-	w.row = func(line int) { f.add(string(jsonscan.Bare(raw)), l.perSecond, line); raw = nil }
-	w.bad = func(line int) { f.unreadable(line, faultDamaged); raw = nil }
+	w.walk(head, false)
+	return columns, rows, damaged
+}
 
-	for buffer := make([]byte, 0, bufferSize); ; {
-		var err error
-		for len(buffer) < cap(buffer) && err == nil {
-			var n int
-			n, err = r.Read(buffer[len(buffer):cap(buffer)])
-			buffer = buffer[:len(buffer)+n]
+func (l *jsonLayout) Read(r io.Reader) (*File, error) {
+	f := &File{Column: l.column, Columns: l.columns}
+	var duration []byte // the raw value in the current row
+	w := &rowWalker{keyed: l.keyed, line: 1}
+	w.onMember = func(key, value []byte) {
+		if len(key) == len(l.column) && bytes.EqualFold(key, []byte(l.column)) {
+			duration = value
 		}
-		used := w.walk(buffer, err != nil)
-		switch raw = nil; {
+	}
+	w.onRow = func(line int) {
+		f.add(string(jsonscan.Bare(duration)), l.perSecond, line)
+		duration = nil
+	}
+	w.onDamage = func(line int) {
+		f.unreadable(line, faultDamaged)
+		duration = nil
+	}
+
+	data := make([]byte, 0, bufferSize)
+	for {
+		var err error
+		data, err = buffer.Fill(data, r)
+		used := w.walk(data, err != nil)
+		duration = nil // a row that the buffer cut in two is walked again
+		switch {
 		case errors.Is(err, io.EOF):
 			return f, nil
 		case err != nil:
 			return f, err
 		case used > 0:
-			buffer = buffer[:copy(buffer, buffer[used:])]
-		case len(buffer) < maxRow:
-			buffer = append(make([]byte, 0, min(maxRow, 4*len(buffer))), buffer...)
+			data = append(data[:0], data[used:]...)
+		case len(data) < maxRow:
+			data = buffer.Grow(data, maxRow)
 		default:
 			return f, errors.New("a row is longer than 32 MiB")
 		}
@@ -87,48 +102,56 @@ func (l *jsonLayout) Read(r io.Reader) (*File, error) {
 // fence ends a code block, from which a manifest may have been copied.
 const fence = "```"
 
-// rowWalker finds the rows in successive stretches of a file.
+// rowWalker finds the rows in successive buffers of a file.
 type rowWalker struct {
-	keyed, entered bool
-	line           int
-	member         func(key, value []byte)
-	row, bad       func(line int)
+	keyed    bool
+	entered  bool // it is past the opening brace of a keyed file
+	line     int
+	onMember func(key, value []byte)
+	onRow    func(line int)
+	onDamage func(line int)
 }
 
-// walk returns how much of b it used. Unless b is the last, it stops before a row that may go on.
+// walk returns how much of b it used. Unless b is the file's last buffer, it stops before a row that may be incomplete.
 func (w *rowWalker) walk(b []byte, last bool) int {
 	for at := 0; at < len(b); {
 		end := at + 1
 		switch c := b[at]; {
 		case c <= ' ' || c == ',' || c == '[' || c == ']' || (w.keyed && c == '}'):
-		case bytes.HasPrefix(b[at:], []byte("\uFEFF")):
+		case bytes.HasPrefix(b[at:], []byte("\uFEFF")): // files that were concatenated keep their byte order marks
 			end = at + len("\uFEFF")
 		case bytes.HasPrefix(b[at:], []byte(fence)):
 			end = at + len(fence)
 		case w.keyed && !w.entered:
 			w.entered = true
 		default:
-			if end = w.object(b, at); end >= 0 {
-				w.row(w.line)
+			end = w.object(b, at)
+			if end >= 0 {
+				w.onRow(w.line)
 				break
 			}
-			short, found := end == jsonscan.Short, false
-			if end, found = jsonscan.Resume(b, at); !last && (short || !found) {
+			next, found := jsonscan.Resume(b, at)
+			if !last && (end == jsonscan.Short || !found) {
 				return at
 			}
-			w.bad(w.line)
+			w.onDamage(w.line)
+			end = next
 		}
-		w.line, at = w.line+bytes.Count(b[at:end], []byte{'\n'}), end
+		w.line += bytes.Count(b[at:end], []byte{'\n'})
+		at = end
 	}
 	return len(b)
 }
 
+// object scans one row, and its key if it has one.
 func (w *rowWalker) object(b []byte, at int) int {
 	if w.keyed && b[at] == '"' {
-		if at = jsonscan.String(b, at); at < 0 {
-			return at
+		keyEnd := jsonscan.String(b, at)
+		if keyEnd < 0 {
+			return keyEnd
 		}
-		if at = jsonscan.Space(b, at); at < len(b) && b[at] == ':' {
+		at = jsonscan.Space(b, keyEnd)
+		if at < len(b) && b[at] == ':' {
 			at = jsonscan.Space(b, at+1)
 		}
 	}
@@ -138,5 +161,5 @@ func (w *rowWalker) object(b []byte, at int) int {
 	case b[at] != '{':
 		return jsonscan.Bad
 	}
-	return jsonscan.Object(b, at, w.member)
+	return jsonscan.Object(b, at, w.onMember)
 }

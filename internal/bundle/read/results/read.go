@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"stallwatch/internal/bundle/buffer"
 	"stallwatch/internal/figure"
 )
 
@@ -67,7 +68,7 @@ func (s *splitter) run() error {
 		case used > 0:
 			s.discard(used)
 		case len(s.buffer) < s.maxLine:
-			s.buffer = append(make([]byte, 0, min(4*len(s.buffer), s.maxLine)), s.buffer...)
+			s.buffer = buffer.Grow(s.buffer, s.maxLine)
 		default:
 			p.Faults.Add(s.line, fmt.Sprintf("skipped: the line is longer than the limit of %s (--max-line)", figure.Bytes(int64(s.maxLine))))
 			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {
@@ -77,15 +78,9 @@ func (s *splitter) run() error {
 	}
 }
 
-func (s *splitter) fill() error {
-	for len(s.buffer) < cap(s.buffer) {
-		n, err := s.from.Read(s.buffer[len(s.buffer):cap(s.buffer)])
-		s.buffer = s.buffer[:len(s.buffer)+n]
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (s *splitter) fill() (err error) {
+	s.buffer, err = buffer.Fill(s.buffer, s.from)
+	return err
 }
 
 func (s *splitter) keep(p *parser) { s.parts = append(s.parts, p.File) }
@@ -123,7 +118,8 @@ func (s *splitter) skipLine() error {
 			s.discard(end + 1)
 			return err
 		}
-		if s.buffer = s.buffer[:0]; err != nil {
+		s.buffer = s.buffer[:0]
+		if err != nil {
 			return err
 		}
 		err = s.fill()

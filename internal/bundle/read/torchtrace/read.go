@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"stallwatch/internal/bundle/buffer"
 	"stallwatch/internal/gpu"
 	"stallwatch/internal/jsonscan"
 )
@@ -69,27 +70,26 @@ func Read(r io.Reader, into *gpu.Recording) (Damage, error) {
 	return damage, failure
 }
 
-// fill reads until there is a place to cut before an event, or the stream ends.
+// fill starts the chunk with the bytes carried over from the one before, and reads on.
+// It returns where to cut the chunk: before its last event, which may be incomplete, or at the stream's end.
 func (c *chunk) fill(r io.Reader, carried []byte) (cut int, err error) {
 	if c.data == nil {
 		c.data = make([]byte, 0, chunkSize)
 	}
-	for c.data = append(c.data[:0], carried...); ; {
-		for len(c.data) < cap(c.data) && err == nil {
-			var n int
-			n, err = r.Read(c.data[len(c.data):cap(c.data)])
-			c.data = c.data[:len(c.data)+n]
-		}
+	c.data = append(c.data[:0], carried...)
+	for {
+		c.data, err = buffer.Fill(c.data, r)
 		if err != nil {
 			return len(c.data), err
 		}
-		if cut = lastEvent(c.data); cut > 0 {
+		cut = lastEvent(c.data)
+		if cut > 0 {
 			return cut, nil
 		}
 		if len(c.data) >= maxChunk {
 			return len(c.data), nil
 		}
-		c.data = append(make([]byte, 0, 4*len(c.data)), c.data...)
+		c.data = buffer.Grow(c.data, maxChunk)
 	}
 }
 
