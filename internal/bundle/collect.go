@@ -1,30 +1,20 @@
 // Package bundle reads an uploaded archive or a folder, and joins what the readers found into facts.
+//
+// Each file is read on its own, in any order, by one of readers. What depends on several
+// files, such as labels, copies and the owner of a log, is settled afterwards, in join.
 package bundle
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"stallwatch/internal/bundle/archive"
-	"stallwatch/internal/bundle/owner"
-	"stallwatch/internal/bundle/read/benchtool"
-	"stallwatch/internal/bundle/read/results"
-	"stallwatch/internal/bundle/read/settings"
-	"stallwatch/internal/bundle/read/stagelog"
-	"stallwatch/internal/bundle/read/telemetry"
-	"stallwatch/internal/bundle/sniff"
+	"stallwatch/internal/bundle/input"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/facts/warning"
-	"stallwatch/internal/fault"
-)
-
-const (
-	maxFiles    = 1000
-	maxWarnings = 1000
 )
 
 // Options say how to read a bundle.
@@ -43,9 +33,20 @@ type Options struct {
 	MaxLine, MaxGroups int
 }
 
+func (o Options) forReaders() input.Options {
+	return input.Options{
+		Attachments:    o.Attachments,
+		Nsys:           o.Nsys,
+		DurationColumn: o.DurationColumn,
+		MaxLine:        o.MaxLine,
+		TempDir:        o.TempDir,
+		MaxSpill:       o.MaxSpill,
+	}
+}
+
 // Collect reads a bundle. A fault of the bundle's own has the code Unusable, and a passed limit OverLimit.
 func Collect(ctx context.Context, source archive.Source, options Options) (*facts.Analysis, error) {
-	c := &collector{Options: options, manifests: map[string]*manifestSet{}}
+	c := &collector{Options: options, manifests: manifestSets{}}
 	source.Limits = options.Container
 	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
 	if err != nil {
@@ -58,31 +59,19 @@ func Collect(ctx context.Context, source archive.Source, options Options) (*fact
 	return c.join(source, skipped)
 }
 
-// entry is what was read from one file.
+// entry is what is kept of one file until all have been read.
 type entry struct {
-	facts.File
-	warnings    []warning.Warning
-	series      []*results.Series
-	runs        []*benchtool.Run
-	settings    *settings.Settings
-	log         stagelog.Log
-	extract     []byte
-	trace       *traceFile
-	calibration *facts.Calibration
-	columns     []string // of a table that is no manifest
-	samples     []*telemetry.Series
+	parsed.Part
+	// traceSummary takes the place of the part's Trace, whose events are too many to keep.
+	traceSummary *traceSummary
 }
 
-func (e *entry) warn(format string, args ...any) {
-	e.warnings = append(e.warnings, warning.About(e.Path, format, args...))
-}
-
+// collector gathers the entries of one bundle, from several goroutines.
 type collector struct {
 	Options
-	mutex   sync.Mutex
-	entries []*entry
-	// manifests are merged as they are read, since there may be thousands of shards.
-	manifests map[string]*manifestSet
+	mutex     sync.Mutex
+	entries   []*entry
+	manifests manifestSets
 }
 
 func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
@@ -91,139 +80,44 @@ func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
 			err = fmt.Errorf("reading %s: %v", from.Path, cause)
 		}
 	}()
-	e := &entry{File: facts.File{Path: from.Path, Size: from.Size, Kind: facts.KindOther}}
-	if err := c.read(ctx, e, from); isOurs(err) {
-		return err
-	} else if err != nil {
-		kept := ""
-		if e.Records > 0 || (e.trace != nil && e.trace.Opened) {
-			kept = "; what came before that was read"
-		}
-		e.warn("the file %s%s", archive.Explain(err), kept)
-	}
-	if e.Kind != facts.KindOutput {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		c.entries = append(c.entries, e)
-	}
-	return nil
-}
-
-func (c *collector) read(ctx context.Context, e *entry, from archive.Entry) error {
-	file, err := sniff.Open(from, c.DurationColumn)
-	if err != nil {
+	e := &entry{}
+	e.File = facts.File{Path: from.Path, Size: from.Size, Kind: facts.KindOther}
+	err = readEntry(ctx, from, c.forReaders(), &e.Part)
+	if input.IsFatal(err) {
 		return err
 	}
-	defer file.Close()
-	switch e.Kind = file.Kind; e.Kind {
-	case facts.KindResults:
-		return readRows(e, file, c.MaxLine)
-	case facts.KindBenchmark:
-		return readBenchmark(e, file)
-	case facts.KindSettings:
-		return readSettings(e, file)
-	case facts.KindText:
-		if e.columns = file.Columns; file.HasRows {
-			e.warn("was read as a log, so the request rows in it do not count")
-		}
-		return readLog(e, file, c.Attachments)
-	case facts.KindTorchTrace, facts.KindNsysReport, facts.KindSQLite:
-		return c.readTrace(ctx, e, file)
-	case facts.KindTelemetry:
-		return readTelemetry(e, file)
-	case facts.KindManifest, facts.KindParquet:
-		return c.readManifest(ctx, e, file)
-	case facts.KindCalibration:
-		return readCalibration(e, file)
-	case facts.KindArchive:
-		e.warn("is an archive inside the bundle, and was not opened; unpack it first")
-	case facts.KindHealthCheck:
-		e.warn("was taken for a health check, so it does not count; request rows have a latency_s and a scenario")
-	case facts.KindStrayRows:
-		e.warn("has latency_s values, but was not read: request rows are JSON Lines or one JSON array")
-	default:
-	}
-	return nil
-}
-
-// analysis is the facts while they are being joined.
-type analysis facts.Analysis
-
-func (c *collector) join(source archive.Source, warnings []warning.Warning) (*facts.Analysis, error) {
-	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
-	location, err := filepath.Abs(source.Path)
 	if err != nil {
-		return nil, err
+		e.warnOfDamage(err)
 	}
-	stated := findSettings(c.entries)
-	rows := labelParts(c.entries, stated, cmp.Or(source.Name, location))
-	runs := runParts(c.entries, stated, rows)
-	all := slices.Concat(rows, runs)
-	warnOfMissingPhases(c.entries, all)
-	owners := owners{owner.NewIndex(works(all)), stated}
-	if err := a.addRequests(append(dropCopies(rows), runs...), c.Options); err != nil {
-		return nil, err
+	if e.Kind == facts.KindOutput {
+		return nil
 	}
-	a.addSettings(stated)
-	a.addStages(c.entries, owners, c.Attachments)
-	a.addTraces(c.entries, owners)
-	a.addManifests(c.manifests, c.entries)
-	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
-		return nil, err
-	}
-	for _, e := range c.entries {
-		warnings = append(warnings, e.warnings...)
-	}
-	a.Files, a.Warnings = listFiles(c.entries), boundWarnings(warnings)
-	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry)+len(a.Manifests) == 0 {
-		return nil, fault.New(fault.Unusable, "%s", c.whyEmpty(&a.Facts))
-	}
-	return (*facts.Analysis)(a), nil
+	return c.keep(e)
 }
 
-// listFiles lists what was read, and as many other files as there is room for.
-func listFiles(entries []*entry) []facts.File {
-	isRead := func(e *entry) bool { return e.Records > 0 || e.Tool != "" || isTrace(e.Kind) }
-	room := maxFiles
-	for _, e := range entries {
-		if isRead(e) {
-			room--
-		}
+func (e *entry) warnOfDamage(err error) {
+	kept := ""
+	if e.Records > 0 || (e.Trace != nil && e.Trace.Recording != nil) {
+		kept = "; what came before that was read"
 	}
-	var files []facts.File
-	for _, e := range entries {
-		if !isRead(e) {
-			room--
-		}
-		if len(files) < maxFiles && (isRead(e) || room >= 0) {
-			files = append(files, e.File)
-		}
-	}
-	return files
+	e.Warn("the file %s%s", archive.Explain(err), kept)
 }
 
-func boundWarnings(warnings []warning.Warning) []warning.Warning {
-	warning.Sort(warnings)
-	if len(warnings) <= maxWarnings {
-		return warnings
+// keep adds an entry. Traces and manifests are reduced at once, since a bundle may have thousands of either.
+func (c *collector) keep(e *entry) error {
+	if e.Trace != nil {
+		if err := e.summariseTrace(c.Attachments); err != nil {
+			return err
+		}
 	}
-	rest := warning.Warning{Path: warnings[maxWarnings].Path}
-	for _, w := range warnings[maxWarnings:] {
-		rest.Count += w.Count
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if e.Manifest != nil {
+		if err := c.manifests.add(e.Path, e.Manifest); err != nil {
+			return err
+		}
+		e.Manifest = nil
 	}
-	rest.Message = fmt.Sprintf("%d more warnings, for this file and those after it, are not listed", rest.Count)
-	return append(warnings[:maxWarnings], rest)
-}
-
-func (c *collector) whyEmpty(f *facts.Facts) string {
-	reason := "it holds no request rows, benchmark results, stage timings, traces, GPU samples or manifests; rows are JSON objects with a latency_s, one on each line"
-	if f.Warmup > 0 {
-		reason = "it holds only warm-up requests"
-	}
-	if len(f.Warnings) > 0 {
-		reason += fmt.Sprintf(" (%s: %s)", f.Warnings[0].Place(), f.Warnings[0].Message)
-	} else if at := slices.IndexFunc(c.entries, func(e *entry) bool { return e.columns != nil }); at >= 0 {
-		reason += fmt.Sprintf(" (%s %s)", c.entries[at].Path, c.noColumn(c.entries[at].columns))
-	}
-	return reason
+	c.entries = append(c.entries, e)
+	return nil
 }

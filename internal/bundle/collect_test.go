@@ -35,7 +35,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := collect(t, testkit.Files{"results.jsonl": three}.Folder(t)).Groups
 	for name, content := range map[string]string{
-		"bom.json": "\uFEFF" + three, "le.txt": wide(unicode.LittleEndian, unicode.UseBOM), "be": wide(unicode.BigEndian, unicode.IgnoreBOM),
+		"bom.json": "\uFEFF" + three, "le.txt": wide(unicode.LittleEndian, unicode.UseBOM), "be": wide(unicode.BigEndian, unicode.UseBOM),
 		"packed":           string(testkit.Gzip(t, []byte(wide(unicode.LittleEndian, unicode.UseBOM)))),
 		"video-first.data": testkit.Rows("P1", "s", 0, testkit.Row{"a_video": strings.Repeat("A", 700_000)}, 10, 20, 30),
 	} {

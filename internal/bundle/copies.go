@@ -12,119 +12,144 @@ import (
 
 // dropCopies leaves out each file all of whose rows stand in a file that is kept:
 // a second copy, a phase that was also merged into one file, or a backup taken mid-run.
-func dropCopies(parts []*part) []*part {
-	files := partition(parts, byFile)
-	// Of equal files the shortest path is kept: a copy's name has "copy" or ".bak" added.
-	slices.SortStableFunc(files, func(a, b []*part) int {
+func dropCopies(sets []*requestSet) []*requestSet {
+	files := partition(sets, byFile)
+	// Larger files go first. Of equal ones the shortest path does: a copy's name has "copy" or ".bak" added.
+	slices.SortStableFunc(files, func(a, b []*requestSet) int {
 		x, y := a[0].file, b[0].file
 		return cmp.Or(cmp.Compare(y.Records, x.Records), cmp.Compare(len(x.Path), len(y.Path)))
 	})
 
-	kept, copies := keptRows{map[fingerprint]*entry{}, map[rowLabels][]*rowSet{}, map[uint64]*entry{}}, map[*entry]bool{}
-	names, shared := map[string]bool{}, map[facts.Owner]int{}
-	for _, p := range parts {
-		shared[p.owner]++
+	setsOfOwner := map[facts.Owner]int{}
+	for _, set := range sets {
+		setsOfOwner[set.owner]++
 	}
-	for _, file := range files {
-		// A part that is alone in its group is like no other, unless its labels come from its path.
-		var prints []fingerprint
-		if slices.ContainsFunc(file, func(p *part) bool { return shared[p.owner] > 1 || p.Deployment == "" || p.Scenario == "" }) {
-			for _, p := range file {
-				prints = append(prints, fingerprintOf(p))
+	// Hashing is slow, and a set that is alone with its labels can be no copy, unless they came from its path.
+	mayBeCopy := func(set *requestSet) bool { return setsOfOwner[set.owner] > 1 || set.isLabelledByPath() }
+
+	kept := newKeptRows()
+	keptPaths := map[string]bool{}
+	isCopy := map[*entry]bool{}
+	for _, fileSets := range files {
+		file := fileSets[0].file
+		var fingerprints []fingerprint
+		if slices.ContainsFunc(fileSets, mayBeCopy) {
+			for _, set := range fileSets {
+				fingerprints = append(fingerprints, fingerprintOf(set))
 			}
 		}
-		if original := kept.original(file, prints); original != nil {
-			copies[file[0].file] = true
-			file[0].file.warn("its rows are also in %s, and were counted once", original.Path)
+		if original := kept.originalOf(fileSets, fingerprints); original != nil {
+			isCopy[file] = true
+			file.Warn("its rows are also in %s, and were counted once", original.Path)
 			continue
 		}
-		if names[file[0].file.Path] {
-			file[0].file.warn("is in the archive twice with different rows, and both versions count")
+		if keptPaths[file.Path] {
+			file.Warn("is in the archive twice with different rows, and both versions count")
 		}
-		names[file[0].file.Path] = true
-		kept.add(file, prints)
+		keptPaths[file.Path] = true
+		kept.add(fileSets, fingerprints)
 	}
-	return slices.DeleteFunc(parts, func(p *part) bool { return copies[p.file] })
-}
-
-type rowLabels struct {
-	facts.Owner
-	instance string
+	return slices.DeleteFunc(sets, func(set *requestSet) bool { return isCopy[set.file] })
 }
 
 // fingerprint is the same for the same rows in any order.
 type fingerprint struct {
-	rowLabels
+	setLabels
 	hash  uint64
 	timed bool
 }
 
 var rowSeed = maphash.MakeSeed()
 
-func fingerprintOf(p *part) fingerprint {
-	f := fingerprint{rowLabels{p.owner, p.instance}, p.IDs, false}
-	for key := range keysOf(p) {
+func fingerprintOf(set *requestSet) fingerprint {
+	f := fingerprint{setLabels: byLabels(set), hash: set.IDHash}
+	for key := range rowKeys(set) {
 		f.hash += maphash.Comparable(rowSeed, key)
 		f.timed = f.timed || key.timed()
 	}
 	if f.timed {
-		f.instance = p.Instance // a merged file has no instance in its path
+		f.instance = set.Instance // the rows' own, since a merged file has no instance in its path
 	}
 	return f
 }
 
+// keptRows indexes the files that count, so that the next can be looked for among them.
 type keptRows struct {
-	whole    map[fingerprint]*entry
-	byLabels map[rowLabels][]*rowSet
-	// unlabelled are timed rows that got their labels from their path, by hash.
-	unlabelled map[uint64]*entry
+	byFingerprint map[fingerprint]*entry
+	byLabels      map[setLabels][]*searchableSet
+	// labelledByPath holds, by their hash alone, the timed sets that got their labels from their path.
+	labelledByPath map[uint64]*entry
 }
 
-func (k keptRows) add(file []*part, prints []fingerprint) {
-	for i, f := range prints {
-		p := file[i]
-		k.whole[f] = p.file
-		if f.timed && (p.Deployment == "" || p.Scenario == "") {
-			if twin := k.unlabelled[f.hash]; twin == nil {
-				k.unlabelled[f.hash] = p.file
-			} else if twin != p.file && p == file[0] {
-				p.file.warn("its requests have the same times as those of %s, but its path labels them differently, so both count; remove it if it is a copy", twin.Path)
+func newKeptRows() keptRows {
+	return keptRows{
+		byFingerprint:  map[fingerprint]*entry{},
+		byLabels:       map[setLabels][]*searchableSet{},
+		labelledByPath: map[uint64]*entry{},
+	}
+}
+
+// add indexes one file's sets, given a fingerprint for each or for none.
+func (k keptRows) add(sets []*requestSet, fingerprints []fingerprint) {
+	for i, f := range fingerprints {
+		set := sets[i]
+		k.byFingerprint[f] = set.file
+		if f.timed && set.isLabelledByPath() {
+			other := k.labelledByPath[f.hash]
+			if other == nil {
+				k.labelledByPath[f.hash] = set.file
+			} else if other != set.file && i == 0 {
+				set.file.Warn("its requests have the same times as those of %s, but its path labels them differently, "+
+					"so both count; remove it if it is a copy", other.Path)
 			}
 		}
-		if p.Len() > 1 {
-			k.byLabels[f.rowLabels] = append(k.byLabels[f.rowLabels], &rowSet{part: p})
+		if set.Len() > 1 {
+			k.byLabels[f.setLabels] = append(k.byLabels[f.setLabels], &searchableSet{requestSet: set})
 		}
 	}
 }
 
-// original returns a kept file with some of these rows, if all of them are kept.
-func (k keptRows) original(file []*part, prints []fingerprint) (found *entry) {
-	for i, f := range prints {
-		if found = k.whole[f]; found != nil {
-			continue
-		}
-		others := k.byLabels[f.rowLabels]
-		at := slices.IndexFunc(others, func(other *rowSet) bool { return other.holds(file[i]) })
-		if at < 0 {
+// originalOf returns a kept file that has some of one file's rows, or nil unless all of them are kept.
+func (k keptRows) originalOf(sets []*requestSet, fingerprints []fingerprint) *entry {
+	var original *entry
+	for i, f := range fingerprints {
+		original = k.fileWith(sets[i], f)
+		if original == nil {
 			return nil
 		}
-		found = others[at].file
 	}
-	return found
+	return original
 }
 
-// rowKey is a request in a form that can be compared, since NaN cannot.
+// fileWith returns a kept file that has all of a set's rows, or nil.
+func (k keptRows) fileWith(set *requestSet, f fingerprint) *entry {
+	if file := k.byFingerprint[f]; file != nil {
+		return file
+	}
+	for _, other := range k.byLabels[f.setLabels] {
+		if other.contains(set) {
+			return other.file
+		}
+	}
+	return nil
+}
+
+// rowKey is the bits of a request's start, end, latency and outcome. Unlike floats, which may be NaN, they can be compared.
 type rowKey [4]uint64
 
 func (k rowKey) compare(other rowKey) int { return slices.Compare(k[:], other[:]) }
 
-func (k rowKey) timed() bool { return !math.IsNaN(math.Float64frombits(k[0])) }
+func (k rowKey) timed() bool {
+	start := math.Float64frombits(k[0])
+	return !math.IsNaN(start)
+}
 
-func keysOf(p *part) iter.Seq[rowKey] {
+func rowKeys(set *requestSet) iter.Seq[rowKey] {
 	return func(yield func(rowKey) bool) {
-		for outcome, requests := range p.Requests {
+		for outcome, requests := range set.Requests {
 			for _, r := range requests {
-				if !yield(rowKey{math.Float64bits(r.Start), math.Float64bits(r.End), math.Float64bits(r.Latency), uint64(outcome)}) {
+				key := rowKey{math.Float64bits(r.Start), math.Float64bits(r.End), math.Float64bits(r.Latency), uint64(outcome)}
+				if !yield(key) {
 					return
 				}
 			}
@@ -132,23 +157,23 @@ func keysOf(p *part) iter.Seq[rowKey] {
 	}
 }
 
-// rowSet is a part that can be searched. Most never are, so it is sorted on demand.
-type rowSet struct {
-	*part
+// searchableSet sorts its rows when it is first searched, since most sets never are.
+type searchableSet struct {
+	*requestSet
 	sorted []rowKey
 }
 
-// holds reports whether s has all of a smaller part's rows. Only their times can
-// show that they are the same requests.
-func (s *rowSet) holds(smaller *part) bool {
+// contains reports whether s has all of a smaller set's rows. Only their times can show that they are the same requests.
+func (s *searchableSet) contains(smaller *requestSet) bool {
 	if smaller.Len() >= s.Len() {
 		return false
 	}
 	if s.sorted == nil {
-		s.sorted = slices.SortedFunc(keysOf(s.part), rowKey.compare)
+		s.sorted = slices.SortedFunc(rowKeys(s.requestSet), rowKey.compare)
 	}
-	for key := range keysOf(smaller) {
-		if _, found := slices.BinarySearchFunc(s.sorted, key, rowKey.compare); !found || !key.timed() {
+	for key := range rowKeys(smaller) {
+		_, found := slices.BinarySearchFunc(s.sorted, key, rowKey.compare)
+		if !found || !key.timed() {
 			return false
 		}
 	}

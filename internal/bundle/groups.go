@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
@@ -24,26 +24,32 @@ const (
 	maxInstances = 256
 )
 
-func (a *analysis) addRequests(parts []*part, options Options) error {
-	a.Warmup = count(parts, results.Warmup)
-	groups := slices.DeleteFunc(partition(parts, byOwner), onlyWarmup)
+// addRequests computes the groups, the deployments and their timelines, on all cores.
+func (a *analysis) addRequests(sets []*requestSet, options Options) error {
+	a.Warmup = countRows(sets, parsed.Warmup)
+	groups := slices.DeleteFunc(partition(sets, byOwner), onlyWarmup)
 	if most := cmp.Or(options.MaxGroups, maxGroups); len(groups) > most {
-		return limit.Exceeded(fmt.Sprintf("its rows have %s pairs of deployment and scenario, more", figure.Count(len(groups))), figure.Count(most), "--max-groups")
+		what := fmt.Sprintf("its rows have %s pairs of deployment and scenario, more", figure.Count(len(groups)))
+		return limit.Exceeded(what, figure.Count(most), "--max-groups")
 	}
-	deployments := slices.DeleteFunc(partition(parts, byDeployment), onlyWarmup)
-	a.Groups, a.Deployments = make([]facts.Group, len(groups)), make([]facts.Deployment, len(deployments))
+	deployments := slices.DeleteFunc(partition(sets, byDeployment), onlyWarmup)
+	a.Groups = make([]facts.Group, len(groups))
+	a.Deployments = make([]facts.Deployment, len(deployments))
+	timelines := make([][]byte, len(deployments))
 
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, group := range groups {
-		workers.Go(func() error { a.Groups[i] = newGroup(group); return nil })
+		workers.Go(func() error {
+			a.Groups[i] = newGroup(group)
+			return nil
+		})
 	}
-	drawn := make([][]byte, len(deployments))
 	for i, deployment := range deployments {
 		workers.Go(func() (err error) {
 			a.Deployments[i] = newDeployment(deployment)
 			if options.Attachments {
-				drawn[i], err = facts.Pack(newTimeline(deployment))
+				timelines[i], err = facts.Pack(newTimeline(deployment))
 			}
 			return err
 		})
@@ -51,14 +57,15 @@ func (a *analysis) addRequests(parts []*part, options Options) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	for i, d := range a.Deployments {
-		if options.Attachments {
-			a.Attachments[facts.TimelineName(d.Name)] = drawn[i]
+
+	if options.Attachments {
+		for i, d := range a.Deployments {
+			a.Attachments[facts.TimelineName(d.Name)] = timelines[i]
 		}
 	}
 	for i, g := range a.Groups {
 		if g.Activity != nil && g.Activity.Completed < g.Completed {
-			groups[i][0].file.warn("%d of the %d successes of %s on %s have no times; wall time and throughput describe the others",
+			groups[i][0].file.Warn("%d of the %d successes of %s on %s have no times; wall time and throughput describe the others",
 				g.Completed-g.Activity.Completed, g.Completed, g.Deployment, g.Scenario)
 		}
 	}
@@ -67,77 +74,76 @@ func (a *analysis) addRequests(parts []*part, options Options) error {
 	return nil
 }
 
-func onlyWarmup(parts []*part) bool {
-	return counts(parts) == facts.Tally{} && !slices.ContainsFunc(parts, (*part).uncounted)
+// onlyWarmup reports whether the sets have no request that counts.
+func onlyWarmup(sets []*requestSet) bool {
+	return countRequests(sets) == facts.Tally{} && !slices.ContainsFunc(sets, (*requestSet).isUncounted)
 }
 
-func newDeployment(parts []*part) facts.Deployment {
-	instances := namedInstances(parts)
-	d := facts.Deployment{Name: parts[0].owner.Deployment, Tally: tally(parts), Instances: len(instances), ByInstance: map[string]facts.Tally{}}
-	for _, of := range instances[:min(len(instances), maxInstances)] {
-		d.ByInstance[of[0].instance] = tally(of)
+func newDeployment(sets []*requestSet) facts.Deployment {
+	instances := namedInstances(sets)
+	d := facts.Deployment{Name: sets[0].owner.Deployment, Tally: tally(sets), Instances: len(instances), ByInstance: map[string]facts.Tally{}}
+	for _, instance := range instances[:min(len(instances), maxInstances)] {
+		d.ByInstance[instance[0].instance] = tally(instance)
 	}
 	return d
 }
 
-func namedInstances(parts []*part) [][]*part {
-	return slices.DeleteFunc(partition(parts, byInstance), func(of []*part) bool { return of[0].instance == "" || onlyWarmup(of) })
+// namedInstances splits sets by instance, and leaves out those with no name or no request that counts.
+func namedInstances(sets []*requestSet) [][]*requestSet {
+	return slices.DeleteFunc(partition(sets, byInstance), func(instance []*requestSet) bool {
+		return instance[0].instance == "" || onlyWarmup(instance)
+	})
 }
 
-func newGroup(parts []*part) facts.Group {
+func newGroup(sets []*requestSet) facts.Group {
 	g := facts.Group{
-		Owner: parts[0].owner, Tally: tally(parts), Warmup: count(parts, results.Warmup),
-		Latency: latencyOf(parts), FromTools: fromTools(parts),
-		InferenceMean: mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Inference })),
-		GapMean:       mean(values(parts, results.Succeeded, func(r results.Request) float64 { return r.Latency - r.Inference })),
-		Runs:          extremeRuns(parts),
+		Owner:         sets[0].owner,
+		Tally:         tally(sets),
+		Warmup:        countRows(sets, parsed.Warmup),
+		Latency:       latencyOf(sets),
+		InferenceMean: meanOrNil(values(sets, parsed.Succeeded, inference)),
+		GapMean:       meanOrNil(values(sets, parsed.Succeeded, servingGap)),
+		Runs:          fastestAndSlowestRun(sets),
+		FromTools:     fromTools(sets),
 	}
-	if failures := stats.Summarise(values(parts, results.Failed, latency)); failures != nil {
+	if failures := stats.Summarise(values(sets, parsed.Failed, latency)); failures != nil {
 		g.FailedAfter = &failures.P50
 	}
-	if instances := namedInstances(parts); len(instances) <= maxInstances {
-		for _, of := range instances {
-			g.Instances = append(g.Instances, facts.Instance{Name: of[0].instance, Tally: tally(of), Latency: latencyOf(of), Reported: reported(of)})
+	if instances := namedInstances(sets); len(instances) <= maxInstances {
+		for _, instance := range instances {
+			g.Instances = append(g.Instances, newInstance(instance))
 		}
 		slices.SortFunc(g.Instances, func(x, y facts.Instance) int { return label.Natural(x.Name, y.Name) })
 	}
 	if !g.SummaryOnly {
-		g.First, g.Later = opening(parts)
+		g.First, g.Later = splitColdStarts(sets)
 	}
 	return g
 }
 
-// latencyOf is nil where there is no row of a success, or the rows are only a part of the requests.
-func latencyOf(parts []*part) *stats.Summary {
-	if slices.ContainsFunc(parts, (*part).summaryOnly) {
+func newInstance(sets []*requestSet) facts.Instance {
+	return facts.Instance{Name: sets[0].instance, Tally: tally(sets), Latency: latencyOf(sets), Reported: reportedLatency(sets)}
+}
+
+// latencyOf is nil where there is no row of a success, or the rows are only some of the requests.
+func latencyOf(sets []*requestSet) *stats.Summary {
+	if slices.ContainsFunc(sets, (*requestSet).isSummaryOnly) {
 		return nil
 	}
-	return stats.Summarise(values(parts, results.Succeeded, latency))
+	return stats.Summarise(values(sets, parsed.Succeeded, latency))
 }
 
-func latency(r results.Request) float64 { return r.Latency }
-
-// values gathers a figure from the requests that have it.
-func values(parts []*part, outcome results.Outcome, figure func(results.Request) float64) []float64 {
-	all := make([]float64, 0, count(parts, outcome))
-	each(parts, func(r results.Request) {
-		if value := figure(r); !math.IsNaN(value) {
-			all = append(all, value)
-		}
-	}, outcome)
-	return all
-}
-
-func mean(values []float64) *float64 {
+func meanOrNil(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
 	return new(stats.Mean(values))
 }
 
-func tally(parts []*part) facts.Tally {
-	t := counts(parts)
-	all := spans(parts, results.Succeeded, results.Failed)
+// tally counts the requests, and measures how they lay in time.
+func tally(sets []*requestSet) facts.Tally {
+	t := countRequests(sets)
+	all := spans(sets, parsed.Succeeded, parsed.Failed)
 	if len(all) == 0 {
 		return t
 	}
@@ -147,28 +153,29 @@ func tally(parts []*part) facts.Tally {
 	}
 	t.Activity.Active = stats.Union(all).Length()
 	first, last := math.Inf(1), math.Inf(-1)
-	each(parts, func(r results.Request) {
+	eachRow(sets, func(r parsed.Request) {
 		if r.Timed() {
 			t.Activity.Completed++
-			first, last = min(first, r.Start), max(last, r.End)
+			first = min(first, r.Start)
+			last = max(last, r.End)
 		}
-	}, results.Succeeded)
+	}, parsed.Succeeded)
 	t.Activity.Wall = max(0, last-first)
 	return t
 }
 
-// extremeRuns returns the files with the lowest and the highest mean. Files of
+// fastestAndSlowestRun returns the files with the lowest and the highest mean. Files of
 // one request show only the spread between requests, so they are no runs.
-func extremeRuns(parts []*part) []facts.Run {
-	files := partition(parts, byFile)
+func fastestAndSlowestRun(sets []*requestSet) []facts.Run {
+	files := partition(sets, byFile)
 	// The files of a benchmark tool in one group are instances, not repeats.
-	if len(files) < 2 || parts[0].run != nil {
+	if len(files) < 2 || sets[0].run != nil {
 		return nil
 	}
 	var runs []facts.Run
-	for _, of := range files {
-		if moments := stats.MomentsOf(values(of, results.Succeeded, latency)); moments.N > 1 {
-			runs = append(runs, facts.Run{Path: of[0].file.Path, Latency: moments})
+	for _, file := range files {
+		if moments := stats.MomentsOf(values(file, parsed.Succeeded, latency)); moments.N > 1 {
+			runs = append(runs, facts.Run{Path: file[0].file.Path, Latency: moments})
 		}
 	}
 	if len(runs) < 2 {

@@ -6,43 +6,38 @@ import (
 	"sync"
 
 	"stallwatch/internal/bundle/archive"
-	"stallwatch/internal/bundle/sniff"
-	"stallwatch/internal/facts"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/gpu"
 )
 
-var errFound = errors.New("found")
+// errStopWalk ends the walk once the trace has been read.
+var errStopWalk = errors.New("the trace was found")
 
 // Reopen reads one trace of a bundle again, keeping all its events.
 func Reopen(ctx context.Context, source archive.Source, options Options, trace string) (*gpu.Recording, error) {
-	recording := gpu.NewRecording()
-	recording.KeepHost = true
 	source.Limits = options.Container
-	var once sync.Once
-	_, err := archive.Walk(ctx, source, func(from archive.Entry) (err error) {
-		if from.Path == trace {
-			once.Do(func() { err = reopen(ctx, options, from, recording) })
+	readerOptions := options.forReaders()
+	readerOptions.KeepHostEvents = true
+
+	var part parsed.Part
+	var readErr error
+	var once sync.Once // an archive may have the same name twice
+	_, err := archive.Walk(ctx, source, func(from archive.Entry) error {
+		if from.Path != trace {
+			return nil
 		}
-		return err
+		once.Do(func() { readErr = readEntry(ctx, from, readerOptions, &part) })
+		return errStopWalk
 	})
 	switch {
-	case errors.Is(err, errFound):
-		return recording, nil
-	case err == nil:
-		return nil, errors.New("the bundle has no such trace")
+	case err != nil && !errors.Is(err, errStopWalk):
+		return nil, err
+	case part.Trace != nil && part.Trace.Recording != nil:
+		return part.Trace.Recording, nil // it is good up to any damage, as it was in the report
+	case readErr != nil:
+		return nil, readErr
+	case len(part.Warnings) > 0:
+		return nil, errors.New("the trace " + part.Warnings[0].Message)
 	}
-	return nil, err
-}
-
-func reopen(ctx context.Context, options Options, from archive.Entry, into *gpu.Recording) error {
-	file, err := sniff.Open(from, "")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// A PyTorch trace is good up to its damage, as it was in the report.
-	if err := options.record(ctx, &entry{}, file, into); err != nil && file.Kind != facts.KindTorchTrace {
-		return err
-	}
-	return errFound
+	return nil, errors.New("the bundle has no such trace")
 }

@@ -1,24 +1,71 @@
 package bundle
 
 import (
-	"io"
 	"maps"
 	"math"
 	"slices"
 
 	"stallwatch/internal/bundle/owner"
-	"stallwatch/internal/bundle/read/telemetry"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 )
 
-const (
-	// underLoad is the utilisation from which a clock says something about throttling: an idle GPU slows down by design.
-	underLoad = 50
-	// Curves are bounded for each deployment, and in their points.
-	maxCurves, maxCurvePoints = 8, 100
-)
+// addTelemetry averages the samples of each GPU, and those that each owner took under load.
+func (a *analysis) addTelemetry(entries []*entry, owners ownerFinder, attach bool) error {
+	loads := ownerLoads{}
+	curves := newCurveList()
+	for _, e := range entries {
+		if len(e.Samples) == 0 {
+			continue
+		}
+		claim := owners.claimOf(e.Path)
+		shareOf := splitSamples(e.Samples, claim)
+		next := 0 // shareOf numbers the samples of all series in a row
+		for _, series := range e.Samples {
+			telemetry := facts.Telemetry{Path: e.Path, Deployment: claim.Deployment, Host: series.Host, GPU: series.GPU}
+			byDeployment := map[string][]parsed.Sample{}
+			busyClock := lowestBusyClock(series.Samples)
+			for _, sample := range series.Samples {
+				share := shareOf(next)
+				next++
+				addSample(&telemetry.Readings, sample)
+				byDeployment[share.Deployment] = append(byDeployment[share.Deployment], sample)
+				if isUnderLoad(sample, busyClock) && !share.Warmup && !claim.Idle {
+					loads.add(share.Owner, sample)
+				}
+			}
+			a.Telemetry = append(a.Telemetry, telemetry)
+			curves.add(series.GPU, byDeployment)
+		}
+	}
+	for _, o := range slices.SortedFunc(maps.Keys(loads), facts.CompareOwners) {
+		a.Loads = append(a.Loads, facts.Load{Owner: o, Readings: *loads[o]})
+	}
+	if !attach || len(a.Telemetry) == 0 {
+		return nil
+	}
+	var err error
+	a.Attachments[facts.TelemetryName], err = facts.Pack(curves.curves)
+	return err
+}
 
-func addSample(r *facts.Readings, sample telemetry.Sample) {
+// splitSamples lines a file up with the requests. Its GPUs share one clock, so they are lined up together.
+func splitSamples(file []*parsed.SampleSeries, claim owner.Claim) func(int) owner.Share {
+	var all []parsed.Sample
+	for _, series := range file {
+		all = append(all, series.Samples...)
+	}
+	return claim.Split(len(all), func(i int) owner.Moment {
+		// The busier a sample, the more likely that a request was running.
+		weight := all[i].Values[facts.Utilization]
+		if math.IsNaN(weight) {
+			weight = 1
+		}
+		return owner.Moment{Stamp: all[i].Stamp, Weight: weight}
+	})
+}
+
+func addSample(r *facts.Readings, sample parsed.Sample) {
 	r.Samples++
 	for m, value := range sample.Values {
 		if !math.IsNaN(value) {
@@ -28,102 +75,34 @@ func addSample(r *facts.Readings, sample telemetry.Sample) {
 	}
 }
 
-func readTelemetry(e *entry, content io.Reader) error {
-	file, err := telemetry.Read(content)
-	e.samples, e.warnings = file.Series, file.Faults.Warnings(e.Path)
-	for _, series := range file.Series {
-		e.Records += len(series.Samples)
+// ownerLoads are each owner's samples under load.
+type ownerLoads map[facts.Owner]*facts.Readings
+
+func (loads ownerLoads) add(o facts.Owner, sample parsed.Sample) {
+	if loads[o] == nil {
+		loads[o] = &facts.Readings{}
 	}
-	if e.Records == 0 && err == nil {
-		e.warn("has the header of a GPU log, but no samples")
-	}
-	return err
+	addSample(loads[o], sample)
 }
 
-func (a *analysis) addTelemetry(entries []*entry, owners owners, attach bool) (err error) {
-	loads, curves, curveCount := map[facts.Owner]*facts.Readings{}, []facts.Curve{}, map[string]int{}
-	for _, e := range entries {
-		if len(e.samples) == 0 {
-			continue
-		}
-		claim := owners.Of(e.Path)
-		var all []telemetry.Sample
-		for _, series := range e.samples {
-			all = append(all, series.Samples...)
-		}
-		// Busy samples show where the requests were. All GPUs of a file share its clock.
-		shareOf, at := claim.Split(len(all), func(i int) owner.Moment {
-			weight := all[i].Values[facts.Utilization]
-			if math.IsNaN(weight) {
-				weight = 1
-			}
-			return owner.Moment{Stamp: all[i].Stamp, Weight: weight}
-		}), 0
-
-		for _, series := range e.samples {
-			t := facts.Telemetry{Path: e.Path, Deployment: claim.Deployment, Host: series.Host, GPU: series.GPU}
-			byDeployment, isLoaded := map[string][]telemetry.Sample{}, loadTest(series.Samples)
-			for _, sample := range series.Samples {
-				share := shareOf(at)
-				at++
-				addSample(&t.Readings, sample)
-				byDeployment[share.Deployment] = append(byDeployment[share.Deployment], sample)
-				if isLoaded(sample) && !share.Warmup && !claim.Idle {
-					if loads[share.Owner] == nil {
-						loads[share.Owner] = &facts.Readings{}
-					}
-					addSample(loads[share.Owner], sample)
-				}
-			}
-			a.Telemetry = append(a.Telemetry, t)
-			for _, deployment := range slices.Sorted(maps.Keys(byDeployment)) {
-				// Between the deployments of a split file there is nothing to see.
-				if series.GPU != facts.HostIndex && curveCount[deployment] < maxCurves && (deployment != "" || len(byDeployment) == 1) {
-					curves = append(curves, newCurve(deployment, series.GPU, byDeployment[deployment]))
-					curveCount[deployment]++
-				}
-			}
-		}
+// isUnderLoad reports whether a sample's clock says something about throttling: an idle GPU slows down by design.
+// Without utilisation, a clock of at least busyClock has to do.
+func isUnderLoad(sample parsed.Sample, busyClock float64) bool {
+	const busyPercent = 50
+	utilization := sample.Values[facts.Utilization]
+	if math.IsNaN(utilization) {
+		return sample.Values[facts.Clock] >= busyClock
 	}
-	for _, o := range slices.SortedFunc(maps.Keys(loads), facts.CompareOwners) {
-		a.Loads = append(a.Loads, facts.Load{Owner: o, Readings: *loads[o]})
-	}
-	if attach && len(a.Telemetry) > 0 {
-		a.Attachments[facts.TelemetryName], err = facts.Pack(curves)
-	}
-	return err
+	return utilization >= busyPercent
 }
 
-// loadTest tells the samples under load. Without utilisation, a clock near the GPU's highest has to do.
-func loadTest(samples []telemetry.Sample) func(telemetry.Sample) bool {
-	const idleClock = 600 // MHz; data-centre GPUs idle at 135 to 405
-	floor := float64(idleClock)
-	for _, s := range samples {
-		if half := s.Values[facts.Clock] / 2; half > floor {
-			floor = half
+// lowestBusyClock is half of a GPU's highest clock, but well above any idle one.
+func lowestBusyClock(samples []parsed.Sample) float64 {
+	lowest := 600.0 // MHz; data-centre GPUs idle at 135 to 405
+	for _, sample := range samples {
+		if half := sample.Values[facts.Clock] / 2; half > lowest {
+			lowest = half
 		}
 	}
-	return func(s telemetry.Sample) bool {
-		utilization := s.Values[facts.Utilization]
-		return utilization >= underLoad || (math.IsNaN(utilization) && s.Values[facts.Clock] >= floor)
-	}
-}
-
-func newCurve(deployment string, gpu int, samples []telemetry.Sample) facts.Curve {
-	curve := facts.Curve{Deployment: deployment, GPU: gpu, Timed: !slices.ContainsFunc(samples, func(s telemetry.Sample) bool { return !s.Stamp.Known() })}
-	size := (len(samples)-1)/maxCurvePoints + 1
-	for from := 0; from < len(samples); from += size {
-		point, readings := facts.CurvePoint{At: float64(from)}, facts.Readings{}
-		if curve.Timed {
-			point.At = samples[from].Stamp.Seconds - samples[0].Stamp.Seconds
-		}
-		for _, sample := range samples[from:min(from+size, len(samples))] {
-			addSample(&readings, sample)
-		}
-		for m, mean := range readings.Means {
-			point.Values[m] = mean.Value()
-		}
-		curve.Points = append(curve.Points, point)
-	}
-	return curve
+	return lowest
 }

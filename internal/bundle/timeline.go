@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
 )
@@ -15,23 +15,26 @@ const (
 	maxLanePoints = 120
 )
 
-func newTimeline(parts []*part) facts.Timeline {
+// newTimeline draws one deployment's requests, with a lane for each scenario and instance.
+func newTimeline(sets []*requestSet) facts.Timeline {
 	origin := math.Inf(1)
-	each(parts, func(r results.Request) {
+	eachRow(sets, func(r parsed.Request) {
 		if r.Timed() {
 			origin = min(origin, r.Start)
 		}
-	}, results.Succeeded, results.Failed)
+	}, parsed.Succeeded, parsed.Failed)
 
-	sets := partition(parts, func(p *part) [2]string { return [2]string{p.owner.Scenario, p.instance} })
-	slices.SortStableFunc(sets, func(a, b []*part) int { return cmp.Compare(count(b, results.Succeeded), count(a, results.Succeeded)) })
-	timeline := facts.Timeline{Omitted: max(0, len(sets)-maxLanes)}
-	for _, of := range sets[:min(len(sets), maxLanes)] {
+	lanes := partition(sets, byLabels)
+	slices.SortStableFunc(lanes, func(a, b []*requestSet) int {
+		return cmp.Compare(countRows(b, parsed.Succeeded), countRows(a, parsed.Succeeded))
+	})
+	timeline := facts.Timeline{Omitted: max(0, len(lanes)-maxLanes)}
+	for _, laneSets := range lanes[:min(len(lanes), maxLanes)] {
 		lane := facts.Lane{
-			Scenario:  of[0].owner.Scenario,
-			Instance:  of[0].instance,
-			Succeeded: points(of, results.Succeeded, origin),
-			Failed:    points(of, results.Failed, origin),
+			Scenario:  laneSets[0].owner.Scenario,
+			Instance:  laneSets[0].instance,
+			Succeeded: thin(points(laneSets, parsed.Succeeded, origin)),
+			Failed:    thin(points(laneSets, parsed.Failed, origin)),
 		}
 		if len(lane.Succeeded)+len(lane.Failed) > 0 {
 			timeline.Lanes = append(timeline.Lanes, lane)
@@ -43,9 +46,10 @@ func newTimeline(parts []*part) facts.Timeline {
 	return timeline
 }
 
-func points(parts []*part, outcome results.Outcome, origin float64) []facts.Point {
-	all := make([]facts.Point, 0, count(parts, outcome))
-	each(parts, func(r results.Request) {
+// points has one point for each request with times, in order of start.
+func points(sets []*requestSet, outcome parsed.Outcome, origin float64) []facts.Point {
+	all := make([]facts.Point, 0, countRows(sets, outcome))
+	eachRow(sets, func(r parsed.Request) {
 		if math.IsNaN(r.Latency) {
 			r.Latency = r.End - r.Start
 		}
@@ -54,16 +58,21 @@ func points(parts []*part, outcome results.Outcome, origin float64) []facts.Poin
 		}
 	}, outcome)
 	slices.SortFunc(all, func(a, b facts.Point) int { return cmp.Compare(a.Start, b.Start) })
+	return all
+}
+
+// thin averages neighbours until few enough points are left. The first stays on its own, so that a cold start shows.
+func thin(all []facts.Point) []facts.Point {
 	if len(all) <= maxLanePoints {
 		return all
 	}
-	// The first request stays on its own, so that a cold start shows.
 	thinned := []facts.Point{all[0]}
-	for run := range slices.Chunk(all[1:], (len(all)-2)/(maxLanePoints-1)+1) {
-		mean := facts.Point{Count: len(run)}
-		for _, p := range run {
-			mean.Start += p.Start / float64(len(run))
-			mean.Latency += p.Latency / float64(len(run))
+	rest := all[1:]
+	for neighbours := range slices.Chunk(rest, divideUp(len(rest), maxLanePoints-1)) {
+		mean := facts.Point{Count: len(neighbours)}
+		for _, p := range neighbours {
+			mean.Start += p.Start / float64(len(neighbours))
+			mean.Latency += p.Latency / float64(len(neighbours))
 		}
 		thinned = append(thinned, mean)
 	}

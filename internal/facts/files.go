@@ -22,8 +22,6 @@ const (
 	KindText       Kind = "text" // any other text, which may be a log
 	KindTorchTrace Kind = "torch_trace"
 	KindNsysReport Kind = "nsys_report"
-	// KindSQLite may turn out to be an KindNsysExport, once it is opened.
-	KindSQLite     Kind = "sqlite"
 	KindNsysExport Kind = "nsys_export"
 	KindTelemetry  Kind = "telemetry"
 	// KindParquet may turn out to be a KindManifest.

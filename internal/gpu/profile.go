@@ -141,6 +141,13 @@ func (t Totals) Add(name string, more Total) {
 	t[name] = Total{name, sum.Count + more.Count, sum.Time + more.Time, sum.Bytes + more.Bytes}
 }
 
+// AddAll counts each total under its own name.
+func (t Totals) AddAll(totals []Total) {
+	for _, total := range totals {
+		t.Add(total.Name, total)
+	}
+}
+
 // Sorted returns the totals, largest first, and by name where they are equal.
 func (t Totals) Sorted() []Total {
 	return slices.SortedFunc(maps.Values(t), func(a, b Total) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })

@@ -109,3 +109,6 @@ func Divide(a, b *float64) *float64 {
 	}
 	return Finite(*a / *b)
 }
+
+// RelativeError is how far got is from want, as a share of want.
+func RelativeError(got, want float64) float64 { return math.Abs(got/want - 1) }

@@ -77,8 +77,8 @@ func (e Entry) Decompress(r io.Reader) (io.ReadCloser, error) {
 	return meteredReader{plain, e.budget}, nil
 }
 
-// Expands counts bytes that the entry's own format packs. Past a limit it gives an error, and the walk ends.
-func (e Entry) Expands(size int64) error {
+// CountUnpacked counts bytes that the entry's own format packs. Past a limit it gives an error, and the walk ends.
+func (e Entry) CountUnpacked(size int64) error {
 	if e.budget == nil {
 		return nil
 	}

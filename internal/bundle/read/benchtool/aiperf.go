@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 )
 
 // aiperfRows is AIPerf's profile_export.jsonl, with a request on each line.
@@ -26,7 +26,7 @@ type aiperfRow struct {
 	oddUnit                             bool
 }
 
-func readAIPerfRow(d *valueReader, into *File) {
+func readAIPerfRow(d *valueReader, into *fileBuilder) {
 	row := aiperfRow{request: unknownRequest()}
 	d.Object(func(key string) {
 		switch key {
@@ -46,19 +46,19 @@ func readAIPerfRow(d *valueReader, into *File) {
 	case d.Damaged():
 		return
 	case !row.measured && !row.failed:
-		into.Faults.Add(into.line, faultForeign)
+		into.addFault(faultForeign)
 		return
 	case row.warmup:
-		row.outcome = results.Warmup
+		row.outcome = parsed.Warmup
 	case row.failed:
-		if row.outcome = results.Failed; row.startNS > 0 {
+		if row.outcome = parsed.Failed; row.startNS > 0 {
 			row.latency = float64(row.endNS-row.startNS) / 1e9
 		}
 	case row.cancelled:
 		into.onlyRun().cutOff++
 		return
 	case row.oddUnit:
-		into.Faults.Add(into.line, faultUnit)
+		into.addFault(faultUnit)
 		return
 	}
 	if math.IsNaN(row.tpot) {
@@ -86,7 +86,7 @@ func (row *aiperfRow) readMetric(d *valueReader, key string) {
 	switch key {
 	case "request_latency":
 		m := readMetric(d)
-		row.latency, row.oddUnit = m.seconds("value"), known(m.of("value")) != nil && math.IsNaN(m.unit)
+		row.latency, row.oddUnit = m.seconds("value"), orNil(m.of("value")) != nil && math.IsNaN(m.unit)
 	case "time_to_first_token", "ttft":
 		row.ttft = readMetric(d).seconds("value")
 	case "inter_token_latency":

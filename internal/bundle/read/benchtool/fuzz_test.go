@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/bundle/read/benchtool"
-	"stallwatch/internal/bundle/read/results"
 )
 
 func FuzzRead(f *testing.F) {
@@ -29,13 +29,13 @@ func FuzzRead(f *testing.F) {
 		if format == nil {
 			return
 		}
-		file, _ := format.Read(strings.NewReader(text))
+		file, _ := format.Parse(strings.NewReader(text))
 		for _, run := range file.Runs {
 			require.GreaterOrEqual(t, min(run.Counts().Completed, run.Counts().Failed), 0)
 			if run.Rows == nil {
 				continue
 			}
-			for _, r := range run.Rows.Requests[results.Succeeded] {
+			for _, r := range run.Rows.Requests[parsed.Succeeded] {
 				require.True(t, r.Latency >= 0 && !math.IsInf(r.Latency, 0), r)
 				require.True(t, !r.Timed() || r.Start <= r.End, r)
 			}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -15,7 +15,7 @@ var genaiPerfRows = Format{
 	matches: func(first outline) bool {
 		return first["experiments.requests"] && first.any("experiments.experiment", "service_kind")
 	},
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		d.Object(func(key string) {
 			if key == "experiments" {
 				d.Array(func() { readExperiment(d, into.newRun()) })
@@ -27,7 +27,7 @@ var genaiPerfRows = Format{
 // maxChunk is how much of a response's chunk is looked at. A longer one has content.
 const maxChunk = 64 << 10
 
-func readExperiment(d *valueReader, run *Run) {
+func readExperiment(d *valueReader, run *runBuilder) {
 	d.Object(func(key string) {
 		if key == "requests" {
 			d.Array(func() {
@@ -55,7 +55,7 @@ func readExchange(d *valueReader) request {
 	})
 	q := unknownRequest()
 	if r.failed || len(received) == 0 {
-		q.outcome = results.Failed
+		q.outcome = parsed.Failed
 	}
 	if len(received) == 0 {
 		return q

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
@@ -16,7 +16,7 @@ var guidellm = Format{
 		return first.any("metadata.guidellm_version", "benchmarks.request_totals", "benchmarks.run_stats", "benchmarks.scheduler_state") ||
 			(first["benchmarks.type_"] && first.any("benchmarks.config", "benchmarks.metrics", "benchmarks.requests", "benchmarks.run_id"))
 	},
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		d.Object(func(key string) {
 			if key == "benchmarks" {
 				d.Array(func() {
@@ -50,9 +50,9 @@ func readBenchmark(d *valueReader) *benchmark {
 			d.Object(func(list string) {
 				switch list {
 				case "successful":
-					d.Array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, results.Succeeded)) })
+					d.Array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, parsed.Succeeded)) })
 				case "errored":
-					d.Array(func() { b.errored = append(b.errored, readGuidedRequest(d, results.Failed)) })
+					d.Array(func() { b.errored = append(b.errored, readGuidedRequest(d, parsed.Failed)) })
 				case "incomplete":
 					d.Array(func() { b.incomplete++ })
 				}
@@ -86,7 +86,7 @@ func (b *benchmark) readMetric(d *valueReader, name string) {
 	}
 }
 
-func readGuidedRequest(d *valueReader, outcome results.Outcome) request {
+func readGuidedRequest(d *valueReader, outcome parsed.Outcome) request {
 	row := d.figures()
 	q := request{
 		outcome: outcome, start: row.of("request_start_time", "start_time"), latency: row.of("request_latency"),
@@ -102,7 +102,7 @@ func readGuidedRequest(d *valueReader, outcome results.Outcome) request {
 
 func (b *benchmark) describe(name string, n int, unit float64) stats.Partial {
 	m := b.metrics[name]
-	return described{m.of("mean"), m.of("std_dev"), m.of("median", "p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, unit)
+	return statistics{m.of("mean"), m.of("std_dev"), m.of("median", "p50"), m.of("p95"), m.of("p99"), false}.inSeconds(n, unit)
 }
 
 // measured marks the requests of the warm-up and the cool-down, which the lists hold with no
@@ -114,29 +114,29 @@ func (b *benchmark) measured(requests []request, total float64) int {
 	}
 	for i, q := range requests {
 		if q.start > b.of("end_time") || q.start+orZero(q.latency) < b.of("start_time") {
-			requests[i].outcome, n = results.Warmup, n-1
+			requests[i].outcome, n = parsed.Warmup, n-1
 		}
 	}
 	return n
 }
 
-func (b *benchmark) fill(run *Run) {
+func (b *benchmark) fill(run *runBuilder) {
 	completed, failed := b.totals.of("successful"), b.totals.of("errored")
 	if math.IsNaN(completed) {
 		completed = b.metrics["request_latency"].of("count")
 	}
-	listed := Counts{b.measured(b.succeeded, completed), b.measured(b.errored, failed)}
+	listed := parsed.Counts{Completed: b.measured(b.succeeded, completed), Failed: b.measured(b.errored, failed)}
 	run.cutOff = max(count(b.totals.of("incomplete")), b.incomplete)
 	if n := count(completed); !math.IsNaN(completed) {
-		run.Summary = &Summary{
-			Counts:  Counts{n, count(failed)},
+		run.Summary = &parsed.Summary{
+			Counts:  parsed.Counts{Completed: n, Failed: count(failed)},
 			Latency: b.describe("request_latency", n, 1),
 			TTFT:    b.describe("time_to_first_token_ms", n, millisecond), TPOT: b.describe("inter_token_latency_ms", n, millisecond),
-			Duration: known(b.of("duration")), TokensPerS: known(b.metrics["output_tokens_per_second"].of("mean")),
+			Duration: orNil(b.of("duration")), TokensPerS: orNil(b.metrics["output_tokens_per_second"].of("mean")),
 		}
 		if listed.Completed < n {
 			if listed.Completed > 0 {
-				run.note("only %s of its %s are listed, so the summary was used", figure.Count(listed.Completed), figure.Plural(n, "successful request"))
+				run.Note("only %s of its %s are listed, so the summary was used", figure.Count(listed.Completed), figure.Plural(n, "successful request"))
 			}
 			return
 		}

@@ -3,7 +3,7 @@ package benchtool
 import (
 	"math"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/stats"
 )
 
@@ -12,20 +12,20 @@ import (
 var llmperfRows = Format{
 	Tool: "LLMPerf", split: true,
 	matches: func(first outline) bool { return first["end_to_end_latency_s"] && !first["end_to_end_latency_s.mean"] },
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		q, row := unknownRequest(), figures{}
 		d.Object(func(key string) {
 			if key != "error_code" {
 				row.read(d, key)
 			} else if d.isSet() {
-				q.outcome = results.Failed
+				q.outcome = parsed.Failed
 			}
 		})
 		q.latency, q.ttft, q.tokens = row.of("end_to_end_latency_s"), row.of("ttft_s"), row.of("number_output_tokens")
 		switch q.tpot = q.perToken(); {
 		case d.Damaged():
-		case q.outcome == results.Succeeded && math.IsNaN(q.latency):
-			into.Faults.Add(into.line, faultForeign)
+		case q.outcome == parsed.Succeeded && math.IsNaN(q.latency):
+			into.addFault(faultForeign)
 		default:
 			into.onlyRun().add(q)
 		}
@@ -36,7 +36,7 @@ var llmperfRows = Format{
 var llmperfSummary = Format{
 	Tool: llmperfRows.Tool, split: true,
 	matches: func(first outline) bool { return first["results_end_to_end_latency_s_mean"] },
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		all := d.figures()
 		if d.Damaged() {
 			return
@@ -45,13 +45,13 @@ var llmperfSummary = Format{
 		completed := count(of("num_completed_requests"))
 		describe := func(name string) stats.Partial {
 			at := func(quantile string) float64 { return of(name + "_quantiles_" + quantile) }
-			return described{of(name + "_mean"), of(name + "_stddev"), at("p50"), at("p95"), at("p99"), ofSample}.inSeconds(completed, 1)
+			return statistics{of(name + "_mean"), of(name + "_stddev"), at("p50"), at("p95"), at("p99"), true}.inSeconds(completed, 1)
 		}
-		s := &Summary{
-			Counts:  Counts{completed, max(count(of("number_errors")), count(of("num_requests_started")-of("num_completed_requests")))},
+		s := &parsed.Summary{
+			Counts:  parsed.Counts{Completed: completed, Failed: max(count(of("number_errors")), count(of("num_requests_started")-of("num_completed_requests")))},
 			Latency: describe("end_to_end_latency_s"), TTFT: describe("ttft_s"),
-			Duration:   known(60 * float64(completed) / of("num_completed_requests_per_min")),
-			TokensPerS: known(of("mean_output_throughput_token_per_s")),
+			Duration:   orNil(60 * float64(completed) / of("num_completed_requests_per_min")),
+			TokensPerS: orNil(of("mean_output_throughput_token_per_s")),
 		}
 		s.Uncounted = completed == 0 && s.Latency.Mean != nil
 		into.newRun().Summary = s

@@ -3,6 +3,7 @@ package benchtool
 import (
 	"math"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/stats"
 )
 
@@ -43,10 +44,10 @@ func (m metric) describe(n int) stats.Partial {
 	if own := count(m.of("count")); own > 0 {
 		n = own
 	}
-	return described{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, m.unit)
+	return statistics{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), false}.inSeconds(n, m.unit)
 }
 
-func readNVIDIASummary(d *valueReader, into *File) {
+func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 	metrics, isAIPerf := map[string]metric{}, false
 	var member func(key string)
 	member = func(key string) {
@@ -67,18 +68,18 @@ func readNVIDIASummary(d *valueReader, into *File) {
 		return
 	}
 	if len(metrics) == 0 {
-		into.Faults.Add(into.line, faultForeign)
+		into.addFault(faultForeign)
 		return
 	}
 	completed := count(metrics["request_count"].of("avg"))
-	s := &Summary{
-		Counts:  Counts{completed, count(metrics["error_request_count"].of("avg"))},
+	s := &parsed.Summary{
+		Counts:  parsed.Counts{Completed: completed, Failed: count(metrics["error_request_count"].of("avg"))},
 		Latency: metrics["request_latency"].describe(completed),
 		TTFT:    metrics["time_to_first_token"].describe(completed), TPOT: metrics["inter_token_latency"].describe(completed),
-		Duration: known(metrics["benchmark_duration"].seconds("avg")), TokensPerS: known(metrics["output_token_throughput"].of("avg")),
+		Duration: orNil(metrics["benchmark_duration"].seconds("avg")), TokensPerS: orNil(metrics["output_token_throughput"].of("avg")),
 	}
 	if s.Duration == nil {
-		s.Duration = known(float64(completed) / metrics["request_throughput"].of("avg"))
+		s.Duration = orNil(float64(completed) / metrics["request_throughput"].of("avg"))
 	}
 	s.Uncounted = completed == 0 && s.Latency.Mean != nil
 	run := into.newRun()

@@ -11,18 +11,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/bundle/read/benchtool"
-	"stallwatch/internal/bundle/read/results"
 )
 
 // secret stands wherever a file may hold a prompt, an error's text or a key.
 const secret = "s3cret"
 
-func readFile(t *testing.T, tool, text string) benchtool.File {
+func readFile(t *testing.T, tool, text string) benchtool.Results {
 	t.Helper()
 	format := benchtool.Recognise([]byte(text))
 	require.NotNil(t, format)
-	file, err := format.Read(iotest.OneByteReader(strings.NewReader(text)))
+	file, err := format.Parse(iotest.OneByteReader(strings.NewReader(text)))
 	require.NoError(t, err)
 	for _, run := range file.Runs {
 		require.Equal(t, tool, run.Tool)
@@ -31,7 +31,7 @@ func readFile(t *testing.T, tool, text string) benchtool.File {
 	return file
 }
 
-func readRun(t *testing.T, tool, text string) *benchtool.Run {
+func readRun(t *testing.T, tool, text string) *parsed.Run {
 	t.Helper()
 	file := readFile(t, tool, text)
 	require.Len(t, file.Runs, 1)
@@ -39,10 +39,10 @@ func readRun(t *testing.T, tool, text string) *benchtool.Run {
 	return file.Runs[0]
 }
 
-func requireLatencies(t *testing.T, run *benchtool.Run, want ...float64) {
+func requireLatencies(t *testing.T, run *parsed.Run, want ...float64) {
 	t.Helper()
 	var got []float64
-	for _, row := range run.Rows.Requests[results.Succeeded] {
+	for _, row := range run.Rows.Requests[parsed.Succeeded] {
 		got = append(got, row.Latency)
 	}
 	requireClose(t, got, want...)
@@ -54,8 +54,8 @@ func requireClose(t *testing.T, got []float64, want ...float64) {
 	require.InDeltaSlice(t, want, got, 1e-6)
 }
 
-func counts(completed, failed int) benchtool.Counts {
-	return benchtool.Counts{Completed: completed, Failed: failed}
+func counts(completed, failed int) parsed.Counts {
+	return parsed.Counts{Completed: completed, Failed: failed}
 }
 
 func vllm(fields string) string {
@@ -87,7 +87,7 @@ func TestVLLMDetails(t *testing.T) {
 	requireLatencies(t, run, 1.75, 2)
 	requireClose(t, run.TTFT, 1, 2)
 	requireClose(t, run.TPOT, 0.375)
-	require.InDelta(t, 1001.75, run.Rows.Requests[results.Succeeded][0].End, 1e-9)
+	require.InDelta(t, 1001.75, run.Rows.Requests[parsed.Succeeded][0].End, 1e-9)
 	require.True(t, run.Monotonic)
 	require.Equal(t, []string{"no latency is recorded for 1 successful request, counted as completed all the same"}, run.Notes)
 }
@@ -125,7 +125,7 @@ func TestUselessArraysLeaveTheSummary(t *testing.T) {
 		run := readRun(t, "vLLM", vllm(`"completed": 2, "mean_e2el_ms": 2000, `+arrays))
 		require.Nil(t, run.Rows, arrays)
 		require.Equal(t, counts(2, 0), run.Counts())
-		require.InDelta(t, 2, run.Mean(), 1e-9)
+		require.InDelta(t, 2, run.MeanLatency(), 1e-9)
 	}
 }
 
@@ -139,7 +139,7 @@ func TestSGLangRunsAreReadAroundDamage(t *testing.T) {
 	for cut := 1; cut < len(whole)-1; cut++ {
 		file := readFile(t, "SGLang", sglang(1000)+whole[:cut]+"\n"+sglang(3000))
 		require.Len(t, file.Runs, 2, whole[:cut])
-		requireClose(t, []float64{file.Runs[0].Mean(), file.Runs[1].Mean(), *file.Runs[1].Summary.Latency.P50}, 1, 3, 0.9)
+		requireClose(t, []float64{file.Runs[0].MeanLatency(), file.Runs[1].MeanLatency(), *file.Runs[1].Summary.Latency.P50}, 1, 3, 0.9)
 		require.Equal(t, counts(4, 0), file.Runs[1].Counts())
 		require.Len(t, file.Faults.Warnings("f"), 1)
 		require.Equal(t, 2, *file.Faults.Warnings("f")[0].Line)
@@ -157,12 +157,12 @@ func TestAIPerfRows(t *testing.T) {
 {"metadata": {"request_start_ns": 1790000003000000000, "benchmark_phase": "profiling", "was_cancelled": true}, "metrics": {"request_latency": {"value": 5, "unit": "ms"}}}
 `)
 	require.Equal(t, counts(2, 1), run.Counts())
-	require.Len(t, run.Rows.Requests[results.Warmup], 1)
+	require.Len(t, run.Rows.Requests[parsed.Warmup], 1)
 	requireLatencies(t, run, 2, 3)
 	requireClose(t, run.TTFT, 0.1, 0.2)
 	requireClose(t, run.TPOT, 0.019, 2.8/98)
 	require.InDelta(t, 50, *run.TokensPerS(), 1e-6)
-	require.InDelta(t, 0.5, run.Rows.Requests[results.Failed][0].Latency, 1e-12)
+	require.InDelta(t, 0.5, run.Rows.Requests[parsed.Failed][0].Latency, 1e-12)
 	require.Equal(t, []string{"left out: 1 request that the end of the run cut off"}, run.Notes)
 }
 
@@ -172,11 +172,11 @@ func TestNVIDIASummaries(t *testing.T) {
 	for _, text := range []string{`{"records": {` + metrics + `}}`, `{` + metrics + `, "input_config": {"api_key": "s3cret"}, "was_cancelled": false}`} {
 		run := readRun(t, "AIPerf", text)
 		require.Equal(t, counts(8, 2), run.Counts())
-		requireClose(t, []float64{run.Mean(), *run.Summary.Latency.P95, *run.Summary.Duration}, 1.5, 1.9, 4)
+		requireClose(t, []float64{run.MeanLatency(), *run.Summary.Latency.P95, *run.Summary.Duration}, 1.5, 1.9, 4)
 	}
 	early := readRun(t, "GenAI-Perf", `{"request_latency": {"unit": "ns", "avg": 2.5e9}}`)
 	require.True(t, early.Summary.Uncounted)
-	require.InDelta(t, 2.5, early.Mean(), 1e-9)
+	require.InDelta(t, 2.5, early.MeanLatency(), 1e-9)
 	require.Len(t, early.Notes, 1)
 }
 
@@ -228,12 +228,12 @@ func TestGuideLLM(t *testing.T) {
 	requireLatencies(t, runs[0], 2, 3)
 	requireClose(t, runs[0].TPOT, 0.021)
 	require.Equal(t, counts(2, 1), runs[0].Counts())
-	require.Len(t, runs[0].Rows.Requests[results.Warmup], 2)
+	require.Len(t, runs[0].Rows.Requests[parsed.Warmup], 2)
 	require.Equal(t, []string{"left out: 2 requests that the end of the run cut off"}, runs[0].Notes)
 	for _, sampled := range runs[1:] {
 		require.Nil(t, sampled.Rows)
 		require.Equal(t, counts(50, 1), sampled.Counts())
-		requireClose(t, []float64{sampled.Mean(), *sampled.Summary.Latency.P95, *sampled.Summary.TPOT.Mean}, 2.5, 3, 0.02)
+		requireClose(t, []float64{sampled.MeanLatency(), *sampled.Summary.Latency.P95, *sampled.Summary.TPOT.Mean}, 2.5, 3, 0.02)
 	}
 }
 
@@ -251,7 +251,7 @@ func TestLLMPerf(t *testing.T) {
 	summary := readRun(t, "LLMPerf", `{"results_end_to_end_latency_s_mean": 4.5, "results_end_to_end_latency_s_stddev": NaN, "results_num_completed_requests": 1,
 		"results_number_errors": 2, "results_mean_output_throughput_token_per_s": 20, "results_num_completed_requests_per_min": 12}`).Summary
 	require.InDelta(t, 5, *summary.Duration, 1e-9)
-	run.Adopt(summary, "s.json")
+	run.AttachSummary(summary, "s.json")
 	require.Empty(t, run.Notes)
 	require.InDelta(t, 20, *run.TokensPerS(), 1e-9)
 }
@@ -267,7 +267,7 @@ func TestOtherFilesAreNotRecognised(t *testing.T) {
 
 func TestAReadErrorKeepsEarlierRuns(t *testing.T) {
 	broken := errors.New("broken")
-	file, err := benchtool.Recognise([]byte(sglang(1))).Read(io.MultiReader(strings.NewReader(sglang(1)), iotest.ErrReader(broken)))
+	file, err := benchtool.Recognise([]byte(sglang(1))).Parse(io.MultiReader(strings.NewReader(sglang(1)), iotest.ErrReader(broken)))
 	require.ErrorIs(t, err, broken)
 	require.Len(t, file.Runs, 1)
 }
@@ -277,7 +277,7 @@ func TestPromptsAreNotHeldInMemory(t *testing.T) {
 	format := benchtool.Recognise([]byte(text[:1000]))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	file, err := format.Read(strings.NewReader(text))
+	file, err := format.Parse(strings.NewReader(text))
 	runtime.ReadMemStats(&after)
 	require.NoError(t, err)
 	requireLatencies(t, file.Runs[0], 3)
@@ -294,7 +294,7 @@ func BenchmarkGenAIPerf(b *testing.B) {
 	format := benchtool.Recognise([]byte(text[:1000]))
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		_, err := format.Read(strings.NewReader(text))
+		_, err := format.Parse(strings.NewReader(text))
 		require.NoError(b, err)
 	}
 }

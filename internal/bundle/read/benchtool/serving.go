@@ -3,7 +3,7 @@ package benchtool
 import (
 	"math"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/figure"
 )
 
@@ -59,30 +59,30 @@ func readGaps(d *valueReader) (g gaps) {
 }
 
 // addTo makes the record a run. latency is the tool's word for a whole request.
-func (s *serving) addTo(file *File, latency string, failed int) {
+func (s *serving) addTo(file *fileBuilder, latency string, failed int) {
 	if math.IsNaN(s.of("completed")) {
-		file.Faults.Add(file.line, faultForeign)
+		file.addFault(faultForeign)
 		return
 	}
 	completed, run := count(s.of("completed")), file.newRun()
-	describe := func(name string) described {
+	describe := func(name string) statistics {
 		of := func(statistic string) float64 { return s.of(statistic + "_" + name + "_ms") }
-		return described{of("mean"), of("std"), s.of("median_"+name+"_ms", "p50_"+name+"_ms"), of("p95"), of("p99"), ofPopulation}
+		return statistics{of("mean"), of("std"), s.of("median_"+name+"_ms", "p50_"+name+"_ms"), of("p95"), of("p99"), false}
 	}
-	run.Summary = &Summary{
-		Counts:  Counts{completed, max(failed, len(s.ttfts)-completed)},
+	run.Summary = &parsed.Summary{
+		Counts:  parsed.Counts{Completed: completed, Failed: max(failed, len(s.ttfts)-completed)},
 		Latency: describe(latency).inSeconds(completed, millisecond),
 		TTFT:    describe("ttft").inSeconds(completed, millisecond), TPOT: describe("tpot").inSeconds(completed, millisecond),
-		Duration: known(s.of("duration")), TokensPerS: known(s.of("output_throughput")),
+		Duration: orNil(s.of("duration")), TokensPerS: orNil(s.of("output_throughput")),
 	}
 	if run.Summary.TokensPerS == nil {
-		run.Summary.TokensPerS = known(s.of("total_output_tokens") / s.of("duration"))
+		run.Summary.TokensPerS = orNil(s.of("total_output_tokens") / s.of("duration"))
 	}
 	n := len(s.ttfts)
 	switch {
 	case n == 0 || (len(s.gaps) == 0 && len(s.latencies) != n):
 	case (len(s.gaps) != n && len(s.latencies) != n) || (len(s.failed) != n && completed != n):
-		run.note("the arrays for its %s differ in length, so only the summary was used", figure.Plural(n, "request"))
+		run.Note("the arrays for its %s differ in length, so only the summary was used", figure.Plural(n, "request"))
 	default:
 		s.addRows(run)
 	}
@@ -98,7 +98,7 @@ func (s *serving) at(values []float64, i int) float64 {
 
 func (s *serving) hasError(i int) bool { return len(s.failed) == len(s.ttfts) && s.failed[i] }
 
-func (s *serving) addRows(run *Run) {
+func (s *serving) addRows(run *runBuilder) {
 	// A failure's text is the HTTP reason, which may be empty. The count shows how many of those there are.
 	silent := -run.Summary.Completed
 	for i := range s.ttfts {
@@ -106,7 +106,7 @@ func (s *serving) addRows(run *Run) {
 			silent++
 		}
 	}
-	rows, repeats := &Run{}, s.repeatsTTFT(run.Summary)
+	rows, repeats := &runBuilder{}, s.repeatsTTFT(run.Summary)
 	for i, ttft := range s.ttfts {
 		q := request{start: positive(s.at(s.starts, i)), latency: s.at(s.latencies, i), ttft: ttft, tokens: s.at(s.tokens, i)}
 		if math.IsNaN(q.latency) && len(s.gaps) > i {
@@ -116,21 +116,21 @@ func (s *serving) addRows(run *Run) {
 		}
 		q.tpot = q.perToken()
 		if s.hasError(i) {
-			q.outcome, q.latency = results.Failed, math.NaN()
-		} else if silent > 0 && known(ttft) == nil && known(q.tokens) == nil {
-			q.outcome, q.latency, silent = results.Failed, math.NaN(), silent-1
+			q.outcome, q.latency = parsed.Failed, math.NaN()
+		} else if silent > 0 && orNil(ttft) == nil && orNil(q.tokens) == nil {
+			q.outcome, q.latency, silent = parsed.Failed, math.NaN(), silent-1
 		}
 		rows.add(q)
 	}
 	// A run that did not stream has no times for its requests, though the summary has their mean.
-	if len(rows.Rows.Requests[results.Succeeded]) > 0 || run.Summary.Latency.Mean == nil {
+	if len(rows.Rows.Requests[parsed.Succeeded]) > 0 || run.Summary.Latency.Mean == nil {
 		rows.Tool, rows.Summary, rows.Monotonic = run.Tool, run.Summary, true
 		*run = *rows
 	}
 }
 
 // repeatsTTFT detects the client of mid-2024 that also wrote the time to the first token as the first gap.
-func (s *serving) repeatsTTFT(summary *Summary) bool {
+func (s *serving) repeatsTTFT(summary *parsed.Summary) bool {
 	const sameInstant = 1e-4
 	var streamed, repeated, oneShort, total, firsts float64
 	for i, g := range s.gaps[:min(len(s.gaps), len(s.ttfts))] {

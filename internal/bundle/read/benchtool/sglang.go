@@ -9,7 +9,7 @@ var sglang = Format{
 		return first.all("completed", "total_output_tokens_retokenized") || first.all("completed", "mean_e2e_latency_ms") ||
 			first.all("backend", "request_rate", "server_info")
 	},
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		if s := readServing(d); !d.Damaged() {
 			s.addTo(into, "e2e_latency", count(s.of("failed")))
 		}

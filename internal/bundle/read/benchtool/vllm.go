@@ -7,7 +7,7 @@ var vllm = Format{
 	matches: func(first outline) bool {
 		return first.all("completed", "duration") && first.any("model_id", "num_prompts", "generated_texts", "request_throughput")
 	},
-	read: func(d *valueReader, into *File) {
+	read: func(d *valueReader, into *fileBuilder) {
 		if s := readServing(d); !d.Damaged() {
 			failed := count(s.of("num_prompts") - s.of("completed"))
 			if stated, ok := s.figures["failed"]; ok {

@@ -60,8 +60,8 @@ func sampleJSON(head []byte, keyed bool) (columns []string, rows, damaged int) {
 	return columns, rows, damaged
 }
 
-func (l *jsonLayout) Read(r io.Reader) (*File, error) {
-	f := &File{Column: l.column, Columns: l.columns}
+func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
+	f := &Table{Column: l.column, Columns: l.columns}
 	var duration []byte // the raw value in the current row
 	w := &rowWalker{keyed: l.keyed, line: 1}
 	w.onMember = func(key, value []byte) {

@@ -1,9 +1,6 @@
-// Package manifest reads the durations of a training set's manifest: Parquet,
-// and the JSON, JSON Lines, CSV and TSV of NeMo, Lhotse and SpeechBrain.
 package manifest
 
 import (
-	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -21,8 +18,8 @@ const (
 	sampleRows = 50
 )
 
-// File is what one manifest holds.
-type File struct {
+// Table is what one manifest holds.
+type Table struct {
 	durations.Counter
 	Column  string   // that of the durations
 	Columns []string // all that were found
@@ -31,8 +28,8 @@ type File struct {
 
 // Layout is how a text manifest is read.
 type Layout interface {
-	// Read streams the whole file, in UTF-8. With an error it still returns the rows before it.
-	Read(io.Reader) (*File, error)
+	// Parse streams the whole file, in UTF-8. With an error it still returns the rows before it.
+	Parse(io.Reader) (*Table, error)
 }
 
 // Recognise returns the layout of a text file that starts with head, or nil if it is no manifest.
@@ -45,15 +42,6 @@ func Recognise(name string, head []byte, column string) Layout {
 		return layout
 	}
 	return nil
-}
-
-// ListColumns names columns in a message.
-func ListColumns(columns []string) string {
-	const shown = 30
-	if len(columns) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(columns[:shown], ", "), len(columns)-shown)
-	}
-	return strings.Join(columns, ", ")
 }
 
 var (
@@ -98,7 +86,7 @@ func isOtherData(columns []string) bool {
 }
 
 // add counts a duration as text. Line 0 is none.
-func (f *File) add(text string, perSecond float64, line int) {
+func (f *Table) add(text string, perSecond float64, line int) {
 	if value, ok := parseDuration(text); ok {
 		f.Add(value / perSecond)
 	} else {
@@ -106,7 +94,7 @@ func (f *File) add(text string, perSecond float64, line int) {
 	}
 }
 
-func (f *File) unreadable(line int, fault string) {
+func (f *Table) unreadable(line int, fault string) {
 	if f.Unreadable++; line > 0 {
 		f.Faults.Add(line, fault)
 	}

@@ -15,16 +15,16 @@ import (
 	"stallwatch/internal/testkit"
 )
 
-func read(t *testing.T, name, text, column string) *manifest.File {
+func read(t *testing.T, name, text, column string) *manifest.Table {
 	layout := manifest.Recognise(name, []byte(text[:min(len(text), 64<<10)]), column)
 	require.NotNil(t, layout, name)
-	file, err := layout.Read(strings.NewReader(text))
+	file, err := layout.Parse(strings.NewReader(text))
 	require.NoError(t, err)
 	return file
 }
 
 // requireUsual expects 3.5 s, 12.25 s and an empty row.
-func requireUsual(t *testing.T, file *manifest.File, name string) {
+func requireUsual(t *testing.T, file *manifest.Table, name string) {
 	var want durations.Counter
 	want.Add(3.5)
 	want.Add(12.25)
@@ -113,11 +113,11 @@ func TestParquet(t *testing.T) {
 		paths[codec.String()] = writeParquet(t, []doubles{{new(3.5)}, {nil}, {new(12.25)}}, parquet.Compression(codec), parquet.MaxRowsPerRowGroup(2))
 	}
 	for name, path := range paths {
-		file, err := manifest.ReadParquet(t.Context(), path, "")
+		file, err := manifest.ParseParquet(t.Context(), path, "")
 		require.NoError(t, err, name)
 		requireUsual(t, file, name)
 	}
-	_, err := manifest.ReadParquet(t.Context(), testkit.Save(t, "cut.parquet", []byte("PAR1 and no more")), "")
+	_, err := manifest.ParseParquet(t.Context(), testkit.Save(t, "cut.parquet", []byte("PAR1 and no more")), "")
 	require.Error(t, err)
 }
 
@@ -135,11 +135,11 @@ func TestParquetTimeSpansHaveTheirWritersUnit(t *testing.T) {
 		{1e6, "pandas", `{"columns": [{"field_name": "duration", "numpy_type": "timedelta64[us]"}]}`},
 	} {
 		rows := []spans{{new(int64(3.5 * c.perSecond))}, {new(int64(12.25 * c.perSecond))}, {nil}}
-		file, err := manifest.ReadParquet(t.Context(), writeParquet(t, rows, parquet.KeyValueMetadata(c.key, c.value)), "")
+		file, err := manifest.ParseParquet(t.Context(), writeParquet(t, rows, parquet.KeyValueMetadata(c.key, c.value)), "")
 		require.NoError(t, err)
 		requireUsual(t, file, c.key)
 
-		file, err = manifest.ReadParquet(t.Context(), writeParquet(t, []doubles{{new(3.5)}, {nil}, {new(12.25)}}, parquet.KeyValueMetadata(c.key, c.value[:40])), "")
+		file, err = manifest.ParseParquet(t.Context(), writeParquet(t, []doubles{{new(3.5)}, {nil}, {new(12.25)}}, parquet.KeyValueMetadata(c.key, c.value[:40])), "")
 		require.NoError(t, err)
 		requireUsual(t, file, "a damaged note")
 	}
@@ -150,7 +150,7 @@ func FuzzText(f *testing.F) {
 	f.Add(`{"a": {"wav": "a", "length": 1}, "b": {`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if layout := manifest.Recognise("m.csv", []byte(text), ""); layout != nil {
-			file, err := layout.Read(strings.NewReader(text))
+			file, err := layout.Parse(strings.NewReader(text))
 			require.NoError(t, err)
 			require.LessOrEqual(t, file.Rows(), len(text))
 		}
@@ -165,7 +165,7 @@ func BenchmarkParquet(b *testing.B) {
 	}
 	path := writeParquet(b, rows, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(1<<20))
 	for b.Loop() {
-		_, err := manifest.ReadParquet(b.Context(), path, "")
+		_, err := manifest.ParseParquet(b.Context(), path, "")
 		require.NoError(b, err)
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ReadParquet reads the one column of durations. Without such a column, File.Column is empty.
-func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) {
+// ParseParquet reads the one column of durations. Without such a column, Table.Column is empty.
+func ParseParquet(ctx context.Context, path, chosen string) (f *Table, err error) {
 	defer recoverAs(&err)
 	stored, err := os.Open(path)
 	if err != nil {
@@ -30,7 +30,7 @@ func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) 
 		return nil, err
 	}
 
-	f = &File{}
+	f = &Table{}
 	paths := file.Schema().Columns()
 	for _, path := range paths {
 		f.Columns = append(f.Columns, strings.Join(path, "."))
@@ -46,7 +46,7 @@ func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) 
 	f.Column = f.Columns[at]
 	column := newColumn(leaf.Node.Type(), perSecond*unitsPerSecond(file, f.Column))
 
-	groups, parts := file.RowGroups(), make([]File, min(runtime.GOMAXPROCS(0), 4))
+	groups, parts := file.RowGroups(), make([]Table, min(runtime.GOMAXPROCS(0), 4))
 	var taken atomic.Int64
 	workers, ctx := errgroup.WithContext(ctx)
 	for i := range parts {
@@ -65,8 +65,8 @@ func ReadParquet(ctx context.Context, path, chosen string) (f *File, err error) 
 	return f, err
 }
 
-// ParquetRows is how many rows a file says it has, or 0 if it is damaged.
-func ParquetRows(path string) int64 {
+// statedRows is how many rows a file says it has, or 0 if it is damaged.
+func statedRows(path string) int64 {
 	defer recoverAs(new(error))
 	stored, err := os.Open(path)
 	if err != nil {

@@ -33,7 +33,7 @@ func newColumn(t parquet.Type, perSecond float64) column {
 	return c
 }
 
-func (c column) read(ctx context.Context, chunk parquet.ColumnChunk, into *File) error {
+func (c column) read(ctx context.Context, chunk parquet.ColumnChunk, into *Table) error {
 	pages := chunk.Pages()
 	defer pages.Close()
 	values := make([]parquet.Value, 1024)
@@ -96,7 +96,7 @@ func lookUp(page parquet.Page, dictionary, room []float64) []float64 {
 	return seconds
 }
 
-func (c column) readValues(from parquet.ValueReader, values []parquet.Value, into *File) error {
+func (c column) readValues(from parquet.ValueReader, values []parquet.Value, into *Table) error {
 	for {
 		n, err := from.ReadValues(values)
 		for _, value := range values[:n] {
@@ -111,7 +111,7 @@ func (c column) readValues(from parquet.ValueReader, values []parquet.Value, int
 	}
 }
 
-func (c column) add(value parquet.Value, into *File) {
+func (c column) add(value parquet.Value, into *Table) {
 	var number float64
 	switch kind := value.Kind(); {
 	case value.IsNull():

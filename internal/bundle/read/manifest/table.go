@@ -35,13 +35,12 @@ type tableLayout struct {
 	perSecond  float64
 }
 
-// Columns gives the header of a file that is named as a table, for the message that it has no durations.
-func Columns(name string, head []byte) []string {
-	if !tableName.MatchString(name) {
-		return nil
-	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	return strings.FieldsFunc(string(first[:min(len(first), 1000)]), func(r rune) bool { return strings.ContainsRune(",;\t\r\"", r) })
+// firstLineCells guesses at a table's header, for the message that it has no durations.
+func firstLineCells(head []byte) []string {
+	const maxShown = 1000
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",;\t\r\"", r) }
+	return strings.FieldsFunc(string(line[:min(len(line), maxShown)]), isSeparator)
 }
 
 func recogniseTable(name string, head []byte, chosen string) *tableLayout {
@@ -60,7 +59,7 @@ func recogniseTable(name string, head []byte, chosen string) *tableLayout {
 				continue
 			}
 			// Any text can have the word on a line, so without a table's name it must have numbers under it.
-			if sample, _ := l.Read(bytes.NewReader(head)); tableName.MatchString(name) || sample.Rows() > 2*(sample.Empty+sample.Unreadable) {
+			if sample, _ := l.Parse(bytes.NewReader(head)); tableName.MatchString(name) || sample.Rows() > 2*(sample.Empty+sample.Unreadable) {
 				return l
 			}
 		}
@@ -120,8 +119,8 @@ func (l *tableLayout) isRow(cells []string) bool {
 	return ok && !math.IsNaN(value)
 }
 
-func (l *tableLayout) Read(r io.Reader) (*File, error) {
-	f := &File{Column: strings.TrimSpace(l.header[l.column]), Columns: l.header}
+func (l *tableLayout) Parse(r io.Reader) (*Table, error) {
+	f := &Table{Column: strings.TrimSpace(l.header[l.column]), Columns: l.header}
 	lines := newLines(r)
 	for {
 		line, ok := lines.next()

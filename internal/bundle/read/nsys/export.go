@@ -1,5 +1,3 @@
-// Package nsys reads Nsight Systems profiles. An export holds the environment of
-// the profiled process, so only the names of kernels, calls and ranges are taken from it.
 package nsys
 
 import (
@@ -10,22 +8,19 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/mattn/go-sqlite3"
 
 	"stallwatch/internal/gpu"
 )
 
-// ErrOtherDatabase means that an SQLite file is not an export.
-var ErrOtherDatabase = errors.New("not an Nsight Systems export")
+// errOtherDatabase means that an SQLite file is not an export.
+var errOtherDatabase = errors.New("not an Nsight Systems export")
 
 const (
 	driver = "sqlite3-untrusted"
 	// A crafted file can make one value huge or one query endless.
 	maxValue = 1 << 20
-	// Patience bounds the reading of one export, and a server's wait for nsys to make one.
-	Patience = 20 * time.Minute
 )
 
 func init() {
@@ -37,8 +32,8 @@ func init() {
 	}})
 }
 
-// ReadExport reads the SQLite export at path, and leaves no file beside it.
-func ReadExport(ctx context.Context, path string, into *gpu.Recording) error {
+// parseExport reads the SQLite export at path, and leaves no file beside it.
+func parseExport(ctx context.Context, path string, into *gpu.Recording) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -48,7 +43,7 @@ func ReadExport(ctx context.Context, path string, into *gpu.Recording) error {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
 	x := &export{db: db, into: into, columns: map[string]bool{}, strings: map[int64][]byte{}}
@@ -56,7 +51,7 @@ func ReadExport(ctx context.Context, path string, into *gpu.Recording) error {
 		return err
 	}
 	if !x.has("StringIds", "id", "value") {
-		return ErrOtherDatabase
+		return errOtherDatabase
 	}
 	for _, t := range tables {
 		if err := x.readTable(ctx, t); err != nil {

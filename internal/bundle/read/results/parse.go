@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -26,20 +27,20 @@ var (
 // and commas are only separators, so JSON Lines, arrays and concatenated
 // objects all take the same path.
 type parser struct {
-	*File
+	*Rows
 	data []byte
 	// Lines are counted only when a fault needs one: line is that of data[counted].
 	line, counted int
 
-	byRawLabels map[string]*Series
+	byRawLabels map[string]*parsed.Series
 	key         []byte
 	// Most rows have the labels of the one before.
-	last    *Series
+	last    *parsed.Series
 	lastRaw [3][]byte
 }
 
 func newParser(data []byte, firstLine int) *parser {
-	return &parser{File: &File{}, data: data, line: firstLine, byRawLabels: map[string]*Series{}}
+	return &parser{Rows: &Rows{}, data: data, line: firstLine, byRawLabels: map[string]*parsed.Series{}}
 }
 
 // parse reads data and returns how much it used. Unless data is whole, it
@@ -51,7 +52,7 @@ func (p *parser) parse(whole bool) int {
 		if at = jsonscan.Space(p.data, at); at == len(p.data) {
 			return at
 		}
-		if n := separator(p.data[at:]); n > 0 {
+		if n := separatorLength(p.data[at:]); n > 0 {
 			at += n
 			continue
 		}
@@ -77,8 +78,8 @@ func (p *parser) parse(whole bool) int {
 	}
 }
 
-// separator returns the length of what may stand between rows at the start of b.
-func separator(b []byte) int {
+// separatorLength returns the length of what may stand between rows at the start of b.
+func separatorLength(b []byte) int {
 	switch b[0] {
 	case ',', ']':
 		return 1
@@ -102,7 +103,7 @@ func (p *parser) fault(at int, message string) {
 }
 
 func (p *parser) add(r *row, at, end int) {
-	request := Request{Latency: seconds(r.latency), Inference: seconds(r.inference)}
+	request := parsed.Request{Latency: seconds(r.latency), Inference: seconds(r.inference)}
 	outcome, fault := r.outcome(request.Latency)
 	if fault != "" {
 		p.fault(at, fault)
@@ -111,21 +112,21 @@ func (p *parser) add(r *row, at, end int) {
 	if request.Start, request.End, fault = r.interval(request.Latency); fault != "" {
 		p.fault(at, fault)
 	}
-	if outcome == Succeeded && math.IsNaN(request.Inference) && !isBlank(r.inference) && string(r.inference) != "NaN" {
+	if outcome == parsed.Succeeded && math.IsNaN(request.Inference) && !isBlank(r.inference) && string(r.inference) != "NaN" {
 		p.fault(at, faultInference)
 	}
 	series := p.series(r)
-	if len(p.Series) == 1 && outcome == Succeeded && series.Requests[outcome] == nil { // the rest are likely its own, and as long
-		series.Requests[outcome] = make([]Request, 0, 1+(len(p.data)-at)/max(end-at, typicalRow)*17/16)
+	if len(p.Series) == 1 && outcome == parsed.Succeeded && series.Requests[outcome] == nil { // the rest are likely its own, and as long
+		series.Requests[outcome] = make([]parsed.Request, 0, 1+(len(p.data)-at)/max(end-at, typicalRow)*17/16)
 	}
 	series.Requests[outcome] = append(series.Requests[outcome], request)
 	if r.id != nil {
-		series.IDs += maphash.Bytes(idSeed, jsonscan.Bare(r.id))
+		series.IDHash += maphash.Bytes(idSeed, jsonscan.Bare(r.id))
 	}
 }
 
 // series finds a row's series by its raw labels, so that they are decoded once.
-func (p *parser) series(r *row) *Series {
+func (p *parser) series(r *row) *parsed.Series {
 	if p.last != nil && bytes.Equal(r.deployment, p.lastRaw[0]) && bytes.Equal(r.scenario, p.lastRaw[1]) && bytes.Equal(r.instance, p.lastRaw[2]) {
 		return p.last
 	}
@@ -134,63 +135,10 @@ func (p *parser) series(r *row) *Series {
 	p.key = append(p.key, r.instance...)
 	series := p.byRawLabels[string(p.key)]
 	if series == nil {
-		series = &Series{Labels: r.labels()}
+		series = &parsed.Series{Labels: r.labels()}
 		p.byRawLabels[string(p.key)] = series
 		p.Series = append(p.Series, series)
 	}
 	p.last, p.lastRaw = series, [...][]byte{r.deployment, r.scenario, r.instance}
 	return series
-}
-
-// Census is what the start of a file holds.
-type Census struct {
-	Lines int // that are not blank; an object counts as one
-	Rows  int
-	// Clear counts the rows that have more of a request's fields than a latency.
-	Clear int
-	// These count the rows with a latency, those that say that they succeeded, and those with a scenario or an id.
-	Timed, Passed, Named int
-}
-
-func (c *Census) add(r *row) {
-	c.Rows++
-	if r.success != nil || r.start != nil || r.deployment != nil || r.inference != nil {
-		c.Clear++
-	}
-	if r.latency != nil {
-		c.Timed++
-	}
-	if passed, _ := truth(r.success); passed {
-		c.Passed++
-	}
-	if r.scenario != nil || r.id != nil {
-		c.Named++
-	}
-}
-
-// Count looks for request rows at the start of a file.
-func Count(head []byte) (census Census) {
-	for at := jsonscan.Space(head, 0); at < len(head); at = jsonscan.Space(head, at) {
-		if n := separator(head[at:]); n > 0 {
-			at += n
-			continue
-		}
-		census.Lines++
-		var current row
-		end := jsonscan.Bad
-		if head[at] == '{' {
-			end = (&jsonscan.Layout{Field: current.field}).Object(head, at)
-		}
-		if current.isRequest() {
-			census.add(&current)
-		}
-		switch end {
-		case jsonscan.Short:
-			return census
-		case jsonscan.Bad:
-			end, _ = jsonscan.Resume(head, at)
-		}
-		at = end
-	}
-	return census
 }

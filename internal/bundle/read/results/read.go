@@ -1,145 +1,99 @@
+// Package results reads request rows: what a benchmark client recorded about each request.
 package results
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"runtime"
-	"sync"
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"stallwatch/internal/bundle/buffer"
-	"stallwatch/internal/figure"
+	"stallwatch/internal/bundle/input"
+	"stallwatch/internal/bundle/parsed"
+	"stallwatch/internal/bundle/stageline"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/jsonscan"
 )
 
-const (
-	chunkSize = 512 << 10
-	// MaxLine is the usual limit on a row.
-	MaxLine = 32 << 20
-	// maxParsers is about what one reading goroutine can feed.
-	maxParsers = 4
+const usualName = "results.jsonl"
+
+var (
+	jsonLinesName   = regexp.MustCompile(`(?i)\.(jsonl|ndjson)(\.gz)?$`)
+	jsonName        = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.\w+)?$`)
+	healthCheckName = regexp.MustCompile(`(?i)^(health(z|[-_]?checks?)?|readiness|readyz|liveness|livez)[-_\d]*\.`)
+
+	latencyColumn = regexp.MustCompile(`^(?:[\w" ]*[,;\t])+"?latency_s\b|^"?latency_s"?[,;\t]`)
+	nestedLatency = regexp.MustCompile(`[\[,]\s*\{[^{}]*"latency_s"\s*:`)
 )
 
-var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-// Read streams UTF-8 rows from r, parsing on several cores. Bad lines become
-// faults. With an error it still returns the rows before it.
-// A row may have maxLine bytes, which is at least a megabyte.
-func Read(r io.Reader, maxLine int) (File, error) {
-	s := &splitter{from: r, maxLine: maxLine, line: 1, buffer: newBuffer(nil)}
-	s.parsers.SetLimit(min(runtime.GOMAXPROCS(0), maxParsers))
-	readErr := s.run()
-	if err := s.parsers.Wait(); err != nil {
-		return File{}, err
+// Read is the input.Reader of request rows. It also takes the files that look like rows but do not count, to say why.
+func Read(_ context.Context, file *input.File, into *parsed.Part) error {
+	found := takeCensus(file.Head())
+	switch {
+	case isHealthCheck(file, found):
+		into.Kind = facts.KindHealthCheck
+		into.Warn("was taken for a health check, so it does not count; request rows have a latency_s and a scenario")
+		return nil
+	case holdsRows(file, found):
+		return readRows(file, into)
+	case hasStrayLatencies(file.Text()):
+		into.Kind = facts.KindStrayRows
+		into.Warn("has latency_s values, but was not read: request rows are JSON Lines or one JSON array")
+		return nil
+	case file.Name() == usualName:
+		return readRows(file, into) // so that its lines are named as bad
 	}
-	return join(s.parts), readErr
+	return input.ErrNotMine
 }
 
-// splitter cuts a stream into stretches that can be parsed independently.
-type splitter struct {
-	from    io.Reader
-	maxLine int
-	buffer  []byte
-	line    int // that of buffer[0]
-	parts   []*File
-	parsers errgroup.Group
-}
-
-func (s *splitter) run() error {
-	for {
-		if err := s.fill(); err != nil {
-			s.handOff(len(s.buffer))
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		if cut := lastBoundary(s.buffer); cut > 0 {
-			s.handOff(cut)
-			continue
-		}
-		// An array or a long row has no safe place to cut, so only parsing can find one.
-		p := newParser(s.buffer, s.line)
-		used := p.parse(false)
-		s.keep(p)
-		switch {
-		case used > 0:
-			s.discard(used)
-		case len(s.buffer) < s.maxLine:
-			s.buffer = buffer.Grow(s.buffer, s.maxLine)
-		default:
-			p.Faults.Add(s.line, fmt.Sprintf("skipped: the line is longer than the limit of %s (--max-line)", figure.Bytes(int64(s.maxLine))))
-			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {
-				return err
-			}
-		}
+func readRows(file *input.File, into *parsed.Part) error {
+	rows, err := Parse(file, cmp.Or(file.Options.MaxLine, MaxLine))
+	into.Kind = facts.KindResults
+	into.Series = rows.Series
+	into.AddFaults(rows.Faults)
+	for _, series := range rows.Series {
+		into.Records += series.Len()
 	}
-}
-
-func (s *splitter) fill() (err error) {
-	s.buffer, err = buffer.Fill(s.buffer, s.from)
 	return err
 }
 
-func (s *splitter) keep(p *parser) { s.parts = append(s.parts, p.File) }
-
-// handOff parses the buffer's first n bytes in the background, and goes on in a new buffer.
-func (s *splitter) handOff(n int) {
-	data := s.buffer[:n]
-	p := newParser(data, s.line)
-	s.keep(p)
-	s.line += bytes.Count(data, newline)
-	s.buffer = newBuffer(s.buffer[n:])
-	s.parsers.Go(func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("reading rows: %v", cause)
-			}
-		}()
-		p.parse(true)
-		if cap(data) == chunkSize {
-			chunks.Put((*[chunkSize]byte)(data[:chunkSize]))
-		}
-		return nil
-	})
-}
-
-func (s *splitter) discard(n int) {
-	s.line += bytes.Count(s.buffer[:n], newline)
-	s.buffer = s.buffer[:copy(s.buffer, s.buffer[n:])]
-}
-
-func (s *splitter) skipLine() error {
-	var err error
-	for {
-		if end := bytes.IndexByte(s.buffer, '\n'); end >= 0 {
-			s.discard(end + 1)
-			return err
-		}
-		s.buffer = s.buffer[:0]
-		if err != nil {
-			return err
-		}
-		err = s.fill()
+// isHealthCheck goes by the file's name, or by the lack of any latency.
+func isHealthCheck(file *input.File, found census) bool {
+	name := file.Name()
+	if found.rows == 0 || found.withScenarioOrID > 0 || name == usualName || !jsonscan.OpensContainer(file.Head()) {
+		return false
 	}
-}
-
-func newBuffer(carried []byte) []byte {
-	return append(chunks.Get().(*[chunkSize]byte)[:0], carried...)
-}
-
-// lastBoundary finds the last line that starts with "{" after one that ends
-// with "}". No JSON value has that inside it. It returns 0 if there is none.
-func lastBoundary(b []byte) int {
-	for {
-		at := bytes.LastIndex(b, []byte("\n{"))
-		if at < 0 {
-			return 0
-		}
-		if b = b[:at]; bytes.HasSuffix(bytes.TrimRight(b, " \t\r\n"), []byte("}")) {
-			return at + 1
-		}
+	if healthCheckName.MatchString(name) {
+		return true
 	}
+	// Real requests may lack a latency too, but only if they all failed, and they do not come alone.
+	isLoneObject := found.lines == 1 && !jsonLinesName.MatchString(name)
+	return found.withLatency == 0 && (found.succeeded > 0 || isLoneObject)
+}
+
+// holdsRows accepts rows among other text, unless that text is a server's log.
+func holdsRows(file *input.File, found census) bool {
+	name := file.Name()
+	isLog := func() bool { return stageline.AnyIn(file.Head()) }
+	switch {
+	case found.rows == 0:
+		// JSON Lines that do not start as JSON are read all the same, so that the bad lines are named.
+		startsAsJSON := file.JSON() != nil && jsonscan.Value(file.JSON(), 0) != jsonscan.Bad
+		return jsonLinesName.MatchString(name) && !startsAsJSON && !isLog()
+	case found.rows == found.lines:
+		// One object with only a latency is a setting, such as a target.
+		isSetting := found.rows == 1 && found.withOtherFields == 0 && strings.HasSuffix(name, ".json")
+		return !isSetting
+	case jsonName.MatchString(name):
+		return found.withOtherFields > 0 || !isLog()
+	}
+	return 2*found.rows >= found.lines && !isLog()
+}
+
+// hasStrayLatencies finds rows in a shape that is not read: a table, or a list inside an object.
+func hasStrayLatencies(text []byte) bool {
+	if latencyColumn.Match(text) {
+		return true
+	}
+	return jsonscan.OpensContainer(text) && bytes.Contains(text, []byte(`"latency_s"`)) && nestedLatency.Match(text)
 }

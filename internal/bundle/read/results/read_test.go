@@ -10,12 +10,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/bundle/read/results"
 	"stallwatch/internal/facts/warning"
 )
 
-func read(t *testing.T, text string) (byOutcome [3][]results.Request, warnings []warning.Warning) {
-	file, err := results.Read(strings.NewReader(text), results.MaxLine)
+func read(t *testing.T, text string) (byOutcome [3][]parsed.Request, warnings []warning.Warning) {
+	file, err := results.Parse(strings.NewReader(text), results.MaxLine)
 	require.NoError(t, err)
 	for _, series := range file.Series {
 		for outcome, requests := range series.Requests {
@@ -25,7 +26,7 @@ func read(t *testing.T, text string) (byOutcome [3][]results.Request, warnings [
 	return byOutcome, file.Faults.Warnings("f")
 }
 
-func latencies(requests []results.Request) (all []float64) {
+func latencies(requests []parsed.Request) (all []float64) {
 	for _, r := range requests {
 		all = append(all, r.Latency)
 	}
@@ -58,7 +59,7 @@ func TestLayoutsGiveTheSameRows(t *testing.T) {
 		}
 		text := layout.open + strings.Join(rows, layout.between) + layout.end
 		got, warnings := read(t, text+"\nKilled\n")
-		require.Equal(t, want, latencies(got[results.Succeeded]), name)
+		require.Equal(t, want, latencies(got[parsed.Succeeded]), name)
 		require.Equal(t, []int{strings.Count(text, "\n") + 2}, lines(warnings), name)
 	}
 }
@@ -69,30 +70,30 @@ func TestABadLineIsNamedAndTakesNoOtherWithIt(t *testing.T) {
 		`{"success": true}`, `{"latency_s": NaN}`, `{"latency_s": -1}`, `{"latency_s": 1e999}`, `{"latency_s": "1,5"}`, `{"latency_s": 1, "success": "maybe"}`,
 	} {
 		got, warnings := read(t, "{\"latency_s\": 1}\n"+bad+"\n{\"latency_s\": 2}\n{\"latency_s\": 3}\n")
-		require.Equal(t, []float64{1, 2, 3}, latencies(got[results.Succeeded]), bad)
-		require.Empty(t, got[results.Failed], bad)
+		require.Equal(t, []float64{1, 2, 3}, latencies(got[parsed.Succeeded]), bad)
+		require.Empty(t, got[parsed.Failed], bad)
 		require.Equal(t, []int{2}, lines(warnings), bad)
 	}
 }
 
 func TestADamagedPrettyObjectIsOneFault(t *testing.T) {
 	got, warnings := read(t, "[\n  {\n    \"a\": \"b\"c\",\n    \"latency_s\": 1\n  },\n  {\n    \"latency_s\": 2\n  }\n]")
-	require.Equal(t, []float64{2}, latencies(got[results.Succeeded]))
+	require.Equal(t, []float64{2}, latencies(got[parsed.Succeeded]))
 	require.Equal(t, []int{2}, lines(warnings))
 }
 
 func TestOutcomes(t *testing.T) {
-	for fields, want := range map[string]results.Outcome{
-		`"success": "TRUE", "latency_s": 1`:                    results.Succeeded,
-		`"success": 1, "latency_s": 0, "error": ""`:            results.Succeeded,
-		`"latency_s": 1, "error": null, "warmup": false`:       results.Succeeded,
-		`"success": null, "latency_s": 1, "error": {}`:         results.Succeeded,
-		`"success": "0", "latency_s": 1`:                       results.Failed,
-		`"success": false, "latency_s": -1`:                    results.Failed,
-		`"success": true, "latency_s": 1, "error": "died"`:     results.Failed,
-		`"latency_s": 1, "error": {"code": 500}`:               results.Failed,
-		`"deployment": "P1", "scenario": "s"`:                  results.Failed,
-		`"success": false, "latency_s": 400, "warmup": "True"`: results.Warmup,
+	for fields, want := range map[string]parsed.Outcome{
+		`"success": "TRUE", "latency_s": 1`:                    parsed.Succeeded,
+		`"success": 1, "latency_s": 0, "error": ""`:            parsed.Succeeded,
+		`"latency_s": 1, "error": null, "warmup": false`:       parsed.Succeeded,
+		`"success": null, "latency_s": 1, "error": {}`:         parsed.Succeeded,
+		`"success": "0", "latency_s": 1`:                       parsed.Failed,
+		`"success": false, "latency_s": -1`:                    parsed.Failed,
+		`"success": true, "latency_s": 1, "error": "died"`:     parsed.Failed,
+		`"latency_s": 1, "error": {"code": 500}`:               parsed.Failed,
+		`"deployment": "P1", "scenario": "s"`:                  parsed.Failed,
+		`"success": false, "latency_s": 400, "warmup": "True"`: parsed.Warmup,
 	} {
 		got, warnings := read(t, "{"+fields+"}")
 		require.Len(t, got[want], 1, fields)
@@ -107,22 +108,22 @@ func TestTimes(t *testing.T) {
 	} {
 		got, warnings := read(t, `{"latency_s": 2, "finished_at_epoch": 1790000002.5, "started_at_epoch": `+start+"}")
 		require.Empty(t, warnings, start)
-		require.InDelta(t, 1790000000.5, got[results.Succeeded][0].Start, 1e-6, start)
+		require.InDelta(t, 1790000000.5, got[parsed.Succeeded][0].Start, 1e-6, start)
 	}
 	for _, start := range []string{`"yesterday"`, `1790000009`} {
 		got, warnings := read(t, `{"latency_s": 2, "finished_at_epoch": 1790000002.5, "started_at_epoch": `+start+"}")
 		require.Len(t, warnings, 1, start)
-		require.False(t, got[results.Succeeded][0].Timed(), start)
+		require.False(t, got[parsed.Succeeded][0].Timed(), start)
 	}
 }
 
 func TestLabelsAreDecodedAndMerged(t *testing.T) {
-	file, err := results.Read(strings.NewReader(`{"deployment": "\u00e9 ", "scenario": 5, "instance": 1.0, "latency_s": 1}
+	file, err := results.Parse(strings.NewReader(`{"deployment": "\u00e9 ", "scenario": 5, "instance": 1.0, "latency_s": 1}
 		{"deployment": "é", "scenario": "5", "instance": "1", "latency_s": 1}`), results.MaxLine)
 
 	require.NoError(t, err)
 	require.Len(t, file.Series, 1)
-	require.Equal(t, results.Labels{Deployment: "é", Scenario: "5", Instance: "1"}, file.Series[0].Labels)
+	require.Equal(t, parsed.Labels{Deployment: "é", Scenario: "5", Instance: "1"}, file.Series[0].Labels)
 }
 
 func TestLongLines(t *testing.T) {
@@ -130,7 +131,7 @@ func TestLongLines(t *testing.T) {
 		return fmt.Sprintf("{\"video\": %q, \"latency_s\": %d}\n", strings.Repeat("A", size), latency)
 	}
 	got, warnings := read(t, row(16<<20, 1)+row(results.MaxLine+1<<20, 2)+row(1, 3)+"oops")
-	require.Equal(t, []float64{1, 3}, latencies(got[results.Succeeded]))
+	require.Equal(t, []float64{1, 3}, latencies(got[parsed.Succeeded]))
 	require.Equal(t, []int{2, 4}, lines(warnings))
 }
 
@@ -141,7 +142,7 @@ func TestARunOfOneFaultIsFolded(t *testing.T) {
 }
 
 func TestRowsBeforeAReadErrorAreKept(t *testing.T) {
-	file, err := results.Read(io.MultiReader(strings.NewReader("{\"latency_s\": 1}\n"), iotest.ErrReader(io.ErrUnexpectedEOF)), results.MaxLine)
+	file, err := results.Parse(io.MultiReader(strings.NewReader("{\"latency_s\": 1}\n"), iotest.ErrReader(io.ErrUnexpectedEOF)), results.MaxLine)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	require.Equal(t, 1, file.Series[0].Len())
 }
@@ -149,9 +150,8 @@ func TestRowsBeforeAReadErrorAreKept(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("[{\"latency_s\": 1, \"started_at_epoch\": \"2026-09-21T14:13:20Z\"},\n{\n\"error\": []}]")
 	f.Fuzz(func(t *testing.T, text string) {
-		results.Count([]byte(text))
 		got, _ := read(t, text)
-		for _, r := range got[results.Succeeded] {
+		for _, r := range got[parsed.Succeeded] {
 			require.True(t, r.Latency >= 0 && !math.IsInf(r.Latency, 0))
 			require.True(t, !r.Timed() || r.Start <= r.End)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -66,21 +67,21 @@ func (r *row) isRequest() bool {
 }
 
 // outcome says how the row counts, or why it cannot.
-func (r *row) outcome(latency float64) (outcome Outcome, fault string) {
-	if warmup, _ := truth(r.warmup); warmup {
-		return Warmup, ""
+func (r *row) outcome(latency float64) (outcome parsed.Outcome, fault string) {
+	if warmup, _ := parseBool(r.warmup); warmup {
+		return parsed.Warmup, ""
 	}
 	if !isEmpty(r.failure) {
-		return Failed, ""
+		return parsed.Failed, ""
 	}
-	succeeded, known := truth(r.success)
+	succeeded, known := parseBool(r.success)
 	switch {
 	case !known && !isBlank(r.success):
 		return 0, faultSuccess
 	case known && !succeeded:
-		return Failed, ""
+		return parsed.Failed, ""
 	case !math.IsNaN(latency):
-		return Succeeded, ""
+		return parsed.Succeeded, ""
 	case !isBlank(r.latency):
 		return 0, faultLatency
 	case known:
@@ -88,7 +89,7 @@ func (r *row) outcome(latency float64) (outcome Outcome, fault string) {
 	case r.latency == nil && r.success == nil && r.start == nil && r.id == nil && (r.deployment == nil || r.scenario == nil):
 		return 0, faultNotRow
 	}
-	return Failed, ""
+	return parsed.Failed, ""
 }
 
 // interval returns the request's start and end. Given one, the latency gives the other.
@@ -118,10 +119,10 @@ func (r *row) interval(latency float64) (start, end float64, fault string) {
 	return start, end, ""
 }
 
-func (r *row) labels() Labels {
+func (r *row) labels() parsed.Labels {
 	text := func(raw []byte) string { return strings.TrimSpace(jsonscan.Text(raw)) }
 	// pandas writes whole numbers as 1.0 once a column has a gap.
-	return Labels{text(r.deployment), text(r.scenario), text(bytes.TrimSuffix(r.instance, []byte(".0")))}
+	return parsed.Labels{Deployment: text(r.deployment), Scenario: text(r.scenario), Instance: text(bytes.TrimSuffix(r.instance, []byte(".0")))}
 }
 
 // seconds decodes a duration, or gives NaN.
@@ -166,7 +167,7 @@ func epoch(raw []byte) (at float64, ok bool) {
 	return math.NaN(), false
 }
 
-func truth(raw []byte) (value, known bool) {
+func parseBool(raw []byte) (value, known bool) {
 	if len(raw) == 0 || string(raw) == "true" {
 		return len(raw) > 0, len(raw) > 0
 	}

@@ -6,12 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/bundle/read/settings"
 	"stallwatch/internal/facts"
 )
 
-func read(t *testing.T, text string) (settings.Settings, []string) {
-	s, problems, err := settings.Read(strings.NewReader(text))
+func read(t *testing.T, text string) (parsed.Settings, []string) {
+	s, problems, err := settings.Parse(strings.NewReader(text))
 	require.NoError(t, err)
 	return s, problems
 }
@@ -29,17 +30,17 @@ func TestLabels(t *testing.T) {
 		"old/long-chat.json":     {Deployment: "before", Scenario: "long"},
 		"mychat/a/trace.json":    {Scenario: "chat"},
 	} {
-		require.Equal(t, want, s.Of(file), file)
+		require.Equal(t, want, s.OwnerOf(file), file)
 	}
 }
 
 func TestBadFieldsAreNamedAndTheRestIsKept(t *testing.T) {
 	s, problems := read(t, `{"name": " nightly ", "basline": "P1", "baseline": ["P1"], "tags": {"commit": "abc", "build": 12, "host": null, "gpus": [1]},
 		"labels": [{"path": "a"}, 3, {"path": ".", "scenario": "s", "instance": 1}]}`)
-	require.Equal(t, settings.Settings{
-		Name: "nightly", Tags: map[string]string{"commit": "abc", "build": "12"}, Labels: []settings.Label{{Path: ".", Owner: facts.Owner{Scenario: "s"}}},
+	require.Equal(t, parsed.Settings{
+		Name: "nightly", Tags: map[string]string{"commit": "abc", "build": "12"}, Labels: []parsed.Label{{Path: ".", Owner: facts.Owner{Scenario: "s"}}},
 	}, s)
-	require.Equal(t, "s", s.Of("a/b").Scenario)
+	require.Equal(t, "s", s.OwnerOf("a/b").Scenario)
 	require.Equal(t, []string{
 		"baseline was ignored: it is not a text",
 		`"basline" was ignored: the fields are name, tags, baseline and labels`,
@@ -53,7 +54,7 @@ func TestBadFieldsAreNamedAndTheRestIsKept(t *testing.T) {
 func TestCommentsAndTrailingCommasAreRead(t *testing.T) {
 	s, problems := read(t, "{\"name\": \"a // b\", // nightly\n\"tags\": {\"k\": \"v\",},\n} // end\n```\n")
 	require.Empty(t, problems)
-	require.Equal(t, settings.Settings{Name: "a // b", Tags: map[string]string{"k": "v"}}, s)
+	require.Equal(t, parsed.Settings{Name: "a // b", Tags: map[string]string{"k": "v"}}, s)
 }
 
 func TestAnUnreadableFileIsOneProblem(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 func read(t *testing.T, text string) stagelog.Log {
-	log, err := stagelog.Read(strings.NewReader(text), nil)
+	log, err := stagelog.Parse(strings.NewReader(text), nil)
 	require.NoError(t, err)
 	return log
 }
@@ -107,6 +107,6 @@ func BenchmarkRead(b *testing.B) {
 		strings.Repeat("[Stage-0] INFO 03-02 09:00:01 [launcher.py:46] 127.0.0.1:4000 - \"POST /v1/videos HTTP/1.1\" 200 OK\n", 9), 1000)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		_, _ = stagelog.Read(strings.NewReader(text), nil)
+		_, _ = stagelog.Parse(strings.NewReader(text), nil)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"stallwatch/internal/bundle/logtime"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 )
 
@@ -119,7 +120,7 @@ func (t *table) read(r *reader, line []byte) {
 		stamp = append(append(stamp, cells[at]...), ' ')
 	}
 	sample.Stamp = logtime.Find(stamp)
-	if series := r.series(Source{GPU: gpu}); series != nil {
+	if series := r.series(parsed.SampleSource{GPU: gpu}); series != nil {
 		series.Samples = append(series.Samples, sample)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // describe gives each sample as "gpu: utilisation power clock", with a * if it has a time.
 func describe(t *testing.T, text string) (samples []string, faults int) {
-	file, err := telemetry.Read(strings.NewReader(text))
+	file, err := telemetry.Parse(strings.NewReader(text))
 	require.NoError(t, err)
 	for _, series := range file.Series {
 		for _, s := range series.Samples {

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"stallwatch/internal/bundle/logtime"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 )
 
@@ -46,7 +47,7 @@ func (watchFormat) read(r *reader, line []byte) {
 		r.Faults.Add(r.line, faultValue)
 		return
 	}
-	source := Source{record.Attrs.Host, facts.UnknownGPU}
+	source := parsed.SampleSource{Host: record.Attrs.Host, GPU: facts.UnknownGPU}
 	if measure == facts.CPU {
 		source.GPU = facts.HostIndex
 	} else if gpu := record.Attrs.GPU; gpu != nil && *gpu >= 0 {

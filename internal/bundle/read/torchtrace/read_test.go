@@ -16,7 +16,7 @@ import (
 
 func read(t testing.TB, text string) (*gpu.Recording, torchtrace.Damage) {
 	r := gpu.NewRecording()
-	damage, err := torchtrace.Read(strings.NewReader(text), r)
+	damage, err := torchtrace.Parse(strings.NewReader(text), r)
 	require.NoError(t, err)
 	return r, damage
 }

@@ -1,4 +1,4 @@
-package stagelog
+package stageline
 
 import (
 	"bytes"
@@ -40,13 +40,7 @@ var shapes = []shape{
 	newShape("] Execution completed", `\[(?:[\w.]+\|)?([\w.]+)\] Execution completed in `+amount),
 }
 
-// timing is a stage as a line reports it.
-type timing struct {
-	name           []byte
-	value, seconds float64
-}
-
-func newTiming(name, digits, unit []byte) timing {
+func newTiming(name, digits, unit []byte) Timing {
 	value, _ := strconv.ParseFloat(string(digits), 64) // too large a number is infinite, and refused later
 	seconds := value
 	switch strings.ToLower(string(unit)) {
@@ -61,12 +55,12 @@ func newTiming(name, digits, unit []byte) timing {
 	case "h", "hour", "hours":
 		seconds *= 3600
 	}
-	return timing{name, value, seconds}
+	return Timing{RawName: name, Value: value, Seconds: seconds}
 }
 
 // timings finds the stages on a line that has no colour codes.
-func timings(line []byte) []timing {
-	var found []timing
+func timings(line []byte) []Timing {
+	var found []Timing
 	known := false
 	for _, s := range shapes {
 		if !bytes.Contains(line, s.marker) {

@@ -1,4 +1,3 @@
-// Package telemetry reads GPU samples: nvidia-smi's CSV and dmon output, and the file of `gpuagent watch`.
 package telemetry
 
 import (
@@ -10,8 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"stallwatch/internal/bundle/logtime"
-	"stallwatch/internal/facts"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts/warning"
 )
 
@@ -26,37 +24,23 @@ const (
 	faultSources = "skipped: the file has more than 1,024 GPUs"
 )
 
-// Sample is one reading. What it lacks is NaN.
-type Sample struct {
-	Stamp  logtime.Stamp
-	Values [facts.Measures]float64
+func emptySample() parsed.Sample {
+	var sample parsed.Sample
+	for m := range sample.Values {
+		sample.Values[m] = math.NaN()
+	}
+	return sample
 }
 
-func emptySample() Sample {
-	return Sample{Values: [facts.Measures]float64{math.NaN(), math.NaN(), math.NaN(), math.NaN()}}
-}
-
-// Source is a GPU, or a host.
-type Source struct {
-	Host string // empty unless the file names it
-	GPU  int
-}
-
-// Series is one source's samples, in the file's order.
-type Series struct {
-	Source
-	Samples []Sample
-}
-
-// File is what one file holds.
-type File struct {
-	Series []*Series // by host, then GPU
+// Samples is what one file holds.
+type Samples struct {
+	Series []*parsed.SampleSeries // by host, then GPU
 	Faults warning.Faults
 }
 
 type reader struct {
-	File
-	bySource map[Source]*Series
+	Samples
+	bySource map[parsed.SampleSource]*parsed.SampleSeries
 	line     int
 }
 
@@ -87,9 +71,9 @@ func Recognise(head []byte) bool {
 	return false
 }
 
-// Read streams a file in UTF-8. With an error it still returns the samples before it.
-func Read(from io.Reader) (File, error) {
-	r := &reader{bySource: map[Source]*Series{}, line: 1}
+// Parse streams a file in UTF-8. With an error it still returns the samples before it.
+func Parse(from io.Reader) (Samples, error) {
+	r := &reader{bySource: map[parsed.SampleSource]*parsed.SampleSeries{}, line: 1}
 	var current format
 	lines := bufio.NewReaderSize(from, maxLine)
 	for {
@@ -106,23 +90,25 @@ func Read(from io.Reader) (File, error) {
 		if err == nil {
 			r.line++
 		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			slices.SortFunc(r.Series, func(a, b *Series) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU)) })
+			slices.SortFunc(r.Series, func(a, b *parsed.SampleSeries) int {
+				return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU))
+			})
 			if errors.Is(err, io.EOF) {
 				err = nil
 			}
-			return r.File, err
+			return r.Samples, err
 		}
 	}
 }
 
 // series returns a source's series, or nil if there are too many.
-func (r *reader) series(source Source) *Series {
+func (r *reader) series(source parsed.SampleSource) *parsed.SampleSeries {
 	if r.bySource[source] == nil {
 		if len(r.Series) == maxSources {
 			r.Faults.Add(r.line, faultSources)
 			return nil
 		}
-		r.bySource[source] = &Series{Source: source}
+		r.bySource[source] = &parsed.SampleSeries{SampleSource: source}
 		r.Series = append(r.Series, r.bySource[source])
 	}
 	return r.bySource[source]

@@ -1,4 +1,4 @@
-package stagelog
+package stageline
 
 import (
 	"bytes"
@@ -22,7 +22,7 @@ var (
 )
 
 // keyValueTimings reads lines such as "stage=denoise time_s=12.5".
-func keyValueTimings(line []byte) []timing {
+func keyValueTimings(line []byte) []Timing {
 	hasEither := func(a, b string) bool { return bytes.Contains(line, []byte(a)) || bytes.Contains(line, []byte(b)) }
 	if len(line) > maxKeyValueLine || !hasEither("stage", "name") || !hasEither("time", "duration") {
 		return nil
@@ -34,7 +34,7 @@ func keyValueTimings(line []byte) []timing {
 	if keys == nil {
 		keys = nameKey.FindAllSubmatchIndex(line, -1)
 	}
-	var found []timing
+	var found []Timing
 	for i, key := range keys {
 		from, to := max(key[2], key[4]), max(key[3], key[5])
 		rest := line[to:]
@@ -42,7 +42,7 @@ func keyValueTimings(line []byte) []timing {
 			rest = line[to:keys[i+1][0]]
 		}
 		if t, ok := durationIn(rest); ok {
-			t.name = line[from:to]
+			t.RawName = line[from:to]
 			found = append(found, t)
 		}
 	}
@@ -50,7 +50,7 @@ func keyValueTimings(line []byte) []timing {
 }
 
 // durationIn prefers a plain time or duration to one with a prefix, such as gpu_time.
-func durationIn(text []byte) (best timing, ok bool) {
+func durationIn(text []byte) (best Timing, ok bool) {
 	for _, m := range durationKey.FindAllSubmatch(text, -1) {
 		prefix, keyUnit, compound, digits, valueUnit, clock := m[1], m[2], m[3], m[4], m[6], m[7]
 		if clock != nil || notDuration.Match(prefix) || (ok && len(prefix) > 0) {
@@ -61,7 +61,7 @@ func durationIn(text []byte) (best timing, ok bool) {
 		}
 		best, ok = newTiming(nil, bytes.ReplaceAll(digits, []byte(","), nil), valueUnit), true
 		if length, err := time.ParseDuration(string(compound)); err == nil {
-			best = timing{nil, length.Seconds(), length.Seconds()}
+			best = Timing{Value: length.Seconds(), Seconds: length.Seconds()}
 		}
 		if len(prefix) == 0 {
 			break

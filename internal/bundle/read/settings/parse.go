@@ -1,9 +1,7 @@
-// Package settings reads a bundle's stallwatch.json: what its sender says about it.
 package settings
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,15 +12,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tailscale/hujson"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/jsonscan"
 )
-
-// FileName is the name by which the file is known.
-const FileName = "stallwatch.json"
 
 const (
 	maxSize   = 1 << 20
@@ -31,51 +26,8 @@ const (
 	maxLabels = 1000
 )
 
-// Settings are the file's fields. Each is optional.
-type Settings struct {
-	Name string            `json:"name,omitempty"`
-	Tags map[string]string `json:"tags,omitempty"`
-	// Baseline is the deployment to compare with, unless a reader chooses another.
-	Baseline string `json:"baseline,omitempty"`
-	// Labels are used up in reading the bundle, and not stored.
-	Labels []Label `json:"-"`
-}
-
-// Label gives a deployment, a scenario or both to the files that Path matches.
-type Label struct {
-	Path string
-	facts.Owner
-}
-
-// Matches reports whether the label's path is the file, a folder above it, or a pattern for either.
-// A pattern with no slash matches at any depth.
-func (l Label) Matches(file string) bool {
-	pattern := l.Path
-	if !strings.Contains(pattern, "/") && strings.ContainsAny(pattern, "*?") {
-		pattern = "**/" + pattern
-	}
-	for ; ; file = path.Dir(file) {
-		if file == l.Path || doublestar.MatchUnvalidated(pattern, file) {
-			return true
-		}
-		if file == path.Dir(file) {
-			return false
-		}
-	}
-}
-
-// Of gives a file's labels. A later label overrides an earlier one, field by field.
-func (s Settings) Of(file string) (given facts.Owner) {
-	for _, l := range s.Labels {
-		if l.Matches(file) {
-			given = facts.Owner{Deployment: cmp.Or(l.Deployment, given.Deployment), Scenario: cmp.Or(l.Scenario, given.Scenario)}
-		}
-	}
-	return given
-}
-
-// Read gives the fields that are good, and a sentence about each of the others. Its error is the reader's.
-func Read(r io.Reader) (s Settings, problems []string, err error) {
+// Parse gives the fields that are good, and a sentence about each of the others. Its error is the reader's.
+func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return s, nil, err
@@ -164,14 +116,14 @@ func (p *parser) tags(raw json.RawMessage) map[string]string {
 	return tags
 }
 
-func (p *parser) labels(raw json.RawMessage) (labels []Label) {
+func (p *parser) labels(raw json.RawMessage) (labels []parsed.Label) {
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil || len(items) > maxLabels {
 		p.ignore("labels", fmt.Sprintf("it is not a list of at most %d objects", maxLabels))
 		return nil
 	}
 	for i, item := range items {
-		what, l := fmt.Sprintf("label %d", i+1), Label{}
+		what, l := fmt.Sprintf("label %d", i+1), parsed.Label{}
 		fields := map[string]*string{"path": &l.Path, "deployment": &l.Deployment, "scenario": &l.Scenario}
 		p.object(what, item, func(key string, value json.RawMessage) {
 			if field := fmt.Sprintf("%.40q in %s", key, what); fields[key] == nil {

@@ -1,0 +1,140 @@
+package bundle
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"stallwatch/internal/bundle/archive"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/label"
+	"stallwatch/internal/facts/warning"
+	"stallwatch/internal/fault"
+)
+
+const (
+	maxFiles    = 1000
+	maxWarnings = 1000
+)
+
+// analysis is the facts while they are being joined.
+type analysis facts.Analysis
+
+// join turns the entries into facts. warnings are the container's own.
+func (c *collector) join(source archive.Source, warnings []warning.Warning) (*facts.Analysis, error) {
+	location, err := filepath.Abs(source.Path)
+	if err != nil {
+		return nil, err
+	}
+	settings := findSettings(c.entries)
+	rows := setsOfRows(c.entries, settings, cmp.Or(source.Name, location))
+	runs := setsOfRuns(c.entries, settings, rows)
+	// A log beside a copy of some rows still belongs to those rows, so owners are found before copies are dropped.
+	withCopies := slices.Concat(rows, runs)
+	warnOfMissingResults(c.entries, withCopies)
+	owners := newOwnerFinder(withCopies, settings)
+
+	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
+	if err := a.addRequests(slices.Concat(dropCopies(rows), runs), c.Options); err != nil {
+		return nil, err
+	}
+	a.addSettings(settings)
+	a.addStages(c.entries, owners, c.Attachments)
+	a.addTraces(c.entries, owners)
+	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
+		return nil, err
+	}
+	a.Manifests = c.manifests.pack()
+	for _, e := range c.entries {
+		if e.Calibration != nil {
+			a.Calibrations = append(a.Calibrations, *e.Calibration)
+		}
+		warnings = append(warnings, e.Warnings...)
+	}
+	a.Files = listFiles(c.entries)
+	a.Warnings = boundWarnings(warnings)
+	if len(a.Groups)+len(a.Stages)+len(a.Traces)+len(a.Telemetry)+len(a.Manifests) == 0 {
+		return nil, fault.New(fault.Unusable, "%s", a.whyEmpty(c.entries))
+	}
+	return (*facts.Analysis)(a), nil
+}
+
+// warnOfMissingResults names the JSON Lines files that gave nothing: any that is empty,
+// and one that was not recognised in the folder of a deployment that has no other.
+func warnOfMissingResults(entries []*entry, sets []*requestSet) {
+	// A folder with no P-number may not be a deployment's at all.
+	hasResults := map[string]bool{"": true}
+	folderNumber := func(path string) string { return label.PNumber(label.Deployment(path)) }
+	for _, set := range sets {
+		hasResults[label.PNumber(set.owner.Deployment)] = true
+		hasResults[folderNumber(set.file.Path)] = true
+	}
+	for _, e := range entries {
+		if e.Records > 0 || !strings.HasSuffix(strings.TrimSuffix(e.Path, ".gz"), ".jsonl") {
+			continue
+		}
+		switch {
+		case e.Kind == facts.KindEmpty:
+			e.Warn("is empty; if it is a results file, its requests are missing from the report")
+		case e.Kind == facts.KindText && !hasResults[folderNumber(e.Path)]:
+			e.Warn("has no rows with a latency_s, so its deployment is missing from the report")
+		}
+	}
+}
+
+// listFiles lists what was read, and as many other files as there is room for.
+func listFiles(entries []*entry) []facts.File {
+	wasRead := func(e *entry) bool { return e.Records > 0 || e.Tool != "" || e.traceSummary != nil }
+	roomForOthers := maxFiles
+	for _, e := range entries {
+		if wasRead(e) {
+			roomForOthers--
+		}
+	}
+	var files []facts.File
+	for _, e := range entries {
+		switch {
+		case len(files) == maxFiles:
+			return files
+		case wasRead(e):
+			files = append(files, e.File)
+		case roomForOthers > 0:
+			files = append(files, e.File)
+			roomForOthers--
+		}
+	}
+	return files
+}
+
+func boundWarnings(warnings []warning.Warning) []warning.Warning {
+	warning.Sort(warnings)
+	if len(warnings) <= maxWarnings {
+		return warnings
+	}
+	rest := warning.Warning{Path: warnings[maxWarnings].Path}
+	for _, w := range warnings[maxWarnings:] {
+		rest.Count += w.Count
+	}
+	rest.Message = fmt.Sprintf("%d more warnings, for this file and those after it, are not listed", rest.Count)
+	return append(warnings[:maxWarnings], rest)
+}
+
+// whyEmpty explains a bundle that has nothing to report, with the first clue that a file gave.
+func (a *analysis) whyEmpty(entries []*entry) string {
+	reason := "it holds no request rows, benchmark results, stage timings, traces, GPU samples or manifests; " +
+		"rows are JSON objects with a latency_s, one on each line"
+	if a.Warmup > 0 {
+		reason = "it holds only warm-up requests"
+	}
+	if len(a.Warnings) > 0 {
+		return fmt.Sprintf("%s (%s: %s)", reason, a.Warnings[0].Place(), a.Warnings[0].Message)
+	}
+	for _, e := range entries {
+		if e.Hint != "" {
+			return fmt.Sprintf("%s (%s %s)", reason, e.Path, e.Hint)
+		}
+	}
+	return reason
+}

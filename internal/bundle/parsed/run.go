@@ -1,0 +1,146 @@
+package parsed
+
+import (
+	"fmt"
+	"math"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
+)
+
+const (
+	// MaxValue is some thirty years in seconds, and more requests or tokens than any run has.
+	MaxValue = 1e9
+	// tolerance is how far rows may be from their summary's mean. Latencies rebuilt from
+	// the times between tokens are a few tenths of a percent short.
+	tolerance = 0.01
+)
+
+// Counts are numbers of requests.
+type Counts struct{ Completed, Failed int }
+
+// Summary is what a benchmark tool says of a whole run. Times are in seconds.
+type Summary struct {
+	Counts
+	// Uncounted says that it gives figures, but not how many requests they describe.
+	Uncounted            bool
+	Latency, TTFT, TPOT  stats.Partial
+	Duration, TokensPerS *float64
+}
+
+// Run is one run of a benchmark tool: its rows, its summary, or both.
+type Run struct {
+	Tool string
+	// Split says that the tool writes rows and summary to separate files.
+	Split bool
+	// Stem is the file's path, less the endings by which the tool tells those two files apart.
+	Stem string
+
+	// Rows is nil if there is only a summary.
+	Rows *Series
+	// Unlisted are the requests that count, but are not in Rows.
+	Unlisted Counts
+	// TTFT and TPOT are the time to the first token and for each later one, of the successes that give them.
+	TTFT, TPOT []float64
+	// OutputTokens is the sum over the successes in Rows, or NaN if one of them gives no count.
+	OutputTokens float64
+	// Monotonic says that the times in Rows are not since the epoch.
+	Monotonic bool
+
+	Summary *Summary
+	// Notes become warnings, if the run is counted.
+	Notes []string
+}
+
+// Note adds something that a reader of the run's figures must know.
+func (r *Run) Note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// Counts are all the requests that count, listed or not.
+func (r *Run) Counts() Counts {
+	counts := r.Unlisted
+	if r.Rows != nil {
+		counts.Completed += len(r.Rows.Requests[Succeeded])
+		counts.Failed += len(r.Rows.Requests[Failed])
+	}
+	return counts
+}
+
+// MeanLatency is that of the rows, else that of the summary, else NaN.
+func (r *Run) MeanLatency() float64 {
+	if r.Rows == nil {
+		if r.Summary.Latency.Mean == nil {
+			return math.NaN()
+		}
+		return *r.Summary.Latency.Mean
+	}
+	sum := 0.0
+	for _, row := range r.Rows.Requests[Succeeded] {
+		sum += row.Latency
+	}
+	return sum / float64(len(r.Rows.Requests[Succeeded]))
+}
+
+// AttachSummary gives a run of rows its summary, which adds the figures that they lack. A summary that
+// disagrees with the rows describes other requests: it is left out, and a note calls it by the given name.
+func (r *Run) AttachSummary(s *Summary, name string) {
+	r.Summary = nil
+	counts, mean := r.Counts(), r.MeanLatency()
+	switch {
+	case !s.Uncounted && (counts.Completed != s.Completed || counts.Failed < s.Failed):
+		r.Note("the rows have %s completed and %s failed, but %s has %s and %s; the rows were used",
+			figure.Count(counts.Completed), figure.Count(counts.Failed), name, figure.Count(s.Completed), figure.Count(s.Failed))
+	case s.Latency.Mean != nil && stats.RelativeError(mean, *s.Latency.Mean) > tolerance:
+		r.Note("the rows have a mean latency of %s, but %s has %s; the rows were used",
+			figure.Seconds(mean), name, figure.Seconds(*s.Latency.Mean))
+	default:
+		r.Summary = s
+		r.checkTTFT(name)
+	}
+}
+
+// checkTTFT notes a summary whose time to the first token is not that of the rows.
+// The summary is kept all the same, because tools differ in what they time.
+func (r *Run) checkTTFT(name string) {
+	if r.Summary.TTFT.Mean == nil || len(r.TTFT) == 0 {
+		return
+	}
+	stated := *r.Summary.TTFT.Mean
+	sum := 0.0
+	for _, ttft := range r.TTFT {
+		sum += ttft
+	}
+	mean := sum / float64(len(r.TTFT))
+	if stats.RelativeError(mean, stated) <= tolerance {
+		return
+	}
+	why := ""
+	meanWithZeros := sum / float64(len(r.TTFT)+r.Unlisted.Completed)
+	if stats.RelativeError(meanWithZeros, stated) <= tolerance {
+		why = ", since it counts the requests without one as 0"
+	}
+	r.Note("the rows have a mean time to first token of %s, but %s has %s%s; the rows were used",
+		figure.Seconds(mean), name, figure.Seconds(stated), why)
+}
+
+// TokensPerS is the output of the whole run: the tool's own figure, else the
+// successes' tokens over the time from the first one's start to the last one's end.
+func (r *Run) TokensPerS() *float64 {
+	if r.Summary != nil && r.Summary.TokensPerS != nil {
+		return r.Summary.TokensPerS
+	}
+	if r.Rows == nil || r.Unlisted.Completed > 0 {
+		return nil
+	}
+	first, last := math.Inf(1), math.Inf(-1)
+	for _, row := range r.Rows.Requests[Succeeded] {
+		first = min(first, row.Start)
+		last = max(last, row.End)
+	}
+	rate := r.OutputTokens / (last - first)
+	if rate > 0 && rate <= MaxValue {
+		return &rate
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package stagelog
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+
+	"stallwatch/internal/bundle/logtime"
+	"stallwatch/internal/bundle/parsed"
+	"stallwatch/internal/bundle/stageline"
+	"stallwatch/internal/facts/warning"
+)
+
+const (
+	// maxLine is how much of a line is looked at in one piece.
+	maxLine = 256 << 10
+	// maxStages bounds a log whose stage names hold request ids.
+	maxStages = 500
+
+	faultTooMany     = "skipped: the log names more than 500 different stages"
+	faultImplausible = "skipped: the stage's time is too large to be a duration"
+)
+
+// Log is one log's stage timings, and its bad lines.
+type Log struct {
+	parsed.StageLog
+	Faults warning.Faults
+}
+
+// Line is a record with its source. Raw is valid only during the call that receives it.
+type Line struct {
+	Stage          string
+	Value, Seconds float64 // Value is in the line's own unit
+	Raw            []byte
+}
+
+// Parse streams a UTF-8 log, and passes each stage line to onLine if that is set.
+// With an error it still returns the records before it.
+func Parse(r io.Reader, onLine func(Line)) (Log, error) {
+	p := parser{onLine: onLine, indexOf: map[string]int32{}, line: 1}
+	lines := bufio.NewReaderSize(r, maxLine)
+	for {
+		line, err := lines.ReadSlice('\n')
+		stageline.Scan(line, p.add)
+		switch {
+		case err == nil:
+			p.line++
+		case errors.Is(err, io.EOF):
+			return p.Log, nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return p.Log, err
+		}
+	}
+}
+
+type parser struct {
+	Log
+	onLine  func(Line)
+	indexOf map[string]int32 // a stage's place in Stages
+	line    int
+}
+
+func (p *parser) add(t stageline.Timing, text []byte) {
+	// Most names need no tidying, so they are first looked up as they stand.
+	stage, known := p.indexOf[string(t.RawName)]
+	if !known {
+		name := t.Name()
+		if name == "" {
+			return
+		}
+		stage, known = p.findOrAddStage(name)
+	}
+	switch {
+	case !known:
+		p.Faults.Add(p.line, faultTooMany)
+	case !t.IsPlausible():
+		p.Faults.Add(p.line, faultImplausible)
+	default:
+		p.Records = append(p.Records, parsed.StageRecord{Stamp: logtime.Find(text), Seconds: t.Seconds, Stage: stage, Rank: rankOf(text)})
+		if p.onLine != nil {
+			p.onLine(Line{Stage: p.Stages[stage], Value: t.Value, Seconds: t.Seconds, Raw: text})
+		}
+	}
+}
+
+// findOrAddStage fails if the stage is new and there is no room for it.
+func (p *parser) findOrAddStage(name string) (index int32, ok bool) {
+	if index, known := p.indexOf[name]; known {
+		return index, true
+	}
+	if len(p.Stages) == maxStages {
+		return 0, false
+	}
+	index = int32(len(p.Stages))
+	p.indexOf[name] = index
+	p.Stages = append(p.Stages, name)
+	return index, true
+}
+
+var rankPattern = regexp.MustCompile(`(?:[Rr]ank[ =]?|[_ ]TP)(\d{1,5})\b`)
+
+// rankOf returns the rank that a line names, or -1.
+func rankOf(line []byte) int32 {
+	// Searching for the words is much faster than the pattern.
+	if !bytes.Contains(line, []byte("ank")) && !bytes.Contains(line, []byte("TP")) {
+		return -1
+	}
+	m := rankPattern.FindSubmatch(line)
+	if m == nil {
+		return -1
+	}
+	n, _ := strconv.ParseInt(string(m[1]), 10, 32) // at most five digits
+	return int32(n)
+}

@@ -1,0 +1,137 @@
+package bundle
+
+import (
+	"cmp"
+	"math"
+
+	"stallwatch/internal/bundle/parsed"
+	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/label"
+	"stallwatch/internal/stats"
+)
+
+// requestSet is one file's requests for one deployment, scenario and instance.
+// Groups, deployments and timelines are each made from some of these sets.
+type requestSet struct {
+	*parsed.Series
+	file *entry
+	// owner and instance are the series' labels, with the gaps filled from the path.
+	owner    facts.Owner
+	instance string
+	// run is nil unless a benchmark tool wrote the file.
+	run *parsed.Run
+}
+
+// setsOfRows labels the request rows of all files. bundlePath is where the bundle itself is, or its name.
+func setsOfRows(entries []*entry, settings bundleSettings, bundlePath string) []*requestSet {
+	var sets []*requestSet
+	for _, e := range entries {
+		if len(e.Series) == 0 {
+			continue
+		}
+		byDefault := settings.defaultOwner(e.Path)
+		for _, series := range e.Series {
+			owner := facts.Owner{
+				Deployment: label.Corrected(cmp.Or(series.Deployment, byDefault.Deployment), bundlePath+"/"+e.Path),
+				Scenario:   cmp.Or(series.Scenario, byDefault.Scenario),
+			}
+			instance := cmp.Or(series.Instance, label.Instance(e.Path))
+			sets = append(sets, &requestSet{Series: series, file: e, owner: owner, instance: instance})
+		}
+	}
+	return sets
+}
+
+// alone is a list of this one set.
+func (s *requestSet) alone() []*requestSet { return []*requestSet{s} }
+
+// isLabelledByPath reports whether the rows left their deployment or scenario to the file's path.
+func (s *requestSet) isLabelledByPath() bool { return s.Deployment == "" || s.Scenario == "" }
+
+// eachRow visits the requests that have one of the outcomes.
+func eachRow(sets []*requestSet, visit func(parsed.Request), outcomes ...parsed.Outcome) {
+	for _, set := range sets {
+		for _, outcome := range outcomes {
+			for _, request := range set.Requests[outcome] {
+				visit(request)
+			}
+		}
+	}
+}
+
+func countRows(sets []*requestSet, outcomes ...parsed.Outcome) int {
+	n := 0
+	for _, set := range sets {
+		for _, outcome := range outcomes {
+			n += len(set.Requests[outcome])
+		}
+	}
+	return n
+}
+
+// countRequests counts the rows, and the requests that a benchmark tool counted but did not list.
+func countRequests(sets []*requestSet) facts.Tally {
+	t := facts.Tally{Completed: countRows(sets, parsed.Succeeded), Failed: countRows(sets, parsed.Failed)}
+	for _, set := range sets {
+		if set.run != nil {
+			t.Completed += set.run.Unlisted.Completed
+			t.Failed += set.run.Unlisted.Failed
+		}
+	}
+	return t
+}
+
+// values gathers a figure from the requests that have it.
+func values(sets []*requestSet, outcome parsed.Outcome, figure func(parsed.Request) float64) []float64 {
+	all := make([]float64, 0, countRows(sets, outcome))
+	eachRow(sets, func(r parsed.Request) {
+		if value := figure(r); !math.IsNaN(value) {
+			all = append(all, value)
+		}
+	}, outcome)
+	return all
+}
+
+func latency(r parsed.Request) float64    { return r.Latency }
+func inference(r parsed.Request) float64  { return r.Inference }
+func servingGap(r parsed.Request) float64 { return r.Latency - r.Inference }
+
+// spans gathers the intervals of the requests that have one.
+func spans(sets []*requestSet, outcomes ...parsed.Outcome) []stats.Span[float64] {
+	all := make([]stats.Span[float64], 0, countRows(sets, outcomes...))
+	eachRow(sets, func(r parsed.Request) {
+		if r.Timed() {
+			all = append(all, stats.Span[float64]{Start: r.Start, End: r.End})
+		}
+	}, outcomes...)
+	return all
+}
+
+// partition splits sets by a key, in order of first appearance.
+func partition[K comparable](sets []*requestSet, keyOf func(*requestSet) K) [][]*requestSet {
+	var lists [][]*requestSet
+	indexOf := map[K]int{}
+	for _, set := range sets {
+		key := keyOf(set)
+		at, known := indexOf[key]
+		if !known {
+			at = len(lists)
+			indexOf[key] = at
+			lists = append(lists, nil)
+		}
+		lists[at] = append(lists[at], set)
+	}
+	return lists
+}
+
+// setLabels are all of a set's labels.
+type setLabels struct {
+	facts.Owner
+	instance string
+}
+
+func byLabels(s *requestSet) setLabels  { return setLabels{s.owner, s.instance} }
+func byOwner(s *requestSet) facts.Owner { return s.owner }
+func byInstance(s *requestSet) string   { return s.instance }
+func byFile(s *requestSet) *entry       { return s.file }
+func byDeployment(s *requestSet) string { return s.owner.Deployment }
