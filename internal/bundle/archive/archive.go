@@ -77,7 +77,8 @@ func Walk(ctx context.Context, source Source, visit func(Entry) error) ([]warnin
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
 	err = w.container(file)
-	if visitErr := w.group.Wait(); visitErr != nil {
+	visitErr := w.group.Wait()
+	if visitErr != nil {
 		err = visitErr
 	}
 	if ctx.Err() != nil {
@@ -95,6 +96,7 @@ type walker struct {
 	warnings []warning.Warning
 }
 
+// container recognises the bundle's container, and walks it.
 func (w *walker) container(file *os.File) error {
 	info, err := file.Stat()
 	switch {
@@ -121,19 +123,20 @@ func (w *walker) container(file *os.File) error {
 		return w.plainTar(whole())
 	case isZip(head):
 		return w.zip(whole())
-	case foreignArchive(head) != "":
-		return fault.New(fault.Unusable, "%s archives are not read; pack the bundle as tar or zip", foreignArchive(head))
+	case unsupportedArchive(head) != "":
+		return fault.New(fault.Unusable, "%s archives are not read; pack the bundle as tar or zip", unsupportedArchive(head))
 	}
 	if c := codecOf(head); c != nil {
 		inner, err := c.head(whole())
 		if err != nil {
-			return broken(c.name, "", err)
+			return containerError(c.name, "", err)
 		}
 		if isTar(inner) {
 			return w.compressedTar(c, whole())
 		}
 	}
-	w.spawn(Entry{Path: cleanName(w.Name), Size: size, Local: w.Path}, "", func() (io.ReadCloser, error) { return io.NopCloser(whole()), nil })
+	single := Entry{Path: cleanName(w.Name), Size: size, Local: w.Path}
+	w.spawn(single, "", func() (io.ReadCloser, error) { return io.NopCloser(whole()), nil })
 	return nil
 }
 
@@ -144,17 +147,18 @@ func (w *walker) spawn(entry Entry, format string, open func() (io.ReadCloser, e
 		content, err := open()
 		if err != nil {
 			if format != "" {
-				return broken(format, entry.Path, err)
+				return containerError(format, entry.Path, err)
 			}
 			content = io.NopCloser(failedReader{err})
 		}
 		defer content.Close()
 		reader := &watchedReader{ctx: w.ctx, from: content, progress: w.Progress}
-		entry.Reader, entry.budget = reader, w.budget
+		entry.Reader = reader
+		entry.budget = w.budget
 		err = w.visit(entry)
-		w.Progress.done.Add(entry.Size - reader.count)
+		w.Progress.done.Add(entry.Size - reader.count) // what the visit left unread
 		if reader.err != nil && format != "" {
-			return broken(format, entry.Path, reader.err)
+			return containerError(format, entry.Path, reader.err)
 		}
 		return err
 	})
@@ -164,8 +168,8 @@ func (w *walker) warn(name, format string, args ...any) {
 	w.warnings = append(w.warnings, warning.About(name, format, args...))
 }
 
-// broken explains a container's error. Errors of our own disk pass through.
-func broken(format, entry string, err error) error {
+// containerError explains a container's error. Errors of our own disk pass through.
+func containerError(format, entry string, err error) error {
 	if _, disk := errors.AsType[*fs.PathError](err); disk || errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -176,23 +180,24 @@ func broken(format, entry string, err error) error {
 	return fault.New(fault.Unusable, "%s", reason)
 }
 
+// cleanName makes an entry's name relative, with forward slashes and no "..".
 func cleanName(name string) string {
 	name = strings.ToValidUTF8(strings.ReplaceAll(name, `\`, "/"), "\uFFFD")
 	return path.Clean("/" + name)[1:]
 }
 
-// ignored reports whether a name is the litter of macOS.
-func ignored(name string) bool {
+// isMacLitter reports whether a name is the litter of macOS.
+func isMacLitter(name string) bool {
 	base := path.Base(name)
 	return strings.HasPrefix(base, "._") || base == ".DS_Store" || strings.Contains("/"+name+"/", "/__MACOSX/")
 }
 
 // IsArchive reports whether a file that starts with head is itself an archive.
 func IsArchive(head []byte) bool {
-	return isTar(head) || isZip(head) || foreignArchive(head) != ""
+	return isTar(head) || isZip(head) || unsupportedArchive(head) != ""
 }
 
-func foreignArchive(head []byte) string {
+func unsupportedArchive(head []byte) string {
 	switch {
 	case bytes.HasPrefix(head, []byte("7z\xbc\xaf\x27\x1c")):
 		return "7z"

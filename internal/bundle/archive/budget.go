@@ -30,14 +30,16 @@ type budget struct {
 
 // admit counts an entry of any type.
 func (b *budget) admit(statedSize int64) error {
-	if b.entries.Add(1) > b.Entries && b.Entries > 0 {
+	entries := b.entries.Add(1)
+	if b.Entries > 0 && entries > b.Entries {
 		return b.refuse("it has more entries", figure.Count(int(b.Entries)), "--max-entries")
 	}
 	return b.spend(&b.stated, statedSize)
 }
 
 func (b *budget) spend(account *atomic.Int64, size int64) error {
-	const exabyte = 1 << 60 // past any limit, and a few of them still add up
+	// A forged size, huge or negative, counts as an exabyte: that is past any limit, but a few of them do not overflow.
+	const exabyte = 1 << 60
 	spent := account.Add(int64(min(uint64(size), exabyte)))
 	switch {
 	case b.Unpacked > 0 && spent > b.Unpacked:
@@ -62,8 +64,9 @@ type meteredReader struct {
 
 func (r meteredReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if over := r.budget.spend(&r.budget.produced, int64(n)); over != nil {
-		return 0, over
+	overErr := r.budget.spend(&r.budget.produced, int64(n))
+	if overErr != nil {
+		return 0, overErr
 	}
 	return n, err
 }

@@ -23,7 +23,7 @@ func (w *walker) folder() error {
 		}
 		relative, _ := filepath.Rel(root, path) // path is always under root
 		name := cleanName(filepath.ToSlash(relative))
-		if ignored(name) || (err == nil && entry.IsDir()) {
+		if isMacLitter(name) || (err == nil && entry.IsDir()) {
 			return nil
 		}
 		var info fs.FileInfo

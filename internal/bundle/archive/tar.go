@@ -14,9 +14,10 @@ const blockSize = 512
 // isTar checks the first header's checksum, which even the oldest format has.
 func isTar(head []byte) bool {
 	if len(head) < blockSize {
-		return len(head) > 262 && string(head[257:262]) == "ustar"
+		const magicFrom, magicTo = 257, 262 // a header that was cut short can be told only by these bytes
+		return len(head) > magicTo && string(head[magicFrom:magicTo]) == "ustar"
 	}
-	const from, to = 148, 156
+	const from, to = 148, 156 // the checksum's own field, which is summed as spaces
 	want, err := strconv.ParseInt(strings.Trim(string(head[from:to]), " \x00"), 8, 64)
 	sum := int64(' ' * (to - from))
 	for i, c := range head[:blockSize] {
@@ -55,23 +56,23 @@ func (s *tarStream) Seek(offset int64, whence int) (int64, error) {
 }
 
 func (w *walker) plainTar(file *io.SectionReader) error {
-	return w.tars("tar", &tarStream{from: file}, file)
+	return w.concatenatedTars("tar", &tarStream{from: file}, file)
 }
 
 func (w *walker) compressedTar(c *codec, file io.Reader) error {
 	plain, err := c.reader(&watchedReader{ctx: w.ctx, from: file, progress: w.Progress})
 	if err != nil {
-		return broken(c.name, "", err)
+		return containerError(c.name, "", err)
 	}
 	defer plain.Close()
 	ahead := readAhead(meteredReader{plain, w.budget})
 	defer ahead.Close()
-	return w.tars(c.name, &tarStream{from: ahead}, nil)
+	return w.concatenatedTars(c.name, &tarStream{from: ahead}, nil)
 }
 
-// tars reads one tar, and any that were concatenated to it. It always reads to
+// concatenatedTars reads one tar, and any that were concatenated to it. It always reads to
 // the stream's end, since only there does a decompressor verify its checksum.
-func (w *walker) tars(format string, stream *tarStream, file *io.SectionReader) error {
+func (w *walker) concatenatedTars(format string, stream *tarStream, file *io.SectionReader) error {
 	for {
 		if err := w.tar(format, stream, file); err != nil {
 			return err
@@ -86,7 +87,7 @@ func (w *walker) tars(format string, stream *tarStream, file *io.SectionReader) 
 			_, err = io.Copy(io.Discard, stream.from)
 		}
 		if err != nil {
-			return broken(format, "", err)
+			return containerError(format, "", err)
 		}
 		return nil
 	}
@@ -95,9 +96,12 @@ func (w *walker) tars(format string, stream *tarStream, file *io.SectionReader) 
 // skipPadding returns the next block that is not all zeros, or nil at the end.
 func skipPadding(r io.Reader) ([]byte, error) {
 	var block bytes.Buffer // reused, since a bomb is gigabytes of padding
-	for limited := (&io.LimitedReader{R: r}); ; block.Reset() {
+	limited := &io.LimitedReader{R: r}
+	for {
+		block.Reset()
 		limited.N = blockSize
-		if n, err := block.ReadFrom(limited); err != nil || n == 0 {
+		n, err := block.ReadFrom(limited)
+		if err != nil || n == 0 {
 			return nil, err
 		}
 		if bytes.Count(block.Bytes(), []byte{0}) < block.Len() {
@@ -106,21 +110,23 @@ func skipPadding(r io.Reader) ([]byte, error) {
 	}
 }
 
+// tar reads one tar. If it is not compressed, file is all of it, and its entries are visited in parallel.
 func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) error {
-	reader, name := tar.NewReader(stream), ""
+	reader := tar.NewReader(stream)
+	name := "" // of the last entry, for the message about damage after it
 	for w.ctx.Err() == nil {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) && !stream.ranOut {
 			return nil
 		}
 		if err != nil {
-			return broken(format, name, err)
+			return containerError(format, name, err)
 		}
 		if err := w.budget.admit(header.Size); err != nil {
 			return err
 		}
 		name = cleanName(header.Name)
-		if ignored(name) || !w.hasContent(name, header) {
+		if isMacLitter(name) || !w.hasContent(name, header) {
 			continue
 		}
 		if file != nil && !isSparse(header) {
@@ -132,7 +138,7 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 		content := &watchedReader{ctx: w.ctx, from: reader}
 		err = w.visit(Entry{Path: name, Size: header.Size, Reader: content, budget: w.budget})
 		if content.err != nil {
-			return broken(format, name, content.err)
+			return containerError(format, name, content.err)
 		}
 		if err != nil {
 			return err

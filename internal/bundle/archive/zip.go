@@ -23,7 +23,7 @@ func (w *walker) zip(file *io.SectionReader) error {
 		err = io.ErrUnexpectedEOF // it starts as a zip, but the index at its end is missing
 	}
 	if err != nil {
-		return broken("zip", "", err)
+		return containerError("zip", "", err)
 	}
 	reader.RegisterDecompressor(zip.Deflate, flate.NewReader)
 
@@ -42,7 +42,7 @@ func (w *walker) zip(file *io.SectionReader) error {
 		switch {
 		case w.ctx.Err() != nil:
 			return w.ctx.Err()
-		case ignored(name), entry.Mode().IsDir(), strings.HasSuffix(entry.Name, `\`):
+		case isMacLitter(name), entry.Mode().IsDir(), strings.HasSuffix(entry.Name, `\`):
 		case entry.Flags&encrypted != 0:
 			return fault.New(fault.Unusable, "the zip archive is encrypted; pack it again without a password")
 		case entry.Mode()&fs.ModeSymlink != 0:

@@ -29,10 +29,12 @@ func (s Stamp) Near(epoch float64) float64 {
 		return s.Seconds
 	}
 	whole, fraction := math.Modf(s.Seconds)
-	read, year := time.Unix(int64(whole), 0).UTC(), time.Unix(int64(epoch), 0).UTC().Year()
+	read := time.Unix(int64(whole), 0).UTC()
+	year := time.Unix(int64(epoch), 0).UTC().Year()
 	best := math.Inf(1)
 	for y := year - 1; y <= year+1; y++ {
-		if at := float64(read.AddDate(y-leapYear, 0, 0).Unix()) + fraction; math.Abs(at-epoch) < math.Abs(best-epoch) {
+		at := float64(read.AddDate(y-leapYear, 0, 0).Unix()) + fraction
+		if math.Abs(at-epoch) < math.Abs(best-epoch) {
 			best = at
 		}
 	}
@@ -66,7 +68,7 @@ func Find(text []byte) Stamp {
 
 func withFraction(seconds int64, digits []byte, hasYear bool) Stamp {
 	resolution := math.Pow10(-len(digits))
-	return Stamp{float64(seconds) + float64(number(digits))*resolution, float32(resolution), hasYear, false}
+	return Stamp{Seconds: float64(seconds) + float64(number(digits))*resolution, Resolution: float32(resolution), HasYear: hasYear}
 }
 
 // number converts digits that a pattern has matched; none are 0.

@@ -32,7 +32,9 @@ func Convert(ctx context.Context, program, report, export string) error {
 		return nil
 	}
 	const maxMessage = 300
-	message := strings.Join(strings.Fields(strings.ReplaceAll(string(output), report, "the report")), " ")
+	message := strings.ReplaceAll(string(output), report, "the report") // its path is a temporary one
+	message = strings.Join(strings.Fields(message), " ")
 	message = strings.TrimSuffix(message, ".")
-	return fmt.Errorf("nsys export failed: %s", cmp.Or(strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""), err.Error()))
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+	return fmt.Errorf("nsys export failed: %s", cmp.Or(message, err.Error()))
 }

@@ -2,7 +2,6 @@ package owner
 
 import (
 	"cmp"
-	"slices"
 
 	"stallwatch/internal/facts"
 )
@@ -14,9 +13,15 @@ func (index Index) Given(file string, given facts.Owner) Claim {
 		return claim
 	}
 	given.Deployment = cmp.Or(given.Deployment, claim.Deployment)
-	claim = NewIndex(slices.DeleteFunc(slices.Clone(index.under["."]), func(w *Work) bool {
-		return w.Deployment != cmp.Or(given.Deployment, w.Deployment) || w.Scenario != cmp.Or(given.Scenario, w.Scenario)
-	})).Of(file)
+	var fitting []*Work
+	for _, work := range index.under["."] {
+		deploymentFits := given.Deployment == "" || given.Deployment == work.Deployment
+		scenarioFits := given.Scenario == "" || given.Scenario == work.Scenario
+		if deploymentFits && scenarioFits {
+			fitting = append(fitting, work)
+		}
+	}
+	claim = NewIndex(fitting).Of(file)
 	claim.Deployment = cmp.Or(given.Deployment, claim.Deployment)
 	if !claim.Idle {
 		claim.Scenario = cmp.Or(given.Scenario, claim.Scenario)

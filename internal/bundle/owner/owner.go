@@ -23,7 +23,7 @@ type Work struct {
 	Requests func() (measured, warmup []stats.Span[float64])
 }
 
-// Index answers for the files of one bundle.
+// Index finds the request rows that a file of the bundle may belong to.
 type Index struct {
 	under map[string][]*Work // by each folder above a results file
 }
@@ -84,6 +84,7 @@ func (index Index) Of(file string) Claim {
 	return claim
 }
 
+// narrow keeps some of the works. It copies them, since the index shares the list.
 func (c *Claim) narrow(keep func(*Work) bool) {
 	c.works = slices.DeleteFunc(slices.Clone(c.works), func(w *Work) bool { return !keep(w) })
 }
@@ -104,6 +105,7 @@ func distinct(works []*Work, of func(*Work) string) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
+// only returns the one name, or "" if there are none or several.
 func only(names []string) string {
 	if len(names) != 1 {
 		return ""
@@ -136,18 +138,23 @@ func namedIn(file string, names []string, byPNumber bool) []string {
 	return nil
 }
 
+// hasWord reports whether text has the word, in any case, with no letter or digit on either side.
 func hasWord(text, word string) bool {
+	if word == "" {
+		return false
+	}
 	text, word = strings.ToLower(text), strings.ToLower(word)
-	joins := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	for from := 0; word != ""; from++ {
-		at := strings.Index(text[from:], word)
-		if at < 0 {
-			break
+	isAlphanumeric := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for start := 0; ; start++ {
+		offset := strings.Index(text[start:], word)
+		if offset < 0 {
+			return false
 		}
-		from += at
-		if !joins(utf8.DecodeLastRuneInString(text[:from])) && !joins(utf8.DecodeRuneInString(text[from+len(word):])) {
+		start += offset
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		after, _ := utf8.DecodeRuneInString(text[start+len(word):])
+		if !isAlphanumeric(before) && !isAlphanumeric(after) {
 			return true
 		}
 	}
-	return false
 }

@@ -44,7 +44,8 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 		requests []stats.Span[float64]
 	)
 	if moments := sample(n, moment); len(moments) > 0 {
-		if lanes, requests = c.lanes(); lanes != nil {
+		lanes, requests = c.lanes()
+		if lanes != nil {
 			clock = findClock(requests, moments)
 		}
 	}
@@ -55,7 +56,8 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 		}
 		middle := m.Stamp.Near(clock.near) - m.Seconds/2
 		for _, margin := range []float64{0, slack} {
-			if share, found := shareAt(lanes, clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin); found {
+			share, found := shareAt(lanes, clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin)
+			if found {
 				return share
 			}
 		}
@@ -63,6 +65,7 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 	}
 }
 
+// shareAt returns what all lanes have in common that were busy between two local times, in any of the zones.
 func shareAt(lanes []lane, zones []float64, from, to float64) (share Share, found bool) {
 	for _, zone := range zones {
 		for _, l := range lanes {
@@ -89,14 +92,17 @@ func common(a, b Share) Share {
 	return a
 }
 
-// lanes also returns every request. There are none if some work has no times, since any line could be its.
+// lanes returns when each owner was busy, and the times of every request.
+// It returns nothing if some rows have no times, since any moment could then be theirs.
 func (c Claim) lanes() (lanes []lane, requests []stats.Span[float64]) {
 	add := func(share Share, spans []stats.Span[float64]) {
 		at := slices.IndexFunc(lanes, func(l lane) bool { return l.Share == share })
 		if at < 0 {
-			at, lanes = len(lanes), append(lanes, lane{Share: share})
+			at = len(lanes)
+			lanes = append(lanes, lane{Share: share})
 		}
-		lanes[at].busy, requests = append(lanes[at].busy, spans...), append(requests, spans...)
+		lanes[at].busy = append(lanes[at].busy, spans...)
+		requests = append(requests, spans...)
 	}
 	for _, work := range c.works {
 		measured, warmup := work.Requests()

@@ -11,8 +11,11 @@ import (
 var aiperfRows = Format{
 	Tool: "AIPerf", lines: true, split: true,
 	matches: func(first outline) bool {
-		return first.all("metadata", "metrics") &&
-			(first.any("metadata.request_start_ns", "metadata.benchmark_phase", "metadata.credit_phase") || first.all("metadata.timestamp_ns", "metrics.request_latency"))
+		if !first.all("metadata", "metrics") {
+			return false
+		}
+		return first.any("metadata.request_start_ns", "metadata.benchmark_phase", "metadata.credit_phase") ||
+			first.all("metadata.timestamp_ns", "metrics.request_latency")
 	},
 	read: readAIPerfRow,
 }
@@ -21,9 +24,9 @@ const faultUnit = "skipped: the request's latency has an unknown unit"
 
 type aiperfRow struct {
 	request
-	startNS, endNS                      int64
-	measured, failed, cancelled, warmup bool
-	oddUnit                             bool
+	startNS, endNS                        int64
+	hasMetrics, failed, cancelled, warmup bool
+	unknownUnit                           bool
 }
 
 func readAIPerfRow(d *valueReader, into *fileBuilder) {
@@ -33,7 +36,7 @@ func readAIPerfRow(d *valueReader, into *fileBuilder) {
 		case "metadata":
 			d.Object(func(key string) { row.readMetadata(d, key) })
 		case "metrics":
-			row.measured = true
+			row.hasMetrics = true
 			d.Object(func(key string) { row.readMetric(d, key) })
 		case "error":
 			row.failed = d.isSet()
@@ -45,19 +48,20 @@ func readAIPerfRow(d *valueReader, into *fileBuilder) {
 	switch {
 	case d.Damaged():
 		return
-	case !row.measured && !row.failed:
+	case !row.hasMetrics && !row.failed:
 		into.addFault(faultForeign)
 		return
 	case row.warmup:
 		row.outcome = parsed.Warmup
 	case row.failed:
-		if row.outcome = parsed.Failed; row.startNS > 0 {
+		row.outcome = parsed.Failed
+		if row.startNS > 0 {
 			row.latency = float64(row.endNS-row.startNS) / 1e9
 		}
 	case row.cancelled:
 		into.onlyRun().cutOff++
 		return
-	case row.oddUnit:
+	case row.unknownUnit:
 		into.addFault(faultUnit)
 		return
 	}
@@ -86,7 +90,8 @@ func (row *aiperfRow) readMetric(d *valueReader, key string) {
 	switch key {
 	case "request_latency":
 		m := readMetric(d)
-		row.latency, row.oddUnit = m.seconds("value"), orNil(m.of("value")) != nil && math.IsNaN(m.unit)
+		row.latency = m.seconds("value")
+		row.unknownUnit = isMeasured(m.of("value")) && math.IsNaN(m.unit)
 	case "time_to_first_token", "ttft":
 		row.ttft = readMetric(d).seconds("value")
 	case "inter_token_latency":

@@ -31,7 +31,8 @@ func readExperiment(d *valueReader, run *runBuilder) {
 	d.Object(func(key string) {
 		if key == "requests" {
 			d.Array(func() {
-				if q := readExchange(d); !d.Damaged() {
+				q := readExchange(d)
+				if !d.Damaged() {
 					run.add(q)
 				}
 			})
@@ -39,6 +40,7 @@ func readExperiment(d *valueReader, run *runBuilder) {
 	})
 }
 
+// readExchange reads one request, and the chunks of its response.
 func readExchange(d *valueReader) request {
 	var sent int64
 	var received []int64
@@ -60,8 +62,10 @@ func readExchange(d *valueReader) request {
 	if len(received) == 0 {
 		return q
 	}
-	q.start, q.latency, q.tokens = float64(sent)/1e9, float64(received[len(received)-1]-sent)/1e9, r.tokens
-	if r.chunks != len(received) {
+	q.start = float64(sent) / 1e9
+	q.latency = float64(received[len(received)-1]-sent) / 1e9
+	q.tokens = r.tokens
+	if r.chunks != len(received) { // then there is no telling which time is which chunk's
 		r.empty = 0
 	}
 	// A response that came whole has no first token to time.
@@ -82,20 +86,23 @@ type response struct {
 }
 
 func (r *response) readChunk(d *valueReader) {
-	waiting, content := r.empty == r.chunks, true
+	awaitsContent := r.empty == r.chunks
+	content := true
 	d.Object(func(key string) {
 		if key != "response" {
 			return // Triton's own protocol names its outputs, and marks nothing
 		}
 		raw := d.Scalar(maxChunk)
-		if waiting || bytes.Contains(raw, []byte("error")) || bytes.Contains(raw, []byte("completion_tokens")) {
+		// After the first content, only an error or the count of tokens is worth parsing a chunk for.
+		if awaitsContent || bytes.Contains(raw, []byte("error")) || bytes.Contains(raw, []byte("completion_tokens")) {
 			content = false
 			for line := range bytes.Lines([]byte(jsonscan.Text(raw))) {
 				content = r.readLine(bytes.TrimSpace(line)) || content
 			}
 		}
 	})
-	if r.chunks++; waiting && !content {
+	r.chunks++
+	if awaitsContent && !content {
 		r.empty++
 	}
 }
@@ -109,7 +116,8 @@ func (r *response) readLine(line []byte) (content bool) {
 		r.failed = r.failed || bytes.Contains(bytes.ToLower(value), []byte("error"))
 		return false
 	case string(field) == "data":
-		r.streamed, line = true, bytes.TrimSpace(value)
+		r.streamed = true
+		line = bytes.TrimSpace(value)
 	}
 	if len(line) == 0 || line[0] != '{' {
 		return len(line) > 0 && string(line) != "[DONE]"
@@ -134,6 +142,7 @@ func (r *response) readLine(line []byte) (content bool) {
 	return content
 }
 
+// members visits those of a value that is an object.
 func members(value []byte, member func(key, value []byte)) {
 	if len(value) > 0 && value[0] == '{' {
 		jsonscan.Object(value, 0, member)

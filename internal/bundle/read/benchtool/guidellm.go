@@ -20,7 +20,8 @@ var guidellm = Format{
 		d.Object(func(key string) {
 			if key == "benchmarks" {
 				d.Array(func() {
-					if b := readBenchmark(d); !d.Damaged() {
+					b := readBenchmark(d)
+					if !d.Damaged() {
 						b.fill(into.newRun())
 					}
 				})
@@ -50,9 +51,9 @@ func readBenchmark(d *valueReader) *benchmark {
 			d.Object(func(list string) {
 				switch list {
 				case "successful":
-					d.Array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, parsed.Succeeded)) })
+					d.Array(func() { b.succeeded = append(b.succeeded, readGuideLLMRequest(d, parsed.Succeeded)) })
 				case "errored":
-					d.Array(func() { b.errored = append(b.errored, readGuidedRequest(d, parsed.Failed)) })
+					d.Array(func() { b.errored = append(b.errored, readGuideLLMRequest(d, parsed.Failed)) })
 				case "incomplete":
 					d.Array(func() { b.incomplete++ })
 				}
@@ -69,28 +70,31 @@ func (b *benchmark) readMetric(d *valueReader, name string) {
 	case "request_totals":
 		b.totals = d.figures()
 	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second":
-		of := figures{}
-		b.metrics[name] = of
+		metric := figures{}
+		b.metrics[name] = metric
 		d.Object(func(outcome string) {
 			if outcome != "successful" {
 				return
 			}
 			d.Object(func(key string) {
 				if key == "percentiles" {
-					d.Object(func(key string) { of.read(d, key) })
+					d.Object(func(key string) { metric.read(d, key) })
 				} else {
-					of.read(d, key)
+					metric.read(d, key)
 				}
 			})
 		})
 	}
 }
 
-func readGuidedRequest(d *valueReader, outcome parsed.Outcome) request {
+func readGuideLLMRequest(d *valueReader, outcome parsed.Outcome) request {
 	row := d.figures()
 	q := request{
-		outcome: outcome, start: row.of("request_start_time", "start_time"), latency: row.of("request_latency"),
-		ttft: row.of("time_to_first_token_ms") * millisecond, tokens: row.of("output_tokens"),
+		outcome: outcome,
+		start:   row.of("request_start_time", "start_time"),
+		latency: row.of("request_latency"),
+		ttft:    row.of("time_to_first_token_ms") * millisecond,
+		tokens:  row.of("output_tokens"),
 		// GuideLLM's own time_per_output_token_ms spreads the wait for the first token over all of them.
 		tpot: row.of("inter_token_latency_ms") * millisecond,
 	}
@@ -102,19 +106,21 @@ func readGuidedRequest(d *valueReader, outcome parsed.Outcome) request {
 
 func (b *benchmark) describe(name string, n int, unit float64) stats.Partial {
 	m := b.metrics[name]
-	return statistics{m.of("mean"), m.of("std_dev"), m.of("median", "p50"), m.of("p95"), m.of("p99"), false}.inSeconds(n, unit)
+	s := statistics{mean: m.of("mean"), deviation: m.of("std_dev"), p50: m.of("median", "p50"), p95: m.of("p95"), p99: m.of("p99")}
+	return s.inSeconds(n, unit)
 }
 
-// measured marks the requests of the warm-up and the cool-down, which the lists hold with no
+// markWarmup marks the requests of the warm-up and the cool-down, which the lists hold with no
 // flag, and counts the others. A list that is no longer than its total has none.
-func (b *benchmark) measured(requests []request, total float64) int {
+func (b *benchmark) markWarmup(requests []request, total float64) int {
 	n := len(requests)
 	if float64(n) <= total {
 		return n
 	}
 	for i, q := range requests {
 		if q.start > b.of("end_time") || q.start+orZero(q.latency) < b.of("start_time") {
-			requests[i].outcome, n = parsed.Warmup, n-1
+			requests[i].outcome = parsed.Warmup
+			n--
 		}
 	}
 	return n
@@ -125,14 +131,19 @@ func (b *benchmark) fill(run *runBuilder) {
 	if math.IsNaN(completed) {
 		completed = b.metrics["request_latency"].of("count")
 	}
-	listed := parsed.Counts{Completed: b.measured(b.succeeded, completed), Failed: b.measured(b.errored, failed)}
+	var listed parsed.Counts
+	listed.Completed = b.markWarmup(b.succeeded, completed)
+	listed.Failed = b.markWarmup(b.errored, failed)
 	run.cutOff = max(count(b.totals.of("incomplete")), b.incomplete)
-	if n := count(completed); !math.IsNaN(completed) {
+	if !math.IsNaN(completed) {
+		n := count(completed)
 		run.Summary = &parsed.Summary{
-			Counts:  parsed.Counts{Completed: n, Failed: count(failed)},
-			Latency: b.describe("request_latency", n, 1),
-			TTFT:    b.describe("time_to_first_token_ms", n, millisecond), TPOT: b.describe("inter_token_latency_ms", n, millisecond),
-			Duration: orNil(b.of("duration")), TokensPerS: orNil(b.metrics["output_tokens_per_second"].of("mean")),
+			Counts:     parsed.Counts{Completed: n, Failed: count(failed)},
+			Latency:    b.describe("request_latency", n, 1),
+			TTFT:       b.describe("time_to_first_token_ms", n, millisecond),
+			TPOT:       b.describe("inter_token_latency_ms", n, millisecond),
+			Duration:   orNil(b.of("duration")),
+			TokensPerS: orNil(b.metrics["output_tokens_per_second"].of("mean")),
 		}
 		if listed.Completed < n {
 			if listed.Completed > 0 {

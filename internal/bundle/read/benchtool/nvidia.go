@@ -27,7 +27,7 @@ type metric struct {
 var timeUnits = figures{"ns": 1e-9, "us": 1e-6, "ms": millisecond, "s": 1, "sec": 1, "seconds": 1}
 
 func readMetric(d *valueReader) metric {
-	m := metric{figures{}, math.NaN()}
+	m := metric{figures: figures{}, unit: math.NaN()}
 	d.Object(func(key string) {
 		if key == "unit" {
 			m.unit = timeUnits.of(d.text())
@@ -44,11 +44,13 @@ func (m metric) describe(n int) stats.Partial {
 	if own := count(m.of("count")); own > 0 {
 		n = own
 	}
-	return statistics{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), false}.inSeconds(n, m.unit)
+	s := statistics{mean: m.of("avg"), deviation: m.of("std"), p50: m.of("p50"), p95: m.of("p95"), p99: m.of("p99")}
+	return s.inSeconds(n, m.unit)
 }
 
 func readNVIDIASummary(d *valueReader, into *fileBuilder) {
-	metrics, isAIPerf := map[string]metric{}, false
+	metrics := map[string]metric{}
+	isAIPerf := false
 	var member func(key string)
 	member = func(key string) {
 		switch key {
@@ -64,7 +66,8 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 			metrics[key] = readMetric(d)
 		}
 	}
-	if d.Object(member); d.Damaged() {
+	d.Object(member)
+	if d.Damaged() {
 		return
 	}
 	if len(metrics) == 0 {
@@ -73,17 +76,20 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 	}
 	completed := count(metrics["request_count"].of("avg"))
 	s := &parsed.Summary{
-		Counts:  parsed.Counts{Completed: completed, Failed: count(metrics["error_request_count"].of("avg"))},
-		Latency: metrics["request_latency"].describe(completed),
-		TTFT:    metrics["time_to_first_token"].describe(completed), TPOT: metrics["inter_token_latency"].describe(completed),
-		Duration: orNil(metrics["benchmark_duration"].seconds("avg")), TokensPerS: orNil(metrics["output_token_throughput"].of("avg")),
+		Counts:     parsed.Counts{Completed: completed, Failed: count(metrics["error_request_count"].of("avg"))},
+		Latency:    metrics["request_latency"].describe(completed),
+		TTFT:       metrics["time_to_first_token"].describe(completed),
+		TPOT:       metrics["inter_token_latency"].describe(completed),
+		Duration:   orNil(metrics["benchmark_duration"].seconds("avg")),
+		TokensPerS: orNil(metrics["output_token_throughput"].of("avg")),
 	}
 	if s.Duration == nil {
 		s.Duration = orNil(float64(completed) / metrics["request_throughput"].of("avg"))
 	}
 	s.Uncounted = completed == 0 && s.Latency.Mean != nil
 	run := into.newRun()
-	if run.Summary = s; isAIPerf {
+	run.Summary = s
+	if isAIPerf {
 		run.Tool = aiperfRows.Tool
 	}
 }

@@ -5,11 +5,12 @@ import (
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
 )
 
-// serving is a record of vLLM or SGLang, whose clients come from one script:
+// servingRecord is a record of vLLM or SGLang, whose clients come from one script:
 // a flat summary, and on request an array for each field of the requests.
-type serving struct {
+type servingRecord struct {
 	figures
 	ttfts, latencies, starts, tokens []float64
 	gaps                             []gaps
@@ -22,8 +23,8 @@ type gaps struct {
 	n          int
 }
 
-func readServing(d *valueReader) *serving {
-	s := &serving{figures: figures{}}
+func readServing(d *valueReader) *servingRecord {
+	s := &servingRecord{figures: figures{}}
 	d.Object(func(key string) {
 		switch key {
 		case "ttfts":
@@ -51,105 +52,145 @@ func readGaps(d *valueReader) (g gaps) {
 	}
 	d.Array(func() {
 		gap := d.number()
-		if g.sum, g.n = g.sum+gap, g.n+1; g.n == 1 {
+		if g.n == 0 {
 			g.first = gap
 		}
+		g.sum += gap
+		g.n++
 	})
 	return g
 }
 
-// addTo makes the record a run. latency is the tool's word for a whole request.
-func (s *serving) addTo(file *fileBuilder, latency string, failed int) {
+// addTo makes the record a run. latencyName is the tool's word for a whole request's time.
+func (s *servingRecord) addTo(file *fileBuilder, latencyName string, failed int) {
 	if math.IsNaN(s.of("completed")) {
 		file.addFault(faultForeign)
 		return
 	}
-	completed, run := count(s.of("completed")), file.newRun()
-	describe := func(name string) statistics {
-		of := func(statistic string) float64 { return s.of(statistic + "_" + name + "_ms") }
-		return statistics{of("mean"), of("std"), s.of("median_"+name+"_ms", "p50_"+name+"_ms"), of("p95"), of("p99"), false}
-	}
-	run.Summary = &parsed.Summary{
-		Counts:  parsed.Counts{Completed: completed, Failed: max(failed, len(s.ttfts)-completed)},
-		Latency: describe(latency).inSeconds(completed, millisecond),
-		TTFT:    describe("ttft").inSeconds(completed, millisecond), TPOT: describe("tpot").inSeconds(completed, millisecond),
-		Duration: orNil(s.of("duration")), TokensPerS: orNil(s.of("output_throughput")),
-	}
-	if run.Summary.TokensPerS == nil {
-		run.Summary.TokensPerS = orNil(s.of("total_output_tokens") / s.of("duration"))
-	}
+	run := file.newRun()
+	run.Summary = s.summary(latencyName, failed)
+
 	n := len(s.ttfts)
-	switch {
-	case n == 0 || (len(s.gaps) == 0 && len(s.latencies) != n):
-	case (len(s.gaps) != n && len(s.latencies) != n) || (len(s.failed) != n && completed != n):
-		run.Note("the arrays for its %s differ in length, so only the summary was used", figure.Plural(n, "request"))
-	default:
-		s.addRows(run)
+	hasLatencies := len(s.latencies) == n
+	if n == 0 || (len(s.gaps) == 0 && !hasLatencies) {
+		return // the run was saved without its details
 	}
+	knowsTimes := hasLatencies || len(s.gaps) == n
+	knowsFailures := len(s.failed) == n || run.Summary.Completed == n
+	if !knowsTimes || !knowsFailures {
+		run.Note("the arrays for its %s differ in length, so only the summary was used", figure.Plural(n, "request"))
+		return
+	}
+	s.addRows(run)
+}
+
+func (s *servingRecord) summary(latencyName string, failed int) *parsed.Summary {
+	completed := count(s.of("completed"))
+	describe := func(name string) stats.Partial {
+		key := func(statistic string) string { return statistic + "_" + name + "_ms" }
+		inMilliseconds := statistics{
+			mean:      s.of(key("mean")),
+			deviation: s.of(key("std")),
+			p50:       s.of(key("median"), key("p50")),
+			p95:       s.of(key("p95")),
+			p99:       s.of(key("p99")),
+		}
+		return inMilliseconds.inSeconds(completed, millisecond)
+	}
+	summary := &parsed.Summary{
+		Counts:     parsed.Counts{Completed: completed, Failed: max(failed, len(s.ttfts)-completed)},
+		Latency:    describe(latencyName),
+		TTFT:       describe("ttft"),
+		TPOT:       describe("tpot"),
+		Duration:   orNil(s.of("duration")),
+		TokensPerS: orNil(s.of("output_throughput")),
+	}
+	if summary.TokensPerS == nil {
+		summary.TokensPerS = orNil(s.of("total_output_tokens") / s.of("duration"))
+	}
+	return summary
 }
 
 // at is one request's value, or NaN if the array is not one for each request.
-func (s *serving) at(values []float64, i int) float64 {
+func (s *servingRecord) at(values []float64, i int) float64 {
 	if len(values) != len(s.ttfts) {
 		return math.NaN()
 	}
 	return values[i]
 }
 
-func (s *serving) hasError(i int) bool { return len(s.failed) == len(s.ttfts) && s.failed[i] }
+func (s *servingRecord) hasError(i int) bool { return len(s.failed) == len(s.ttfts) && s.failed[i] }
 
-func (s *serving) addRows(run *runBuilder) {
-	// A failure's text is the HTTP reason, which may be empty. The count shows how many of those there are.
-	silent := -run.Summary.Completed
+// countSilentFailures counts the failures with no error text: that is the HTTP reason, which may be empty.
+func (s *servingRecord) countSilentFailures(completed int) int {
+	withoutError := 0
 	for i := range s.ttfts {
 		if !s.hasError(i) {
-			silent++
+			withoutError++
 		}
 	}
-	rows, repeats := &runBuilder{}, s.repeatsTTFT(run.Summary)
+	return withoutError - completed
+}
+
+func (s *servingRecord) addRows(run *runBuilder) {
+	silentFailures := s.countSilentFailures(run.Summary.Completed)
+	firstGapIsTTFT := s.firstGapIsTTFT(run.Summary)
+	withRows := *run
+	withRows.Monotonic = true
 	for i, ttft := range s.ttfts {
 		q := request{start: positive(s.at(s.starts, i)), latency: s.at(s.latencies, i), ttft: ttft, tokens: s.at(s.tokens, i)}
-		if math.IsNaN(q.latency) && len(s.gaps) > i {
-			if q.latency = positive(ttft) + s.gaps[i].sum; repeats {
+		if math.IsNaN(q.latency) && i < len(s.gaps) {
+			q.latency = positive(ttft) + s.gaps[i].sum
+			if firstGapIsTTFT {
 				q.latency -= s.gaps[i].first
 			}
 		}
 		q.tpot = q.perToken()
-		if s.hasError(i) {
-			q.outcome, q.latency = parsed.Failed, math.NaN()
-		} else if silent > 0 && orNil(ttft) == nil && orNil(q.tokens) == nil {
-			q.outcome, q.latency, silent = parsed.Failed, math.NaN(), silent-1
+		failed := s.hasError(i)
+		if !failed && silentFailures > 0 && !isMeasured(ttft) && !isMeasured(q.tokens) {
+			failed = true
+			silentFailures--
 		}
-		rows.add(q)
+		if failed {
+			q.outcome = parsed.Failed
+			q.latency = math.NaN()
+		}
+		withRows.add(q)
 	}
 	// A run that did not stream has no times for its requests, though the summary has their mean.
-	if len(rows.Rows.Requests[parsed.Succeeded]) > 0 || run.Summary.Latency.Mean == nil {
-		rows.Tool, rows.Summary, rows.Monotonic = run.Tool, run.Summary, true
-		*run = *rows
+	if len(withRows.Rows.Requests[parsed.Succeeded]) > 0 || run.Summary.Latency.Mean == nil {
+		*run = withRows
 	}
 }
 
-// repeatsTTFT detects the client of mid-2024 that also wrote the time to the first token as the first gap.
-func (s *serving) repeatsTTFT(summary *parsed.Summary) bool {
+// firstGapIsTTFT detects the client of mid-2024 that also wrote the time to the first token as the first gap.
+func (s *servingRecord) firstGapIsTTFT(summary *parsed.Summary) bool {
 	const sameInstant = 1e-4
-	var streamed, repeated, oneShort, total, firsts float64
+	// These count the streamed successes, those whose first gap equals their TTFT, and those with a gap for each later token.
+	var streamed, repeating, complete float64
+	var sumOfTimes, sumOfFirstGaps float64
 	for i, g := range s.gaps[:min(len(s.gaps), len(s.ttfts))] {
 		if g.n == 0 || s.hasError(i) {
 			continue
 		}
-		streamed, total, firsts = streamed+1, total+s.ttfts[i]+g.sum, firsts+g.first
+		streamed++
+		sumOfTimes += s.ttfts[i] + g.sum
+		sumOfFirstGaps += g.first
 		if math.Abs(g.first-s.ttfts[i]) < sameInstant {
-			repeated++
+			repeating++
 		}
 		if float64(g.n) == s.at(s.tokens, i)-1 {
-			oneShort++
+			complete++
 		}
 	}
-	if repeated <= 0.9*streamed {
+	if repeating <= 0.9*streamed {
 		return false
 	}
-	if mean := summary.Latency.Mean; mean != nil {
-		return math.Abs((total-firsts)/streamed-*mean) < math.Abs(total/streamed-*mean)
+	// Equal times may be chance, so the summary's mean decides if there is one, and else the number of gaps.
+	if stated := summary.Latency.Mean; stated != nil {
+		withFirst := sumOfTimes / streamed
+		withoutFirst := (sumOfTimes - sumOfFirstGaps) / streamed
+		return math.Abs(withoutFirst-*stated) < math.Abs(withFirst-*stated)
 	}
-	return oneShort < streamed
+	return complete < streamed
 }

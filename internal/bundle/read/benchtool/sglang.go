@@ -10,7 +10,8 @@ var sglang = Format{
 			first.all("backend", "request_rate", "server_info")
 	},
 	read: func(d *valueReader, into *fileBuilder) {
-		if s := readServing(d); !d.Damaged() {
+		s := readServing(d)
+		if !d.Damaged() {
 			s.addTo(into, "e2e_latency", count(s.of("failed")))
 		}
 	},

@@ -8,7 +8,8 @@ var vllm = Format{
 		return first.all("completed", "duration") && first.any("model_id", "num_prompts", "generated_texts", "request_throughput")
 	},
 	read: func(d *valueReader, into *fileBuilder) {
-		if s := readServing(d); !d.Damaged() {
+		s := readServing(d)
+		if !d.Damaged() {
 			failed := count(s.of("num_prompts") - s.of("completed"))
 			if stated, ok := s.figures["failed"]; ok {
 				failed = count(stated)

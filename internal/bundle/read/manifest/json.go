@@ -61,7 +61,7 @@ func sampleJSON(head []byte, keyed bool) (columns []string, rows, damaged int) {
 }
 
 func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
-	f := &Table{Column: l.column, Columns: l.columns}
+	table := &Table{Column: l.column, Columns: l.columns}
 	var duration []byte // the raw value in the current row
 	w := &rowWalker{keyed: l.keyed, line: 1}
 	w.onMember = func(key, value []byte) {
@@ -70,11 +70,11 @@ func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
 		}
 	}
 	w.onRow = func(line int) {
-		f.add(string(jsonscan.Bare(duration)), l.perSecond, line)
+		table.addText(string(jsonscan.Bare(duration)), l.perSecond, line)
 		duration = nil
 	}
 	w.onDamage = func(line int) {
-		f.unreadable(line, faultDamaged)
+		table.addUnreadable(line, faultDamaged)
 		duration = nil
 	}
 
@@ -86,15 +86,15 @@ func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
 		duration = nil // a row that the buffer cut in two is walked again
 		switch {
 		case errors.Is(err, io.EOF):
-			return f, nil
+			return table, nil
 		case err != nil:
-			return f, err
+			return table, err
 		case used > 0:
 			data = append(data[:0], data[used:]...)
 		case len(data) < maxRow:
 			data = buffer.Grow(data, maxRow)
 		default:
-			return f, errors.New("a row is longer than 32 MiB")
+			return table, errors.New("a row is longer than 32 MiB")
 		}
 	}
 }

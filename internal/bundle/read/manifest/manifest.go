@@ -52,8 +52,8 @@ var (
 	audioKey = regexp.MustCompile(`audio|wav|recording|speaker|spk|supervisions|utt`)
 )
 
-// normal makes "Duration (s)" duration_s.
-func normal(name string) string {
+// normalName makes "Duration (s)" duration_s.
+func normalName(name string) string {
 	return strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "_"), "_")
 }
 
@@ -61,42 +61,46 @@ func normal(name string) string {
 func findColumn(columns []string, chosen string) (at int, perSecond float64) {
 	wanted := usualNames
 	if chosen != "" {
-		wanted = []string{normal(chosen)}
+		wanted = []string{normalName(chosen)}
 	}
 	normals := make([]string, len(columns))
 	for i, column := range columns {
-		normals[i] = normal(column)
+		normals[i] = normalName(column)
 	}
 	for _, name := range wanted {
-		if at = slices.Index(normals, name); at >= 0 && strings.HasSuffix(name, "_ms") {
-			return at, 1000
-		} else if at >= 0 {
-			return at, 1
+		at = slices.Index(normals, name)
+		if at < 0 {
+			continue
 		}
+		if strings.HasSuffix(name, "_ms") {
+			return at, 1000
+		}
+		return at, 1
 	}
 	return -1, 1
 }
 
 func anyMatches(pattern *regexp.Regexp, columns []string) bool {
-	return slices.ContainsFunc(columns, func(column string) bool { return pattern.MatchString(normal(column)) })
+	return slices.ContainsFunc(columns, func(column string) bool { return pattern.MatchString(normalName(column)) })
 }
 
 func isOtherData(columns []string) bool {
 	return anyMatches(otherKey, columns) && !anyMatches(audioKey, columns)
 }
 
-// add counts a duration as text. Line 0 is none.
-func (f *Table) add(text string, perSecond float64, line int) {
+// addText counts a duration that is written as text. A file without lines gives line 0.
+func (table *Table) addText(text string, perSecond float64, line int) {
 	if value, ok := parseDuration(text); ok {
-		f.Add(value / perSecond)
+		table.Add(value / perSecond)
 	} else {
-		f.unreadable(line, faultValue)
+		table.addUnreadable(line, faultValue)
 	}
 }
 
-func (f *Table) unreadable(line int, fault string) {
-	if f.Unreadable++; line > 0 {
-		f.Faults.Add(line, fault)
+func (table *Table) addUnreadable(line int, fault string) {
+	table.Unreadable++
+	if line > 0 {
+		table.Faults.Add(line, fault)
 	}
 }
 
@@ -105,12 +109,14 @@ func parseDuration(text string) (float64, bool) {
 	if value, err := strconv.ParseFloat(text, 64); err == nil {
 		return value, true
 	}
-	text = strings.TrimPrefix(strings.Join(strings.Fields(strings.ToLower(text)), ""), "'")
+	text = strings.Join(strings.Fields(strings.ToLower(text)), "") // without any spaces
+	text = strings.TrimPrefix(text, "'")                           // a spreadsheet's mark of text
 	switch text {
 	case "", "-", "null", "none", "na", "n/a", "#n/a":
 		return math.NaN(), true
 	}
-	text = strings.Replace(strings.TrimSuffix(strings.TrimSuffix(text, "sec"), "s"), "\u2212", "-", 1)
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "sec"), "s")
+	text = strings.Replace(text, "\u2212", "-", 1) // the typographic minus
 	// The later of a comma and a point is the decimal mark. A lone comma is one too: clips of 1,234 s are rare.
 	if strings.LastIndexByte(text, ',') > strings.LastIndexByte(text, '.') {
 		text = strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1)

@@ -7,14 +7,13 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 )
 
 // ParseParquet reads the one column of durations. Without such a column, Table.Column is empty.
-func ParseParquet(ctx context.Context, path, chosen string) (f *Table, err error) {
+func ParseParquet(ctx context.Context, path, chosen string) (table *Table, err error) {
 	defer recoverAs(&err)
 	stored, err := os.Open(path)
 	if err != nil {
@@ -30,39 +29,51 @@ func ParseParquet(ctx context.Context, path, chosen string) (f *Table, err error
 		return nil, err
 	}
 
-	f = &Table{}
+	table = &Table{}
 	paths := file.Schema().Columns()
 	for _, path := range paths {
-		f.Columns = append(f.Columns, strings.Join(path, "."))
+		table.Columns = append(table.Columns, strings.Join(path, "."))
 	}
-	at, perSecond := findColumn(f.Columns, chosen)
+	at, perSecond := findColumn(table.Columns, chosen)
 	if at < 0 {
-		return f, nil
+		return table, nil
 	}
 	leaf, _ := file.Schema().Lookup(paths[at]...)
 	if leaf.MaxRepetitionLevel > 0 {
-		return f, nil // a list of durations is not a row's
+		return table, nil // a list of durations is not a row's
 	}
-	f.Column = f.Columns[at]
-	column := newColumn(leaf.Node.Type(), perSecond*unitsPerSecond(file, f.Column))
+	table.Column = table.Columns[at]
+	column := newColumn(leaf.Node.Type(), perSecond*unitsPerSecond(file, table.Column))
+	return table, readRowGroups(ctx, file.RowGroups(), leaf.ColumnIndex, column, table)
+}
 
-	groups, parts := file.RowGroups(), make([]Table, min(runtime.GOMAXPROCS(0), 4))
-	var taken atomic.Int64
+// readRowGroups reads one column of each row group, on several cores.
+func readRowGroups(ctx context.Context, groups []parquet.RowGroup, columnIndex int, c column, into *Table) error {
+	const maxWorkers = 4
+	queue := make(chan parquet.RowGroup, len(groups))
+	for _, group := range groups {
+		queue <- group
+	}
+	close(queue)
+
+	tables := make([]Table, min(runtime.GOMAXPROCS(0), maxWorkers))
 	workers, ctx := errgroup.WithContext(ctx)
-	for i := range parts {
+	for i := range tables {
 		workers.Go(func() (err error) {
 			defer recoverAs(&err)
-			for next := taken.Add(1); int(next) <= len(groups) && err == nil; next = taken.Add(1) {
-				err = column.read(ctx, groups[next-1].ColumnChunks()[leaf.ColumnIndex], &parts[i])
+			for group := range queue {
+				if err := c.read(ctx, group.ColumnChunks()[columnIndex], &tables[i]); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	}
-	err = workers.Wait()
-	for i := range parts {
-		f.Merge(&parts[i].Counter)
+	err := workers.Wait()
+	for i := range tables {
+		into.Merge(&tables[i].Counter)
 	}
-	return f, err
+	return err
 }
 
 // statedRows is how many rows a file says it has, or 0 if it is damaged.

@@ -16,9 +16,9 @@ import (
 
 // column knows how one column's values become seconds.
 type column struct {
-	perSecond         float64
-	isDecimal, isHalf bool
-	isUnsigned        bool
+	perSecond            float64
+	isDecimal, isFloat16 bool
+	isUnsigned           bool
 }
 
 func newColumn(t parquet.Type, perSecond float64) column {
@@ -27,9 +27,11 @@ func newColumn(t parquet.Type, perSecond float64) column {
 	name := t.String()
 	var precision, scale int
 	if n, _ := fmt.Sscanf(name, "DECIMAL(%d,%d)", &precision, &scale); n == 2 {
-		c.isDecimal, c.perSecond = true, perSecond*math.Pow10(scale)
+		c.isDecimal = true
+		c.perSecond *= math.Pow10(scale)
 	}
-	c.isUnsigned, c.isHalf = strings.HasSuffix(name, ",false)"), t.Kind() == parquet.FixedLenByteArray && t.Length() == 2 && !c.isDecimal
+	c.isUnsigned = strings.HasSuffix(name, ",false)")
+	c.isFloat16 = t.Kind() == parquet.FixedLenByteArray && t.Length() == 2 && !c.isDecimal
 	return c
 }
 
@@ -69,9 +71,10 @@ func (c column) read(ctx context.Context, chunk parquet.ColumnChunk, into *Table
 	return ctx.Err()
 }
 
-// floats gives a page's values in seconds, in the room of an earlier result.
-func (c column) floats(page parquet.Page, room []float64) []float64 {
-	data, seconds := page.Data(), room[:0]
+// floats gives a page's values in seconds, and reuses the memory of an earlier result.
+func (c column) floats(page parquet.Page, reuse []float64) []float64 {
+	data := page.Data()
+	seconds := reuse[:0]
 	if page.Type().Kind() == parquet.Double {
 		seconds = append(seconds, data.Double()...)
 	} else {
@@ -87,9 +90,10 @@ func (c column) floats(page parquet.Page, room []float64) []float64 {
 	return seconds
 }
 
-func lookUp(page parquet.Page, dictionary, room []float64) []float64 {
+// lookUp is floats for a page whose values are indices into a dictionary.
+func lookUp(page parquet.Page, dictionary, reuse []float64) []float64 {
 	data := page.Data()
-	seconds := slices.Grow(room[:0], len(data.Int32()))
+	seconds := slices.Grow(reuse[:0], len(data.Int32()))
 	for _, index := range data.Int32() {
 		seconds = append(seconds, dictionary[index])
 	}
@@ -122,12 +126,12 @@ func (c column) add(value parquet.Value, into *Table) {
 		number = float64(value.Int32())
 	case kind == parquet.Int64:
 		number = float64(value.Int64())
-	case c.isHalf:
-		number = half(binary.LittleEndian.Uint16(value.ByteArray()))
+	case c.isFloat16:
+		number = float16(binary.LittleEndian.Uint16(value.ByteArray()))
 	case c.isDecimal:
 		number = twosComplement(value.ByteArray())
 	case kind == parquet.ByteArray:
-		into.add(string(value.ByteArray()), c.perSecond, 0)
+		into.addText(string(value.ByteArray()), c.perSecond, 0)
 		return
 	default:
 		into.Unreadable++
@@ -145,9 +149,14 @@ func twosComplement(bigEndian []byte) float64 {
 	return number
 }
 
-// half decodes an IEEE 754 binary16.
-func half(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
+// float16 decodes an IEEE 754 binary16.
+func float16(bits uint16) float64 {
+	sign := 1.0
+	if bits&0x8000 != 0 {
+		sign = -1
+	}
+	exponent := int(bits >> 10 & 0x1F)
+	fraction := float64(bits & 0x3FF)
 	switch {
 	case exponent == 0:
 		return sign * math.Ldexp(fraction, -24)

@@ -16,33 +16,59 @@ func unitsPerSecond(file *parquet.File, column string) float64 {
 	return cmp.Or(arrowUnit(arrow, column), pandasUnit(pandas, column), 1)
 }
 
+// pandasUnit gives 0 unless the column is a timedelta in a unit finer than seconds.
 func pandasUnit(metadata, column string) float64 {
-	m := regexp.MustCompile(`"field_name": ?` + regexp.QuoteMeta(`"`+column+`"`) + `[^{}]*"timedelta64\[(\w+)\]"`).FindStringSubmatch(metadata)
+	field := regexp.MustCompile(`"field_name": ?` + regexp.QuoteMeta(`"`+column+`"`) + `[^{}]*"timedelta64\[(\w+)\]"`)
+	m := field.FindStringSubmatch(metadata)
 	if m == nil {
 		return 0
 	}
-	return map[string]float64{"ms": 1e3, "us": 1e6, "ns": 1e9}[m[1]]
+	return pandasUnits[m[1]]
 }
+
+var (
+	pandasUnits = map[string]float64{"ms": 1e3, "us": 1e6, "ns": 1e9}
+	// arrowUnits are in the order of Arrow's TimeUnit.
+	arrowUnits = [...]float64{1, 1e3, 1e6, 1e9}
+)
+
+// These are the slots of fields in the tables of Arrow's Message.fbs and Schema.fbs.
+const (
+	slotMessageHeader = 8
+	slotSchemaFields  = 6
+	slotFieldName     = 4
+	slotFieldKind     = 8
+	slotFieldType     = 10
+	slotDurationUnit  = 4
+)
 
 // arrowUnit gives 0 unless the column is a Duration in a sound schema.
 func arrowUnit(encoded, column string) float64 {
-	// These are places in the tables of Arrow's Message.fbs and Schema.fbs.
-	const messageHeader, schemaFields, fieldName, fieldKind, fieldType, durationUnit = 8, 6, 4, 8, 10, 4
-	const prefix, duration, milliseconds = 8, 18, 1
+	const (
+		messageStart = 8 // after a marker and a length
+		kindDuration = 18
+		defaultUnit  = 1 // milliseconds
+	)
+	// FlatBuffers are not validated, so a damaged or missing schema is a read out of bounds.
 	defer recoverAs(new(error))
-	message, _ := base64.StdEncoding.DecodeString(encoded) // what it lacks fails below
-	at := func(place flatbuffers.UOffsetT) *flatbuffers.Table {
-		return &flatbuffers.Table{Bytes: message, Pos: place + flatbuffers.GetUOffsetT(message[place:])}
+	message, _ := base64.StdEncoding.DecodeString(encoded)
+	tableAt := func(pointer flatbuffers.UOffsetT) *flatbuffers.Table {
+		return &flatbuffers.Table{Bytes: message, Pos: pointer + flatbuffers.GetUOffsetT(message[pointer:])}
 	}
-	slot := func(t *flatbuffers.Table, slot flatbuffers.VOffsetT) flatbuffers.UOffsetT {
+	offsetOf := func(t *flatbuffers.Table, slot flatbuffers.VOffsetT) flatbuffers.UOffsetT {
 		return flatbuffers.UOffsetT(t.Offset(slot))
 	}
-	root := at(prefix)
-	schema := at(root.Pos + slot(root, messageHeader))
-	for i := range schema.VectorLen(slot(schema, schemaFields)) {
-		field := at(schema.Vector(slot(schema, schemaFields)) + flatbuffers.UOffsetT(i*flatbuffers.SizeUOffsetT))
-		if field.GetByteSlot(fieldKind, 0) == duration && field.String(field.Pos+slot(field, fieldName)) == column {
-			return [...]float64{1, 1e3, 1e6, 1e9}[at(field.Pos+slot(field, fieldType)).GetInt16Slot(durationUnit, milliseconds)]
+	root := tableAt(messageStart)
+	schema := tableAt(root.Pos + offsetOf(root, slotMessageHeader))
+	fields := offsetOf(schema, slotSchemaFields)
+	for i := range schema.VectorLen(fields) {
+		field := tableAt(schema.Vector(fields) + flatbuffers.UOffsetT(i*flatbuffers.SizeUOffsetT))
+		if field.GetByteSlot(slotFieldKind, 0) != kindDuration {
+			continue
+		}
+		if field.String(field.Pos+offsetOf(field, slotFieldName)) == column {
+			duration := tableAt(field.Pos + offsetOf(field, slotFieldType))
+			return arrowUnits[duration.GetInt16Slot(slotDurationUnit, defaultUnit)]
 		}
 	}
 	return 0

@@ -1,13 +1,11 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/csv"
 	"io"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -43,23 +41,22 @@ func firstLineCells(head []byte) []string {
 	return strings.FieldsFunc(string(line[:min(len(line), maxShown)]), isSeparator)
 }
 
+// recogniseTable looks for a header with a column of durations, among the first lines and under each separator.
 func recogniseTable(name string, head []byte, chosen string) *tableLayout {
-	lines := newLines(bytes.NewReader(head))
+	const maxHeaderLength = 10_000
+	lines := newLineReader(bytes.NewReader(head))
 	for range headerWithin {
 		line, ok := lines.next()
-		if !ok || len(line) > 10_000 {
+		if !ok || len(line) > maxHeaderLength {
 			break
 		}
 		for _, separator := range []string{"\t", ";", ",", "|"} {
 			l := &tableLayout{separator: separator, headerLine: lines.number}
-			if l.header, ok = l.strict(line); !ok || (len(l.header) == 1 && separator != "\t") {
-				continue
-			}
-			if l.column, l.perSecond = findColumn(l.header, chosen); l.column < 0 || isOtherData(l.header) {
+			if !l.takeHeader(line, chosen) {
 				continue
 			}
 			// Any text can have the word on a line, so without a table's name it must have numbers under it.
-			if sample, _ := l.Parse(bytes.NewReader(head)); tableName.MatchString(name) || sample.Rows() > 2*(sample.Empty+sample.Unreadable) {
+			if tableName.MatchString(name) || l.hasMostlyNumbers(head) {
 				return l
 			}
 		}
@@ -67,13 +64,31 @@ func recogniseTable(name string, head []byte, chosen string) *tableLayout {
 	return nil
 }
 
-// strict splits a record whose quotes are in order.
-func (l *tableLayout) strict(record string) ([]string, bool) {
+// takeHeader finds the durations in a header, and reports whether the line is one.
+func (l *tableLayout) takeHeader(line, chosen string) bool {
+	header, ok := l.splitStrictly(line)
+	// A lone column fits any separator. It is read as TSV, which leaves its decimal commas whole.
+	if !ok || (len(header) == 1 && l.separator != "\t") {
+		return false
+	}
+	l.header = header
+	l.column, l.perSecond = findColumn(header, chosen)
+	return l.column >= 0 && !isOtherData(header)
+}
+
+func (l *tableLayout) hasMostlyNumbers(head []byte) bool {
+	sample, _ := l.Parse(bytes.NewReader(head)) // the rows before an error will do
+	return sample.Rows() > 2*(sample.Empty+sample.Unreadable)
+}
+
+// splitStrictly splits a record whose quotes are in order.
+func (l *tableLayout) splitStrictly(record string) ([]string, bool) {
 	if !strings.Contains(record, `"`) {
 		return strings.Split(record, l.separator), true
 	}
 	cells := csv.NewReader(strings.NewReader(record))
-	cells.Comma, cells.TrimLeadingSpace = rune(l.separator[0]), l.separator != "\t"
+	cells.Comma = rune(l.separator[0])
+	cells.TrimLeadingSpace = l.separator != "\t"
 	all, err := cells.ReadAll()
 	if err != nil || len(all) != 1 {
 		return nil, false
@@ -84,7 +99,7 @@ func (l *tableLayout) strict(record string) ([]string, bool) {
 // cells reads the record that starts with line. A transcript's stray quote must not swallow
 // the rows after it, as it would in encoding/csv, so a record spans lines only if it then fits the header.
 func (l *tableLayout) cells(line string, lines *lineReader) []string {
-	if cells, ok := l.strict(line); ok {
+	if cells, ok := l.splitStrictly(line); ok {
 		return cells
 	}
 	plain := strings.Split(line, l.separator)
@@ -97,11 +112,13 @@ func (l *tableLayout) cells(line string, lines *lineReader) []string {
 		if !ok {
 			break
 		}
-		if more = append(more, next); l.isRow(plain) && l.isRow(strings.Split(next, l.separator)) {
-			break
+		more = append(more, next)
+		if l.isRow(plain) && l.isRow(strings.Split(next, l.separator)) {
+			break // both lines stand on their own, so the quote was a stray one
 		}
 		if strings.Count(next, `"`)%2 == 1 {
-			if cells, ok := l.strict(line + "\n" + strings.Join(more, "\n")); ok && len(cells) == len(l.header) {
+			cells, ok := l.splitStrictly(line + "\n" + strings.Join(more, "\n"))
+			if ok && len(cells) == len(l.header) {
 				return cells
 			}
 			break
@@ -120,67 +137,37 @@ func (l *tableLayout) isRow(cells []string) bool {
 }
 
 func (l *tableLayout) Parse(r io.Reader) (*Table, error) {
-	f := &Table{Column: strings.TrimSpace(l.header[l.column]), Columns: l.header}
-	lines := newLines(r)
+	table := &Table{Column: strings.TrimSpace(l.header[l.column]), Columns: l.header}
+	lines := newLineReader(r)
 	for {
 		line, ok := lines.next()
 		if !ok {
-			return f, lines.Err()
+			return table, lines.Err()
 		}
 		number := lines.number
-		if number <= l.headerLine || strings.Trim(line, " \t\"\x1a"+l.separator) == "" || strings.HasPrefix(line, fence) {
+		if number <= l.headerLine || l.isBlank(line) || strings.HasPrefix(line, fence) {
 			continue
 		}
-		switch cells := l.cells(line, lines); {
+		cells := l.cells(line, lines)
+		switch {
 		case len(cells) <= l.column:
-			f.Empty++
+			table.Empty++
 		case cells[l.column] == l.header[l.column]: // the header again, where files were joined
 		case l.column > 0 && len(cells[0]) < 16 && totalCell.MatchString(cells[0]):
-			f.Faults.Add(number, faultTotal)
+			table.Faults.Add(number, faultTotal)
 		case l.separator == "," && len(cells) > len(l.header) && isDigits(cells[l.column]) && isDigits(cells[l.column+1]):
-			f.unreadable(number, faultSplit)
+			table.addUnreadable(number, faultSplit)
 		case len(l.header) == 1 && strings.Contains(cells[0], ";"): // a lone column that a spreadsheet gave empty neighbours
-			f.add(strings.Trim(cells[0], ";"), l.perSecond, number)
+			table.addText(strings.Trim(cells[0], ";"), l.perSecond, number)
 		default:
-			f.add(cells[l.column], l.perSecond, number)
+			table.addText(cells[l.column], l.perSecond, number)
 		}
 	}
+}
+
+// isBlank also passes a spreadsheet's row of empty cells, and the Ctrl-Z with which DOS ended a file.
+func (l *tableLayout) isBlank(line string) bool {
+	return strings.Trim(line, " \t\"\x1a"+l.separator) == ""
 }
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
-
-// lineReader numbers lines that end in any way, and takes some back.
-type lineReader struct {
-	*bufio.Scanner
-	number int
-	held   []string
-}
-
-func newLines(r io.Reader) *lineReader {
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, 64<<10), maxRow)
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if at := bytes.IndexAny(data, "\r\n"); at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
-			return at + 1, data[:at], nil
-		}
-		return bufio.ScanLines(data, atEOF)
-	})
-	return &lineReader{Scanner: scanner}
-}
-
-func (l *lineReader) next() (line string, ok bool) {
-	switch {
-	case len(l.held) > 0:
-		line, l.held = l.held[0], l.held[1:]
-	case l.Scan():
-		line = strings.TrimPrefix(l.Text(), "\uFEFF")
-	default:
-		return "", false
-	}
-	l.number++
-	return line, true
-}
-
-func (l *lineReader) putBack(lines []string) {
-	l.held, l.number = slices.Concat(lines, l.held), l.number-len(lines)
-}

@@ -46,7 +46,7 @@ func parseExport(ctx context.Context, path string, into *gpu.Recording) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	x := &export{db: db, into: into, columns: map[string]bool{}, strings: map[int64][]byte{}}
+	x := &export{db: db, into: into, columns: map[string]bool{}, names: map[int64][]byte{}}
 	if err := x.readSchema(ctx); err != nil {
 		return err
 	}
@@ -63,30 +63,30 @@ func parseExport(ctx context.Context, path string, into *gpu.Recording) error {
 
 // table is one that holds timed work. A table without rows is usually missing.
 type table struct {
-	name     string
-	nameID   string // the column that refers to StringIds
-	fixed    string // else what its rows are called
-	isCopy   bool
-	isOnHost bool
+	name       string
+	nameColumn string // refers to StringIds
+	fixedName  string // what its rows are called, if it has no nameColumn
+	isCopy     bool
+	isOnHost   bool
 }
 
 var tables = []table{
-	{name: "CUPTI_ACTIVITY_KIND_KERNEL", nameID: "demangledName"},
-	{name: "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", fixed: gpu.GraphName},
-	{name: "CUPTI_ACTIVITY_KIND_MEMCPY", fixed: "Memcpy", isCopy: true},
-	{name: "CUPTI_ACTIVITY_KIND_MEMSET", fixed: "Memset", isCopy: true},
-	{name: "CUPTI_ACTIVITY_KIND_RUNTIME", nameID: "nameId", isOnHost: true},
-	{name: "NVTX_EVENTS", nameID: "textId", isOnHost: true},
+	{name: "CUPTI_ACTIVITY_KIND_KERNEL", nameColumn: "demangledName"},
+	{name: "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", fixedName: gpu.GraphName},
+	{name: "CUPTI_ACTIVITY_KIND_MEMCPY", fixedName: "Memcpy", isCopy: true},
+	{name: "CUPTI_ACTIVITY_KIND_MEMSET", fixedName: "Memset", isCopy: true},
+	{name: "CUPTI_ACTIVITY_KIND_RUNTIME", nameColumn: "nameId", isOnHost: true},
+	{name: "NVTX_EVENTS", nameColumn: "textId", isOnHost: true},
 }
 
 type export struct {
 	db      *sql.DB
 	into    *gpu.Recording
-	columns map[string]bool // "table" and "table.column"
-	strings map[int64][]byte
+	columns map[string]bool  // "table" and "table.column"
+	names   map[int64][]byte // by their id in StringIds
 }
 
-func (x *export) each(ctx context.Context, query string, targets []any, row func()) error {
+func (x *export) eachRow(ctx context.Context, query string, targets []any, row func()) error {
 	rows, err := x.db.QueryContext(ctx, query)
 	if err != nil {
 		return err
@@ -103,9 +103,13 @@ func (x *export) each(ctx context.Context, query string, targets []any, row func
 
 // readSchema lists plain tables only: a view or a virtual table may compute anything.
 func (x *export) readSchema(ctx context.Context) error {
+	const query = `SELECT t.name, c.name
+		FROM (SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0) t, pragma_table_info(t.name) c`
 	var table, column string
-	return x.each(ctx, `SELECT t.name, c.name FROM (SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0) t, pragma_table_info(t.name) c`,
-		[]any{&table, &column}, func() { x.columns[table], x.columns[table+"."+column] = true, true })
+	return x.eachRow(ctx, query, []any{&table, &column}, func() {
+		x.columns[table] = true
+		x.columns[table+"."+column] = true
+	})
 }
 
 func (x *export) has(table string, columns ...string) bool {
@@ -129,47 +133,66 @@ func (x *export) readTable(ctx context.Context, t table) error {
 	if !x.has(t.name) || (t.isOnHost && !x.has(t.name, "start", "end")) {
 		return nil
 	}
-	if !t.isOnHost && (!x.has(t.name, "start", "end", "deviceId") || (t.nameID != "" && !x.has(t.name, t.nameID))) {
+	hasNames := t.nameColumn == "" || x.has(t.name, t.nameColumn)
+	if !t.isOnHost && (!hasNames || !x.has(t.name, "start", "end", "deviceId")) {
 		return errors.New("a column is missing")
 	}
-	nameID := x.optional(t.name, t.nameID)
-	var id int64
-	var value []byte
-	err := x.each(ctx, fmt.Sprintf(`SELECT id, value FROM StringIds WHERE id IN (SELECT %s FROM %s)`, nameID, t.name), []any{&id, &value}, func() { x.strings[id] = value })
-	if err != nil {
+	nameColumn := x.optional(t.name, t.nameColumn)
+	if err := x.readNames(ctx, t.name, nameColumn); err != nil {
 		return err
 	}
-
-	// A global id has its process above bit 24, and its thread below.
-	const threadBits = 24
-	global := x.optional(t.name, "globalPid")
+	globalID := x.optional(t.name, "globalPid")
 	if t.isOnHost {
-		global = x.optional(t.name, "globalTid")
+		globalID = x.optional(t.name, "globalTid")
 	}
-	var start, end, device, stream, owner, name sql.NullInt64
-	var text sql.RawBytes
 	query := fmt.Sprintf(`SELECT start, "end", %s, %s, %s, %s, %s FROM %s`,
-		x.optional(t.name, "deviceId"), x.optional(t.name, "streamId"), global, nameID, x.optional(t.name, "text"), t.name)
-	decode := func(raw []byte) string { return strings.ToValidUTF8(string(raw), "\uFFFD") }
-	return x.each(ctx, query, []any{&start, &end, &device, &stream, &owner, &name, &text}, func() {
-		span, label := gpu.Span{Start: start.Int64, End: end.Int64}, []byte(text)
-		switch {
-		case t.fixed != "":
-			label = []byte(t.fixed)
-		case name.Valid:
-			label = x.strings[name.Int64]
-		}
-		switch timed := start.Valid && end.Valid; {
-		case t.isOnHost && timed:
-			x.into.AddHost(span, gpu.Thread{Process: owner.Int64 >> threadBits, ID: owner.Int64}, label, decode)
-		case t.isOnHost: // a mark, which has no end
-		case timed && device.Valid:
-			x.into.Add(gpu.Activity{Span: span, Device: int(device.Int64), Stream: int(stream.Int64), Process: owner.Int64 >> threadBits, Name: label, IsCopy: t.isCopy}, decode)
-		default:
-			x.into.Dropped++
-		}
-	})
+		x.optional(t.name, "deviceId"), x.optional(t.name, "streamId"), globalID, nameColumn, x.optional(t.name, "text"), t.name)
+	var e event
+	return x.eachRow(ctx, query, []any{&e.start, &e.end, &e.device, &e.stream, &e.globalID, &e.nameID, &e.text}, func() { x.add(t, &e) })
 }
+
+// readNames loads only the strings that a table refers to: the others include the process's environment.
+func (x *export) readNames(ctx context.Context, table, nameColumn string) error {
+	query := fmt.Sprintf(`SELECT id, value FROM StringIds WHERE id IN (SELECT %s FROM %s)`, nameColumn, table)
+	var id int64
+	var value []byte
+	return x.eachRow(ctx, query, []any{&id, &value}, func() { x.names[id] = value })
+}
+
+// event is a row of any of the tables.
+type event struct {
+	start, end, device, stream, nameID sql.NullInt64
+	// globalID has the process above threadBits, and the thread below.
+	globalID sql.NullInt64
+	text     sql.RawBytes
+}
+
+const threadBits = 24
+
+func (x *export) add(t table, e *event) {
+	name := []byte(e.text)
+	switch {
+	case t.fixedName != "":
+		name = []byte(t.fixedName)
+	case e.nameID.Valid:
+		name = x.names[e.nameID.Int64]
+	}
+	span := gpu.Span{Start: e.start.Int64, End: e.end.Int64}
+	isTimed := e.start.Valid && e.end.Valid
+	process := e.globalID.Int64 >> threadBits
+	switch {
+	case t.isOnHost && isTimed:
+		x.into.AddHost(span, gpu.Thread{Process: process, ID: e.globalID.Int64}, name, validText)
+	case t.isOnHost: // a mark, which has no end
+	case isTimed && e.device.Valid:
+		activity := gpu.Activity{Span: span, Device: int(e.device.Int64), Stream: int(e.stream.Int64), Process: process, Name: name, IsCopy: t.isCopy}
+		x.into.Add(activity, validText)
+	default:
+		x.into.Dropped++
+	}
+}
+
+func validText(raw []byte) string { return strings.ToValidUTF8(string(raw), "\uFFFD") }
 
 func (x *export) readDeviceNames(ctx context.Context) error {
 	if !x.has("TARGET_INFO_GPU", "id", "name") {
@@ -177,5 +200,5 @@ func (x *export) readDeviceNames(ctx context.Context) error {
 	}
 	var id sql.NullInt64
 	var name sql.NullString
-	return x.each(ctx, `SELECT id, name FROM TARGET_INFO_GPU`, []any{&id, &name}, func() { x.into.DeviceNames[int(id.Int64)] = name.String })
+	return x.eachRow(ctx, `SELECT id, name FROM TARGET_INFO_GPU`, []any{&id, &name}, func() { x.into.DeviceNames[int(id.Int64)] = name.String })
 }

@@ -33,10 +33,10 @@ type parser struct {
 	line, counted int
 
 	byRawLabels map[string]*parsed.Series
-	key         []byte
+	key         []byte // reused for each look-up in byRawLabels
 	// Most rows have the labels of the one before.
-	last    *parsed.Series
-	lastRaw [3][]byte
+	last       *parsed.Series
+	lastLabels rawLabels
 }
 
 func newParser(data []byte, firstLine int) *parser {
@@ -48,8 +48,10 @@ func newParser(data []byte, firstLine int) *parser {
 func (p *parser) parse(whole bool) int {
 	var current row
 	layout := jsonscan.Layout{Field: current.field}
-	for at := 0; ; {
-		if at = jsonscan.Space(p.data, at); at == len(p.data) {
+	at := 0
+	for {
+		at = jsonscan.Space(p.data, at)
+		if at == len(p.data) {
 			return at
 		}
 		if n := separatorLength(p.data[at:]); n > 0 {
@@ -58,7 +60,8 @@ func (p *parser) parse(whole bool) int {
 		}
 		end, fault := jsonscan.Bad, faultNotObject
 		if p.data[at] == '{' {
-			current, fault = row{}, faultDamaged
+			current = row{}
+			fault = faultDamaged
 			end = layout.Object(p.data, at)
 		}
 		if end >= 0 {
@@ -73,7 +76,7 @@ func (p *parser) parse(whole bool) int {
 		if fault == faultDamaged && jsonscan.TooDeep(p.data[at:next]) {
 			fault = fmt.Sprintf("skipped: the JSON nests deeper than the limit of %d (--max-nesting)", jsonscan.MaxDepth())
 		}
-		p.fault(at, fault)
+		p.addFault(at, fault)
 		at = next
 	}
 }
@@ -96,28 +99,31 @@ func separatorLength(b []byte) int {
 	return 0
 }
 
-func (p *parser) fault(at int, message string) {
+func (p *parser) addFault(at int, message string) {
 	p.line += bytes.Count(p.data[p.counted:at], newline)
 	p.counted = at
 	p.Faults.Add(p.line, message)
 }
 
 func (p *parser) add(r *row, at, end int) {
-	request := parsed.Request{Latency: seconds(r.latency), Inference: seconds(r.inference)}
+	request := parsed.Request{Latency: parseSeconds(r.latency), Inference: parseSeconds(r.inference)}
 	outcome, fault := r.outcome(request.Latency)
 	if fault != "" {
-		p.fault(at, fault)
+		p.addFault(at, fault)
 		return
 	}
-	if request.Start, request.End, fault = r.interval(request.Latency); fault != "" {
-		p.fault(at, fault)
+	request.Start, request.End, fault = r.interval(request.Latency)
+	if fault != "" {
+		p.addFault(at, fault)
 	}
 	if outcome == parsed.Succeeded && math.IsNaN(request.Inference) && !isBlank(r.inference) && string(r.inference) != "NaN" {
-		p.fault(at, faultInference)
+		p.addFault(at, faultInference)
 	}
 	series := p.series(r)
-	if len(p.Series) == 1 && outcome == parsed.Succeeded && series.Requests[outcome] == nil { // the rest are likely its own, and as long
-		series.Requests[outcome] = make([]parsed.Request, 0, 1+(len(p.data)-at)/max(end-at, typicalRow)*17/16)
+	if len(p.Series) == 1 && outcome == parsed.Succeeded && series.Requests[outcome] == nil {
+		// The rows to come are likely this series' too, and as long as this one, so room is made for them at once.
+		expected := (len(p.data) - at) / max(end-at, typicalRow)
+		series.Requests[outcome] = make([]parsed.Request, 0, 1+expected+expected/16)
 	}
 	series.Requests[outcome] = append(series.Requests[outcome], request)
 	if r.id != nil {
@@ -127,7 +133,7 @@ func (p *parser) add(r *row, at, end int) {
 
 // series finds a row's series by its raw labels, so that they are decoded once.
 func (p *parser) series(r *row) *parsed.Series {
-	if p.last != nil && bytes.Equal(r.deployment, p.lastRaw[0]) && bytes.Equal(r.scenario, p.lastRaw[1]) && bytes.Equal(r.instance, p.lastRaw[2]) {
+	if p.last != nil && p.lastLabels.equal(&r.rawLabels) {
 		return p.last
 	}
 	p.key = append(append(p.key[:0], r.deployment...), '\n')
@@ -135,10 +141,11 @@ func (p *parser) series(r *row) *parsed.Series {
 	p.key = append(p.key, r.instance...)
 	series := p.byRawLabels[string(p.key)]
 	if series == nil {
-		series = &parsed.Series{Labels: r.labels()}
+		series = &parsed.Series{Labels: r.decodeLabels()}
 		p.byRawLabels[string(p.key)] = series
 		p.Series = append(p.Series, series)
 	}
-	p.last, p.lastRaw = series, [...][]byte{r.deployment, r.scenario, r.instance}
+	p.last = series
+	p.lastLabels = r.rawLabels
 	return series
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"strings"
-	"time"
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/jsonscan"
@@ -25,9 +24,15 @@ const (
 
 // row holds the raw values of one object's known fields.
 type row struct {
-	deployment, scenario, instance, id []byte
-	success, failure, warmup           []byte
-	latency, inference, start, end     []byte
+	rawLabels
+	id, success, failure, warmup   []byte
+	latency, inference, start, end []byte
+}
+
+type rawLabels struct{ deployment, scenario, instance []byte }
+
+func (l *rawLabels) equal(other *rawLabels) bool {
+	return bytes.Equal(l.deployment, other.deployment) && bytes.Equal(l.scenario, other.scenario) && bytes.Equal(l.instance, other.instance)
 }
 
 func (r *row) field(key []byte) *[]byte {
@@ -71,7 +76,7 @@ func (r *row) outcome(latency float64) (outcome parsed.Outcome, fault string) {
 	if warmup, _ := parseBool(r.warmup); warmup {
 		return parsed.Warmup, ""
 	}
-	if !isEmpty(r.failure) {
+	if !meansNoError(r.failure) {
 		return parsed.Failed, ""
 	}
 	succeeded, known := parseBool(r.success)
@@ -94,8 +99,8 @@ func (r *row) outcome(latency float64) (outcome parsed.Outcome, fault string) {
 
 // interval returns the request's start and end. Given one, the latency gives the other.
 func (r *row) interval(latency float64) (start, end float64, fault string) {
-	start, startOK := epoch(r.start)
-	end, endOK := epoch(r.end)
+	start, startOK := parseTime(r.start)
+	end, endOK := parseTime(r.end)
 	// Clients leave 0 in a time that was never set.
 	if start == 0 && end > maxSeconds {
 		start = math.NaN()
@@ -119,78 +124,8 @@ func (r *row) interval(latency float64) (start, end float64, fault string) {
 	return start, end, ""
 }
 
-func (r *row) labels() parsed.Labels {
+func (r *row) decodeLabels() parsed.Labels {
 	text := func(raw []byte) string { return strings.TrimSpace(jsonscan.Text(raw)) }
 	// pandas writes whole numbers as 1.0 once a column has a gap.
 	return parsed.Labels{Deployment: text(r.deployment), Scenario: text(r.scenario), Instance: text(bytes.TrimSuffix(r.instance, []byte(".0")))}
-}
-
-// seconds decodes a duration, or gives NaN.
-func seconds(raw []byte) float64 {
-	if len(raw) > 0 {
-		if value, ok := jsonscan.Float(raw); ok && value >= 0 && value <= maxSeconds {
-			return value
-		}
-	}
-	return math.NaN()
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
-	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04:05 UTC",
-	"20060102T150405Z0700", "20060102T150405",
-}
-
-// epoch decodes a point in time as epoch seconds. An absent one is NaN and ok.
-func epoch(raw []byte) (at float64, ok bool) {
-	if isBlank(raw) {
-		return math.NaN(), true
-	}
-	if value, ok := jsonscan.Float(raw); ok {
-		// 1e11 seconds is the year 5138, so anything larger is in a finer unit.
-		for _, perSecond := range [...]float64{1, 1e3, 1e6, 1e9} {
-			if math.Abs(value) < 1e11*perSecond {
-				return value / perSecond, true
-			}
-		}
-		return math.NaN(), math.IsNaN(value)
-	}
-	text := strings.ToUpper(string(jsonscan.Bare(raw)))
-	if date := len(time.DateOnly); len(text) > date && text[date] == ' ' {
-		text = text[:date] + "T" + text[date+1:]
-	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return float64(t.Unix()) + float64(t.Nanosecond())/1e9, true
-		}
-	}
-	return math.NaN(), false
-}
-
-func parseBool(raw []byte) (value, known bool) {
-	if len(raw) == 0 || string(raw) == "true" {
-		return len(raw) > 0, len(raw) > 0
-	}
-	switch strings.ToLower(string(jsonscan.Bare(raw))) {
-	case "true", "1", "1.0":
-		return true, true
-	case "false", "0", "0.0":
-		return false, true
-	}
-	return false, false
-}
-
-func isBlank(raw []byte) bool {
-	return jsonscan.IsNull(raw) || len(jsonscan.Bare(raw)) == 0
-}
-
-// isEmpty reports whether an error field says "no error". NaN is how pandas writes a missing text.
-func isEmpty(raw []byte) bool {
-	if isBlank(raw) {
-		return true
-	}
-	if raw[0] == '{' || raw[0] == '[' {
-		return jsonscan.Space(raw, 1) == len(raw)-1
-	}
-	return string(raw) == "false" || string(raw) == "0" || string(raw) == "NaN"
 }

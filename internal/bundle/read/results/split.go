@@ -34,22 +34,23 @@ func Parse(r io.Reader, maxLine int) (Rows, error) {
 	if err := s.parsers.Wait(); err != nil {
 		return Rows{}, err
 	}
-	return join(s.parts), readErr
+	return join(s.stretches), readErr
 }
 
 // splitter cuts a stream into stretches that can be parsed independently.
 type splitter struct {
-	from    io.Reader
-	maxLine int
-	buffer  []byte
-	line    int // that of buffer[0]
-	parts   []*Rows
-	parsers errgroup.Group
+	from      io.Reader
+	maxLine   int
+	buffer    []byte
+	line      int // that of buffer[0]
+	stretches []*Rows
+	parsers   errgroup.Group
 }
 
 func (s *splitter) run() error {
 	for {
-		if err := s.fill(); err != nil {
+		err := s.fill()
+		if err != nil {
 			s.handOff(len(s.buffer))
 			if errors.Is(err, io.EOF) {
 				return nil
@@ -71,7 +72,8 @@ func (s *splitter) run() error {
 			s.buffer = buffer.Grow(s.buffer, s.maxLine)
 		default:
 			p.Faults.Add(s.line, fmt.Sprintf("skipped: the line is longer than the limit of %s (--max-line)", figure.Bytes(int64(s.maxLine))))
-			if err := s.skipLine(); err != nil && !errors.Is(err, io.EOF) {
+			err = s.skipLine()
+			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
 		}
@@ -83,7 +85,7 @@ func (s *splitter) fill() (err error) {
 	return err
 }
 
-func (s *splitter) keep(p *parser) { s.parts = append(s.parts, p.Rows) }
+func (s *splitter) keep(p *parser) { s.stretches = append(s.stretches, p.Rows) }
 
 // handOff parses the buffer's first n bytes in the background, and goes on in a new buffer.
 func (s *splitter) handOff(n int) {
@@ -108,7 +110,7 @@ func (s *splitter) handOff(n int) {
 
 func (s *splitter) discard(n int) {
 	s.line += bytes.Count(s.buffer[:n], newline)
-	s.buffer = s.buffer[:copy(s.buffer, s.buffer[n:])]
+	s.buffer = append(s.buffer[:0], s.buffer[n:]...)
 }
 
 func (s *splitter) skipLine() error {
@@ -126,6 +128,7 @@ func (s *splitter) skipLine() error {
 	}
 }
 
+// newBuffer starts a buffer from the pool with the bytes that the one before left over.
 func newBuffer(carried []byte) []byte {
 	return append(chunks.Get().(*[chunkSize]byte)[:0], carried...)
 }
@@ -138,7 +141,8 @@ func lastBoundary(b []byte) int {
 		if at < 0 {
 			return 0
 		}
-		if b = b[:at]; bytes.HasSuffix(bytes.TrimRight(b, " \t\r\n"), []byte("}")) {
+		b = b[:at]
+		if bytes.HasSuffix(bytes.TrimRight(b, " \t\r\n"), []byte("}")) {
 			return at + 1
 		}
 	}

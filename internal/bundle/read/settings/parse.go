@@ -26,7 +26,7 @@ const (
 	maxLabels = 1000
 )
 
-// Parse gives the fields that are good, and a sentence about each of the others. Its error is the reader's.
+// Parse gives the fields that are good, and a sentence about each of the others. It fails only if r does.
 func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
@@ -35,8 +35,9 @@ func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
 	if len(content) > maxSize {
 		return s, []string{"was ignored: it is larger than 1 MiB"}, nil
 	}
-	content = strict(content)
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(json.RawMessage))); ok {
+	content = standardise(content)
+	parseErr := json.Unmarshal(content, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](parseErr); ok {
 		line := 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))
 		return s, []string{fmt.Sprintf("was ignored: it is not JSON at line %d (%v)", line, syntax)}, nil
 	}
@@ -58,8 +59,8 @@ func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
 	return s, p.problems, nil
 }
 
-// strict blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
-func strict(content []byte) []byte {
+// standardise blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
+func standardise(content []byte) []byte {
 	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*maxLabels { // hujson recurses without a bound
 		return content
 	}
@@ -70,6 +71,7 @@ func strict(content []byte) []byte {
 	return plain
 }
 
+// parser gathers a sentence about each field that it ignores.
 type parser struct{ problems []string }
 
 func (p *parser) ignore(what, why string) {
@@ -88,7 +90,8 @@ func (p *parser) object(what string, raw json.RawMessage, member func(key string
 
 // text also takes a number as it is written, such as that of a build.
 func (p *parser) text(what string, raw json.RawMessage) string {
-	switch text := strings.TrimSpace(jsonscan.Text(raw)); {
+	text := strings.TrimSpace(jsonscan.Text(raw))
+	switch {
 	case raw[0] == '{' || raw[0] == '[':
 		p.ignore(what, "it is not a text")
 	case utf8.RuneCountInString(text) > maxText:
@@ -103,7 +106,8 @@ func (p *parser) tags(raw json.RawMessage) map[string]string {
 	tags := map[string]string{}
 	p.object("tags", raw, func(key string, value json.RawMessage) {
 		what := fmt.Sprintf("the tag %.40q", key)
-		switch text := p.text(what, value); {
+		text := p.text(what, value)
+		switch {
 		case text == "":
 		case key == "" || utf8.RuneCountInString(key) > maxText:
 			p.ignore(what, fmt.Sprintf("its name must have 1 to %d characters", maxText))
@@ -123,17 +127,19 @@ func (p *parser) labels(raw json.RawMessage) (labels []parsed.Label) {
 		return nil
 	}
 	for i, item := range items {
-		what, l := fmt.Sprintf("label %d", i+1), parsed.Label{}
+		what := fmt.Sprintf("label %d", i+1)
+		var l parsed.Label
 		fields := map[string]*string{"path": &l.Path, "deployment": &l.Deployment, "scenario": &l.Scenario}
 		p.object(what, item, func(key string, value json.RawMessage) {
-			if field := fmt.Sprintf("%.40q in %s", key, what); fields[key] == nil {
+			field := fmt.Sprintf("%.40q in %s", key, what)
+			if fields[key] == nil {
 				p.ignore(field, "the fields are path, deployment and scenario")
 			} else {
 				*fields[key] = p.text(field, value)
 			}
 		})
 		switch {
-		case item[0] != '{' && string(item) != "null":
+		case item[0] != '{' && string(item) != "null": // p.object has named it
 		case l.Path == "" || l.Owner == facts.Owner{}:
 			p.ignore(what, "it needs a path, and a deployment or a scenario")
 		default:

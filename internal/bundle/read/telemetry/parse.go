@@ -38,14 +38,14 @@ type Samples struct {
 	Faults warning.Faults
 }
 
-type reader struct {
+type parser struct {
 	Samples
 	bySource map[parsed.SampleSource]*parsed.SampleSeries
 	line     int
 }
 
 // format reads the lines that follow the one that it was recognised by.
-type format interface{ read(r *reader, line []byte) }
+type format interface{ read(p *parser, line []byte) }
 
 func recognise(line []byte) format {
 	if isWatchRecord(line) {
@@ -61,7 +61,8 @@ func recognise(line []byte) format {
 func Recognise(head []byte) bool {
 	count := 0
 	for line := range bytes.Lines(head) {
-		if count++; count > headerWithin {
+		count++
+		if count > headerWithin {
 			break
 		}
 		if len(line) < maxLine && recognise(bytes.TrimSpace(line)) != nil {
@@ -72,47 +73,52 @@ func Recognise(head []byte) bool {
 }
 
 // Parse streams a file in UTF-8. With an error it still returns the samples before it.
-func Parse(from io.Reader) (Samples, error) {
-	r := &reader{bySource: map[parsed.SampleSource]*parsed.SampleSeries{}, line: 1}
+func Parse(r io.Reader) (Samples, error) {
+	p := &parser{bySource: map[parsed.SampleSource]*parsed.SampleSeries{}, line: 1}
+	err := p.readLines(bufio.NewReaderSize(r, maxLine))
+	slices.SortFunc(p.Series, func(a, b *parsed.SampleSeries) int {
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU))
+	})
+	return p.Samples, err
+}
+
+func (p *parser) readLines(lines *bufio.Reader) error {
 	var current format
-	lines := bufio.NewReaderSize(from, maxLine)
 	for {
 		raw, err := lines.ReadSlice('\n')
+		// Two runs may have been appended, each with its byte order mark and its own header.
 		line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
-		// A header may come again, and with other columns if two runs were appended.
 		found := recognise(line)
 		if found != nil {
 			current = found
 		}
-		if _, isHeader := found.(*table); !isHeader && current != nil && len(line) > 0 {
-			current.read(r, line)
+		_, isHeader := found.(*table)
+		if !isHeader && current != nil && len(line) > 0 {
+			current.read(p, line)
 		}
-		if err == nil {
-			r.line++
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			slices.SortFunc(r.Series, func(a, b *parsed.SampleSeries) int {
-				return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU))
-			})
-			if errors.Is(err, io.EOF) {
-				err = nil
-			}
-			return r.Samples, err
+		switch {
+		case err == nil:
+			p.line++
+		case errors.Is(err, io.EOF):
+			return nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return err
 		}
 	}
 }
 
 // series returns a source's series, or nil if there are too many.
-func (r *reader) series(source parsed.SampleSource) *parsed.SampleSeries {
-	if r.bySource[source] == nil {
-		if len(r.Series) == maxSources {
-			r.Faults.Add(r.line, faultSources)
+func (p *parser) series(source parsed.SampleSource) *parsed.SampleSeries {
+	if p.bySource[source] == nil {
+		if len(p.Series) == maxSources {
+			p.Faults.Add(p.line, faultSources)
 			return nil
 		}
-		r.bySource[source] = &parsed.SampleSeries{SampleSource: source}
-		r.Series = append(r.Series, r.bySource[source])
+		p.bySource[source] = &parsed.SampleSeries{SampleSource: source}
+		p.Series = append(p.Series, p.bySource[source])
 	}
-	return r.bySource[source]
+	return p.bySource[source]
 }
 
-// plausible keeps sums finite.
-func plausible(value float64) bool { return value >= 0 && value < 1e9 }
+// isPlausible refuses values that no GPU reports, which could make a sum infinite.
+func isPlausible(value float64) bool { return value >= 0 && value < 1e9 }

@@ -20,11 +20,12 @@ type table struct {
 	width   int
 	measure [facts.Measures]int // -1 where there is no such column
 	index   int
-	id      int   // a UUID or a bus address, where there is no index
-	time    []int // date and time, in one column or two
-	ids     map[string]int
+	id      int            // a UUID or a bus address, where there is no index
+	time    []int          // date and time, in one column or two
+	ids     map[string]int // numbers the ids in order of appearance
 }
 
+// newTable finds each measure under the first of its names that the header has. It returns nil for no header of nvidia-smi's.
 func newTable(names []string, split func([]byte) []string, measures [facts.Measures][]string) *table {
 	find := func(wanted ...string) int {
 		for _, name := range wanted {
@@ -34,7 +35,13 @@ func newTable(names []string, split func([]byte) []string, measures [facts.Measu
 		}
 		return -1
 	}
-	t := &table{split: split, width: len(names), index: find("index", "gpu"), id: find("uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id", "serial"), ids: map[string]int{}}
+	t := &table{
+		split: split,
+		width: len(names),
+		index: find("index", "gpu"),
+		id:    find("uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id", "serial"),
+		ids:   map[string]int{},
+	}
 	for m, wanted := range measures {
 		t.measure[m] = find(wanted...)
 	}
@@ -58,15 +65,18 @@ func csvHeader(line []byte) *table {
 			return strings.Split(string(line), string(separator))
 		}
 		cells := csv.NewReader(bytes.NewReader(line))
-		cells.Comma, cells.LazyQuotes, cells.TrimLeadingSpace = separator, true, separator != '\t'
+		cells.Comma = separator
+		cells.LazyQuotes = true
+		cells.TrimLeadingSpace = separator != '\t'
 		record, _ := cells.Read() // a bad line has the wrong number of cells
 		return record
 	}
 	names := split(line)
 	for i, cell := range names {
 		name, _, _ := strings.Cut(cell, "[")
+		names[i] = strings.ToLower(strings.TrimSpace(name))
 		// A script's command line has the same words, but no header has spaces or options in a name.
-		if names[i] = strings.ToLower(strings.TrimSpace(name)); strings.ContainsAny(names[i], "=\\$") || strings.Contains(names[i], "--") {
+		if strings.ContainsAny(names[i], "=\\$") || strings.Contains(names[i], "--") {
 			return nil
 		}
 	}
@@ -93,17 +103,14 @@ func dmonHeader(line []byte) *table {
 	return newTable(names, split, [facts.Measures][]string{facts.Utilization: {"sm"}, facts.Power: {"pwr"}, facts.Clock: {"pclk"}})
 }
 
-func (t *table) read(r *reader, line []byte) {
+func (t *table) read(p *parser, line []byte) {
 	if line[0] == '#' || len(bytes.Trim(line, ",; \t\"")) == 0 {
 		return // dmon's line of units, or a spreadsheet's empty row
 	}
 	cells := t.split(line)
-	gpu, ok := facts.UnknownGPU, len(cells) == t.width
-	if ok {
-		gpu, ok = t.gpuOf(cells)
-	}
+	gpu, ok := t.gpuOf(cells)
 	if !ok {
-		r.Faults.Add(r.line, faultRow)
+		p.Faults.Add(p.line, faultRow)
 		return
 	}
 	sample := emptySample()
@@ -111,8 +118,9 @@ func (t *table) read(r *reader, line []byte) {
 		if at < 0 {
 			continue
 		}
-		if sample.Values[m], ok = reading(cells[at]); !ok {
-			r.Faults.Add(r.line, faultValue)
+		sample.Values[m], ok = parseCell(cells[at])
+		if !ok {
+			p.Faults.Add(p.line, faultValue)
 		}
 	}
 	var stamp []byte
@@ -120,15 +128,19 @@ func (t *table) read(r *reader, line []byte) {
 		stamp = append(append(stamp, cells[at]...), ' ')
 	}
 	sample.Stamp = logtime.Find(stamp)
-	if series := r.series(parsed.SampleSource{GPU: gpu}); series != nil {
+	series := p.series(parsed.SampleSource{GPU: gpu})
+	if series != nil {
 		series.Samples = append(series.Samples, sample)
 	}
 }
 
+// gpuOf fails if the cells are no row of this table.
 func (t *table) gpuOf(cells []string) (gpu int, ok bool) {
 	switch {
+	case len(cells) != t.width:
+		return 0, false
 	case t.index >= 0:
-		index, _ := reading(cells[t.index])
+		index, _ := parseCell(cells[t.index])
 		return int(index), index == math.Trunc(index)
 	case t.id >= 0:
 		id := strings.TrimSpace(cells[t.id])
@@ -141,21 +153,22 @@ func (t *table) gpuOf(cells []string) (gpu int, ok bool) {
 	return facts.UnknownGPU, true
 }
 
-// reading decodes a cell such as "33.09 W". One that says that there is no value is NaN, and ok.
-func reading(cell string) (value float64, ok bool) {
+// parseCell decodes a cell such as "33.09 W". One that says that there is no value is NaN, and ok.
+func parseCell(cell string) (value float64, ok bool) {
 	cell = strings.TrimSpace(cell)
 	if cell == "" || cell == "-" || cell[0] == '[' || strings.EqualFold(cell, "N/A") {
 		return math.NaN(), true
 	}
 	digits := strings.TrimRight(cell, "%WMHz \u00a0")
-	// nvidia-smi prints two decimals at most, so three digits after a mark are thousands.
-	if at := strings.IndexAny(digits, ",. \u00a0\u202f"); at > 0 {
-		if last := strings.TrimLeft(digits[at:], ",. \u00a0\u202f"); len(last) == 3 && at == 1 && digits[0] != '0' {
-			digits = digits[:at] + last
+	// nvidia-smi prints two decimals at most, so a spreadsheet's "1.980" or "1 980" is 1980.
+	const marks = ",. \u00a0\u202f"
+	if strings.IndexAny(digits, marks) == 1 && digits[0] != '0' {
+		if rest := strings.TrimLeft(digits[1:], marks); len(rest) == 3 {
+			digits = digits[:1] + rest
 		}
 	}
 	value, err := strconv.ParseFloat(strings.Replace(digits, ",", ".", 1), 64)
-	if err != nil || !plausible(value) {
+	if err != nil || !isPlausible(value) {
 		return math.NaN(), false
 	}
 	return value, true

@@ -23,28 +23,33 @@ type watchRecord struct {
 	}
 }
 
-var watchMeasures = map[string]facts.Measure{"gpu.utilization_pct": facts.Utilization, "gpu.power_w": facts.Power, "gpu.sm_clock_mhz": facts.Clock, "host.cpu_pct": facts.CPU}
+var watchMeasures = map[string]facts.Measure{
+	"gpu.utilization_pct": facts.Utilization,
+	"gpu.power_w":         facts.Power,
+	"gpu.sm_clock_mhz":    facts.Clock,
+	"host.cpu_pct":        facts.CPU,
+}
 
 func isWatchRecord(line []byte) bool {
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
 	return len(line) > 0 && line[0] == '{' && has(`"metric"`) && has(`"start_ns"`) && (has(`"gpu.`) || has(`"host.`))
 }
 
-// sameSample is how close in time the values of one sample are.
+// sameSample is how close in time, in seconds, the values of one sample are.
 const sameSample = 0.05
 
-func (watchFormat) read(r *reader, line []byte) {
+func (watchFormat) read(p *parser, line []byte) {
 	var record watchRecord
 	if json.Unmarshal(line, &record) != nil {
-		r.Faults.Add(r.line, "skipped: the line is not a record")
+		p.Faults.Add(p.line, "skipped: the line is not a record")
 		return
 	}
 	measure, wanted := watchMeasures[record.Name]
 	if !wanted {
 		return
 	}
-	if !plausible(record.Value) {
-		r.Faults.Add(r.line, faultValue)
+	if !isPlausible(record.Value) {
+		p.Faults.Add(p.line, faultValue)
 		return
 	}
 	source := parsed.SampleSource{Host: record.Attrs.Host, GPU: facts.UnknownGPU}
@@ -53,14 +58,24 @@ func (watchFormat) read(r *reader, line []byte) {
 	} else if gpu := record.Attrs.GPU; gpu != nil && *gpu >= 0 {
 		source.GPU = *gpu
 	}
-	series := r.series(source)
+	series := p.series(source)
 	if series == nil {
 		return
 	}
-	at, last := float64(record.Start)/1e9, len(series.Samples)-1
-	if last < 0 || math.Abs(at-series.Samples[last].Stamp.Seconds) > sameSample || !math.IsNaN(series.Samples[last].Values[measure]) {
-		series.Samples, last = append(series.Samples, emptySample()), last+1
-		series.Samples[last].Stamp = logtime.Stamp{Seconds: at, Resolution: 1e-3, HasYear: true, IsEpoch: true}
+	sample := sampleFor(series, measure, float64(record.Start)/1e9)
+	sample.Values[measure] = record.Value
+}
+
+// sampleFor returns the series' last sample, or adds one if that is of another time or has the measure already.
+func sampleFor(series *parsed.SampleSeries, measure facts.Measure, seconds float64) *parsed.Sample {
+	if len(series.Samples) > 0 {
+		last := &series.Samples[len(series.Samples)-1]
+		if math.Abs(seconds-last.Stamp.Seconds) <= sameSample && math.IsNaN(last.Values[measure]) {
+			return last
+		}
 	}
-	series.Samples[last].Values[measure] = record.Value
+	sample := emptySample()
+	sample.Stamp = logtime.Stamp{Seconds: seconds, Resolution: 1e-3, HasYear: true, IsEpoch: true}
+	series.Samples = append(series.Samples, sample)
+	return &series.Samples[len(series.Samples)-1]
 }

@@ -14,17 +14,17 @@ import (
 type chunk struct {
 	data []byte
 	done chan any // a panic, or nil
-	found
+	findings
 }
 
-// found is what parsing gives. Its slices point into the chunk's data.
-type found struct {
+// findings are what parsing gives. Their slices point into the chunk's data.
+type findings struct {
 	Damage
-	activities         []gpu.Activity
-	host               []hostEvent
-	dropped            int
-	distributed, units []byte // the raw distributedInfo and deviceProperties
-	closed             bool   // the list of events ends here
+	activities                        []gpu.Activity
+	host                              []hostEvent
+	dropped                           int
+	distributedInfo, deviceProperties []byte // raw
+	endsEvents                        bool   // the list of events ends here
 }
 
 type hostEvent struct {
@@ -33,8 +33,10 @@ type hostEvent struct {
 	name   []byte
 }
 
-func (c *chunk) start(length int, first, last bool) {
-	c.found, c.done = found{activities: c.activities[:0], host: c.host[:0]}, make(chan any, 1)
+// startParsing parses the first length bytes in the background. first and last say where in the file they are.
+func (c *chunk) startParsing(length int, first, last bool) {
+	c.findings = findings{activities: c.activities[:0], host: c.host[:0]}
+	c.done = make(chan any, 1)
 	go func() {
 		defer func() { c.done <- recover() }()
 		c.parse(c.data[:length], first, last)
@@ -44,42 +46,47 @@ func (c *chunk) start(length int, first, last bool) {
 func (c *chunk) parse(b []byte, first, last bool) {
 	at := jsonscan.Space(b, 0)
 	if first && at < len(b) && b[at] == '{' && !startsEvent(b, at) {
-		at++
+		at++ // into the object of the top level
 	}
 	var e event
 	layout := jsonscan.Layout{Field: e.field}
 	for {
-		if at = jsonscan.Space(b, at); at == len(b) {
+		at = jsonscan.Space(b, at)
+		if at == len(b) {
 			return
 		}
 		end := at + 1
 		switch b[at] {
 		case ',', '[', '}':
 		case ']':
-			c.closed = true
+			c.endsEvents = true
 		case '{':
 			e = event{}
-			c.closed = false
-			if end = layout.Object(b, at); end >= 0 {
+			c.endsEvents = false
+			end = layout.Object(b, at)
+			if end >= 0 {
 				c.add(&e)
 			}
 		case '"':
 			e = event{}
 			end = c.topLevel(b, at)
 		default:
-			e, end = event{}, jsonscan.Bad
+			e = event{}
+			end = jsonscan.Bad
 		}
 		if end < 0 {
-			cutOff := end == jsonscan.Short && last
-			if end = resume(b, at+1); end < len(b) || !cutOff {
-				c.skip(&e)
+			// An event that the file ends in is reported as the cut, and not as damage too.
+			ranOut := end == jsonscan.Short && last
+			end = resume(b, at+1)
+			if end < len(b) || !ranOut {
+				c.countSkipped(&e)
 			}
 		}
 		at = end
 	}
 }
 
-func (c *chunk) skip(e *event) {
+func (c *chunk) countSkipped(e *event) {
 	c.Skipped++
 	if role := roleOf(e.category); role == kernel || role == memory {
 		c.SkippedGPU++
@@ -99,16 +106,17 @@ func (c *chunk) topLevel(b []byte, at int) int {
 	if b[colon] != ':' {
 		return jsonscan.Bad
 	}
-	key, start := string(b[at+1:keyEnd-1]), jsonscan.Space(b, colon+1)
+	key := string(b[at+1 : keyEnd-1])
+	start := jsonscan.Space(b, colon+1)
 	if key == "traceEvents" {
 		return start
 	}
 	end := jsonscan.Value(b, start)
 	if end >= 0 && key == "distributedInfo" {
-		c.distributed = b[start:end]
+		c.distributedInfo = b[start:end]
 	}
 	if end >= 0 && key == "deviceProperties" {
-		c.units = b[start:end]
+		c.deviceProperties = b[start:end]
 	}
 	return end
 }
@@ -137,6 +145,7 @@ func resume(b []byte, at int) int {
 	return at
 }
 
+// record hands what was found to the recording.
 func (c *chunk) record(into *gpu.Recording) {
 	for _, a := range c.activities {
 		into.Add(a, jsonscan.Text)
@@ -148,16 +157,16 @@ func (c *chunk) record(into *gpu.Recording) {
 
 	// These only label what was found, so one that has another shape is passed over.
 	var distributed struct{ Rank *int }
-	if json.Unmarshal(c.distributed, &distributed) == nil && distributed.Rank != nil && *distributed.Rank >= 0 {
+	if json.Unmarshal(c.distributedInfo, &distributed) == nil && distributed.Rank != nil && *distributed.Rank >= 0 {
 		into.Rank = distributed.Rank
 	}
-	var units []struct {
+	var devices []struct {
 		ID   int
 		Name string
 	}
-	if json.Unmarshal(c.units, &units) == nil {
-		for _, unit := range units {
-			into.DeviceNames[unit.ID] = unit.Name
+	if json.Unmarshal(c.deviceProperties, &devices) == nil {
+		for _, device := range devices {
+			into.DeviceNames[device.ID] = device.Name
 		}
 	}
 }

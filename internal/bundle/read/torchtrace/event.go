@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"hash/crc32"
 	"math"
-	"math/big"
-	"strconv"
 
 	"stallwatch/internal/gpu"
 	"stallwatch/internal/jsonscan"
@@ -49,14 +47,16 @@ const (
 
 // roleOf knows the categories of 2020 and of today, in any case.
 func roleOf(category []byte) role {
+	// This runs for every event, so it lowers the case without allocating. The longest category sets the size.
 	var lower [len(`"python_function"`)]byte
 	if len(category) > len(lower) {
 		return unused
 	}
 	for i, c := range category {
-		if lower[i] = c; 'A' <= c && c <= 'Z' {
-			lower[i] += 'a' - 'A'
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
 		}
+		lower[i] = c
 	}
 	switch string(lower[:len(category)]) {
 	case `"kernel"`:
@@ -82,7 +82,7 @@ func (c *chunk) add(e *event) {
 	span := gpu.Span{Start: start, End: start + length}
 	if role == host {
 		if startOK && lengthOK {
-			c.host = append(c.host, hostEvent{span, track(e.tid), e.name})
+			c.host = append(c.host, hostEvent{span, wholeNumber(e.tid), e.name})
 		}
 		return
 	}
@@ -107,13 +107,15 @@ func (c *chunk) add(e *event) {
 		})
 	}
 	id, deviceOK := jsonscan.Float(device)
-	if !startOK || !lengthOK || !deviceOK || !(math.Abs(id) < math.MaxInt32) {
+	deviceOK = deviceOK && math.Abs(id) < math.MaxInt32
+	if !startOK || !lengthOK || !deviceOK {
 		c.dropped++
 		return
 	}
-	a.Device, a.Stream = int(id), int(int32(track(stream)))
+	a.Device = int(id)
+	a.Stream = int(int32(wholeNumber(stream)))
 	if elements != nil {
-		a.Bytes = track(elements) * elementBytes[string(jsonscan.Bare(dtype))]
+		a.Bytes = wholeNumber(elements) * elementBytes[string(jsonscan.Bare(dtype))]
 	}
 	c.activities = append(c.activities, a)
 }
@@ -123,8 +125,8 @@ var elementBytes = map[string]int64{
 	"Byte": 1, "Char": 1, "Bool": 1, "Float8_e4m3fn": 1, "Float8_e5m2": 1,
 }
 
-// track numbers a thread or a stream: 7, "7" or "stream 7". Any other name gets a number of its own.
-func track(raw []byte) int64 {
+// wholeNumber decodes a count, or the number of a thread or a stream: 7, "7" or "stream 7". Any other name gets a number of its own.
+func wholeNumber(raw []byte) int64 {
 	text := bytes.TrimPrefix(jsonscan.Bare(raw), []byte("stream "))
 	var n int64
 	for _, c := range text {
@@ -134,45 +136,4 @@ func track(raw []byte) int64 {
 		n = 10*n + int64(c-'0')
 	}
 	return n
-}
-
-// maxMicroseconds keeps a start and a duration from overflowing together.
-const maxMicroseconds = 4.6e15
-
-// nanoseconds converts microseconds digit by digit: epoch times have more digits than a float64.
-func nanoseconds(raw []byte) (ns int64, ok bool) {
-	text := jsonscan.Bare(raw)
-	const maxWhole = 18 // digits, which cannot overflow
-	whole, end := jsonscan.Digits(text, 0, 0)
-	point, all := end, whole
-	if end < len(text) && text[end] == '.' {
-		point++
-		all, end = jsonscan.Digits(text, point, whole)
-	}
-	if end < len(text) || point > maxWhole || end-point > 3 {
-		return roundedNanoseconds(string(text))
-	}
-	return int64(all) * [...]int64{1000, 100, 10, 1}[end-point], len(text) > 0 && whole < maxMicroseconds
-}
-
-// roundedNanoseconds takes signs, exponents and further decimals, and rounds half to even.
-func roundedNanoseconds(text string) (int64, bool) {
-	rough, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(math.Abs(rough) < maxMicroseconds) || len(text) > 64 {
-		return 0, false
-	}
-	if math.Abs(rough) < 1e-4 {
-		return 0, true
-	}
-	exact, ok := new(big.Rat).SetString(text)
-	if !ok {
-		return 0, false
-	}
-	exact.Mul(exact, big.NewRat(1000, 1))
-	whole, rest := new(big.Int).DivMod(exact.Num(), exact.Denom(), new(big.Int))
-	ns := whole.Int64()
-	if half := rest.Lsh(rest, 1).Cmp(exact.Denom()); half > 0 || (half == 0 && ns%2 != 0) {
-		ns++
-	}
-	return ns, true
 }

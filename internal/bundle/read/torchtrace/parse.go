@@ -2,6 +2,7 @@ package torchtrace
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,52 +29,59 @@ type Damage struct {
 
 // Parse streams a trace into a recording. With an error, the events before it are there.
 func Parse(r io.Reader, into *gpu.Recording) (Damage, error) {
-	var (
-		queue, spare []*chunk
-		damage       Damage
-		closed       bool
-		failure      error
-	)
-	// Chunks are parsed in parallel but recorded in order, so the result does not depend on timing.
-	finish := func() {
-		c := queue[0]
-		if cause := <-c.done; cause != nil {
-			failure = fmt.Errorf("reading events: %v", cause)
-		}
-		c.record(into)
-		damage.Skipped, damage.SkippedGPU, closed = damage.Skipped+c.Skipped, damage.SkippedGPU+c.SkippedGPU, c.closed
-		queue, spare = queue[1:], append(spare, c)
-	}
-
+	p := &pipeline{into: into}
 	var carried []byte
-	for first, ended := true, false; !ended; first = false {
-		if len(queue) == inFlight {
-			finish()
-		}
-		c := &chunk{}
-		if len(spare) > 0 {
-			c, spare = spare[0], spare[1:]
-		}
-		cut, err := c.fill(r, carried)
-		if ended = err != nil; ended && !errors.Is(err, io.EOF) {
-			failure = err
-		}
-		carried, queue = append(carried[:0], c.data[cut:]...), append(queue, c)
-		c.start(cut, first, ended)
+	var readErr error
+	for isFirst := true; readErr == nil; isFirst = false {
+		c := p.freeChunk()
+		var cut int
+		cut, readErr = c.fill(r, carried)
+		carried = append(carried[:0], c.data[cut:]...)
+		c.startParsing(cut, isFirst, readErr != nil)
+		p.parsing = append(p.parsing, c)
 	}
-	for len(queue) > 0 {
-		finish()
+	for len(p.parsing) > 0 {
+		p.recordOldest()
 	}
-	damage.CutShort = !closed
-	return damage, failure
+	if errors.Is(readErr, io.EOF) {
+		readErr = nil
+	}
+	return p.damage, cmp.Or(p.panicked, readErr)
+}
+
+// pipeline parses chunks in parallel but records them in order, so that the result does not depend on timing.
+type pipeline struct {
+	into     *gpu.Recording
+	parsing  []*chunk // oldest first
+	damage   Damage
+	panicked error
+}
+
+// freeChunk returns a new chunk, or, once enough are in flight, waits for the oldest and reuses it.
+func (p *pipeline) freeChunk() *chunk {
+	if len(p.parsing) < inFlight {
+		return &chunk{data: make([]byte, 0, chunkSize)}
+	}
+	return p.recordOldest()
+}
+
+func (p *pipeline) recordOldest() *chunk {
+	c := p.parsing[0]
+	p.parsing = p.parsing[1:]
+	cause := <-c.done
+	if cause != nil {
+		p.panicked = fmt.Errorf("reading events: %v", cause)
+	}
+	c.record(p.into)
+	p.damage.Skipped += c.Skipped
+	p.damage.SkippedGPU += c.SkippedGPU
+	p.damage.CutShort = !c.endsEvents
+	return c
 }
 
 // fill starts the chunk with the bytes carried over from the one before, and reads on.
 // It returns where to cut the chunk: before its last event, which may be incomplete, or at the stream's end.
 func (c *chunk) fill(r io.Reader, carried []byte) (cut int, err error) {
-	if c.data == nil {
-		c.data = make([]byte, 0, chunkSize)
-	}
 	c.data = append(c.data[:0], carried...)
 	for {
 		c.data, err = buffer.Fill(c.data, r)
@@ -98,6 +106,7 @@ func startsEvent(b []byte, at int) (found bool) {
 	return found
 }
 
+// lastEvent returns the offset of the last event in b, which is positive unless there is none after its start.
 func lastEvent(b []byte) int {
 	at := bytes.LastIndexByte(b, '{')
 	for at > 0 && !startsEvent(b, at) {
