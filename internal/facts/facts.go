@@ -2,9 +2,7 @@
 // which alone a report is computed. It has types only; package bundle fills them in.
 package facts
 
-import (
-	"stallwatch/internal/facts/warning"
-)
+import "stallwatch/internal/facts/warning"
 
 // Version is the format of stored facts. Raise it when older ones would be misread.
 const Version = 1
@@ -22,7 +20,7 @@ type Facts struct {
 	Loads        []Load            `json:"loads"`
 	Manifests    []Manifest        `json:"manifests"`
 	Calibrations []Calibration     `json:"calibrations"`
-	Files        []File            `json:"files"` // by path; see maxFiles
+	Files        []File            `json:"files"` // by path; a large bundle lists only some
 	FileCount    int               `json:"file_count"`
 	Warnings     []warning.Warning `json:"warnings"`
 	// Settings are those of the bundle's stallwatch.json. Their baseline is a deployment's full name.

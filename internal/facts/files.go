@@ -24,7 +24,7 @@ const (
 	KindNsysReport Kind = "nsys_report"
 	KindNsysExport Kind = "nsys_export"
 	KindTelemetry  Kind = "telemetry"
-	// KindParquet may turn out to be a KindManifest.
+	// KindParquet is a Parquet file that gave no durations. One that did is a KindManifest.
 	KindParquet     Kind = "parquet"
 	KindManifest    Kind = "manifest"
 	KindCalibration Kind = "calibration"

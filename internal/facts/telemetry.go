@@ -6,7 +6,7 @@ const TelemetryName = "telemetry"
 // Measure is something that is sampled.
 type Measure int
 
-// The measures. CPU is the host's.
+// The measures, and how many there are. CPU is the host's.
 const (
 	Utilization Measure = iota // percent
 	Power                      // watts
@@ -28,7 +28,7 @@ type Mean struct {
 	Sum float64 `json:"sum"`
 }
 
-// Value is the mean, or nil of no values.
+// Value is the mean, or nil if there are no values.
 func (m Mean) Value() *float64 {
 	if m.N == 0 {
 		return nil

@@ -16,11 +16,12 @@ type Bins struct {
 	Shares [kinds][]int16 `json:"shares"`
 }
 
+// newBins takes, for each kind, the time in which it or an earlier kind was running.
 func newBins(whole Span, upTo [kinds]stats.Cover[int64]) *Bins {
 	span := whole.End - whole.Start
 	b := &Bins{Width: max(1, (span+maxBins-1)/maxBins)}
 	count := (span + b.Width - 1) / b.Width
-	before := make([]int16, count)
+	earlierKinds := make([]int16, count)
 	for kind, cover := range upTo {
 		covered := make([]int64, count)
 		for _, s := range cover {
@@ -31,8 +32,10 @@ func newBins(whole Span, upTo [kinds]stats.Cover[int64]) *Bins {
 		}
 		b.Shares[kind] = make([]int16, count)
 		for bin, time := range covered {
-			share := int16(math.Round(1000 * float64(time) / float64(min(b.Width, span-int64(bin)*b.Width))))
-			b.Shares[kind][bin], before[bin] = share-before[bin], share
+			width := min(b.Width, span-int64(bin)*b.Width) // the last may be narrower
+			share := int16(math.Round(1000 * float64(time) / float64(width)))
+			b.Shares[kind][bin] = share - earlierKinds[bin]
+			earlierKinds[bin] = share
 		}
 	}
 	return b

@@ -36,7 +36,11 @@ func Classify(name string) Kind {
 		}
 	}
 	// torch.compile names its kernels after nearby operations, collectives included.
-	if bare := withoutBrackets(name); !strings.HasPrefix(name, "triton_") && (libraryWord.MatchString(bare) || collectiveWord.MatchString(bare)) {
+	if strings.HasPrefix(name, "triton_") {
+		return Compute
+	}
+	bare := withoutBrackets(name)
+	if libraryWord.MatchString(bare) || collectiveWord.MatchString(bare) {
 		return Communication
 	}
 	return Compute
@@ -46,11 +50,13 @@ func Classify(name string) Kind {
 func withoutBrackets(name string) string {
 	for _, pair := range []string{"()", "<>"} {
 		var kept []byte
-		var opened []int
+		var opened []int // the offsets in kept of the brackets that are still open
 		for _, c := range []byte(name) {
 			switch {
 			case c == pair[1] && len(opened) > 0:
-				kept, opened = kept[:opened[len(opened)-1]], opened[:len(opened)-1]
+				innermost := len(opened) - 1
+				kept = kept[:opened[innermost]]
+				opened = opened[:innermost]
 				continue
 			case c == pair[0]:
 				opened = append(opened, len(kept))
@@ -64,8 +70,10 @@ func withoutBrackets(name string) string {
 
 // ShortName is a kernel's name without its types. PyTorch and Nsight Systems agree on it.
 func ShortName(name string) string {
-	short := strings.ReplaceAll(strings.TrimPrefix(withoutBrackets(name), "void "), "::::", "::")
-	if short = strings.Trim(short, ": "); short == "" {
+	short := strings.TrimPrefix(withoutBrackets(name), "void ")
+	short = strings.ReplaceAll(short, "::::", "::") // what "::(anonymous namespace)::" leaves
+	short = strings.Trim(short, ": ")
+	if short == "" {
 		return name
 	}
 	return short

@@ -24,7 +24,8 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 		}
 	}
 
-	out, quoted := bufio.NewWriter(w), map[string][]byte{}
+	out := bufio.NewWriter(w)
+	quoted := map[string][]byte{}
 	quote := func(name string) []byte {
 		if quoted[name] == nil {
 			quoted[name], _ = json.Marshal(name) // a string always encodes

@@ -8,11 +8,8 @@ import (
 	"stallwatch/internal/stats"
 )
 
-const (
-	listedGaps = 5
-	// overrunBy allows for kernels that may start before the one ahead of them has quite ended.
-	overrunBy = 5000
-)
+// overrunBy, in nanoseconds, allows for kernels that may start before the one ahead of them has quite ended.
+const overrunBy = 5000
 
 // Times divide a device's span. Compute, ExposedComm, ExposedMemory and Idle add up to it.
 type Times struct {
@@ -22,21 +19,6 @@ type Times struct {
 	ExposedComm   int64 `json:"exposed_comm_ns"`
 	ExposedMemory int64 `json:"exposed_memory_ns"`
 	Idle          int64 `json:"idle_ns"`
-}
-
-// Total is the summed duration of a kernel, a family or a collective.
-type Total struct {
-	Name  string `json:"name"`
-	Count int    `json:"count"`
-	Time  int64  `json:"time_ns"`
-	Bytes int64  `json:"bytes,omitempty"`
-}
-
-// Gap is a stretch in which a device did nothing.
-type Gap struct {
-	Start  int64  `json:"start_ns"` // after the device's first activity
-	Length int64  `json:"length_ns"`
-	HostOp string `json:"host_op"` // what the CPU was doing, if the trace says
 }
 
 // Step is a marked iteration, timed on the host.
@@ -70,7 +52,8 @@ type Profile struct {
 
 // Profile analyses the recording, with a timeline for each device if asked.
 func (r *Recording) Profile(timeline bool) Profile {
-	p := Profile{Steps: slices.SortedStableFunc(slices.Values(r.steps), func(a, b Step) int { return cmp.Compare(a.Start, b.Start) })}
+	byStart := func(a, b Step) int { return cmp.Compare(a.Start, b.Start) }
+	p := Profile{Steps: slices.SortedStableFunc(slices.Values(r.steps), byStart)}
 	for _, id := range slices.Sorted(maps.Keys(r.devices)) {
 		p.Devices = append(p.Devices, r.analyse(id, timeline))
 	}
@@ -97,8 +80,9 @@ func (r *Recording) analyse(id int, timeline bool) Device {
 	busy := upTo[Memory]
 	whole := Span{Start: busy[0].Start, End: busy[len(busy)-1].End}
 
-	d := Device{ID: id, Name: r.DeviceNames[id], Gaps: r.gaps(busy, r.devices[id].processes), Overruns: r.overruns(activities)}
-	d.Span, d.Compute = whole.End-whole.Start, upTo[Compute].Length()
+	d := Device{ID: id, Name: r.DeviceNames[id], Gaps: r.largestGaps(busy, r.devices[id].processes), Overruns: r.countOverruns(activities)}
+	d.Span = whole.End - whole.Start
+	d.Compute = upTo[Compute].Length()
 	d.Comm = cover(func(k Kind) bool { return k == Communication }).Length()
 	d.ExposedComm = upTo[Communication].Length() - d.Compute
 	d.ExposedMemory = busy.Length() - upTo[Communication].Length()
@@ -125,85 +109,36 @@ func (r *Recording) addTotals(d *Device) {
 		d.KernelCount += total.Count
 		kernels.Add(o.name, total)
 		families.Add(Family(o.name, o.kind), total)
-		if total.Bytes = r.devices[d.ID].bytes[int32(i)]; o.kind == Communication {
+		if o.kind == Communication {
+			total.Bytes = r.devices[d.ID].bytes[int32(i)]
 			collectives.Add(o.collective, total)
 		}
 	}
-	d.Kernels, d.Families, d.Collectives = kernels.Sorted(), families.Sorted(), collectives.Sorted()
+	d.Kernels = kernels.Sorted()
+	d.Families = families.Sorted()
+	d.Collectives = collectives.Sorted()
 }
 
-// Totals adds totals up by name.
-type Totals map[string]Total
-
-// Add counts a total under a name.
-func (t Totals) Add(name string, more Total) {
-	sum := t[name]
-	t[name] = Total{name, sum.Count + more.Count, sum.Time + more.Time, sum.Bytes + more.Bytes}
-}
-
-// AddAll counts each total under its own name.
-func (t Totals) AddAll(totals []Total) {
-	for _, total := range totals {
-		t.Add(total.Name, total)
-	}
-}
-
-// Sorted returns the totals, largest first, and by name where they are equal.
-func (t Totals) Sorted() []Total {
-	return slices.SortedFunc(maps.Values(t), func(a, b Total) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
-}
-
-func (r *Recording) gaps(busy stats.Cover[int64], processes map[int64]bool) []Gap {
-	var largest []Gap
-	for i := 1; i < len(busy); i++ {
-		gap := Gap{Start: busy[i-1].End, Length: busy[i].Start - busy[i-1].End}
-		at := len(largest)
-		for at > 0 && largest[at-1].Length < gap.Length {
-			at--
-		}
-		if at < listedGaps {
-			largest = slices.Insert(largest, at, gap)[:min(len(largest)+1, listedGaps)]
-		}
-	}
-	for i, gap := range largest {
-		largest[i] = Gap{gap.Start - busy[0].Start, gap.Length, r.hostOpDuring(Span{Start: gap.Start, End: gap.Start + gap.Length}, processes)}
-	}
-	return largest
-}
-
-// hostOpDuring names the innermost operation that ran for most of a gap, else the one that ran
-// for longest in it, if that is a tenth.
-func (r *Recording) hostOpDuring(gap Span, processes map[int64]bool) (name string) {
-	most := (gap.End-gap.Start)/2 + 1
-	bestOverlap, bestLength := (gap.End-gap.Start)/10, int64(0)
-	for _, o := range r.host {
-		if len(processes) > 0 && o.thread.Process != 0 && !processes[o.thread.Process] {
-			continue
-		}
-		overlap, length := min(most, min(o.End, gap.End)-max(o.Start, gap.Start)), o.End-o.Start
-		if overlap > bestOverlap || (overlap == bestOverlap && length < bestLength) {
-			name, bestOverlap, bestLength = o.name, overlap, length
-		}
-	}
-	return name
-}
-
-func (r *Recording) overruns(activities []activity) (count int) {
-	type open struct {
+// countOverruns counts the kernels that end well after one that began later on their stream. activities are sorted by start.
+func (r *Recording) countOverruns(activities []activity) (count int) {
+	type runningKernel struct {
 		Span
 		counted bool
 	}
-	latest := map[int32]*open{}
+	endsLast := map[int32]*runningKernel{} // by stream
 	for _, a := range activities {
-		ahead := latest[a.stream]
+		if r.ops[a.op].kind == Memory || r.ops[a.op].name == GraphName {
+			continue
+		}
+		ahead := endsLast[a.stream]
 		switch {
-		case r.ops[a.op].kind == Memory || r.ops[a.op].name == GraphName:
 		case ahead == nil:
-			latest[a.stream] = &open{Span: a.Span}
+			endsLast[a.stream] = &runningKernel{Span: a.Span}
 		case a.End > ahead.End:
-			*ahead = open{Span: a.Span}
+			*ahead = runningKernel{Span: a.Span}
 		case !ahead.counted && a.Start > ahead.Start && a.End+overrunBy < ahead.End:
-			count, ahead.counted = count+1, true
+			ahead.counted = true
+			count++
 		}
 	}
 	return count

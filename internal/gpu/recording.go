@@ -72,7 +72,7 @@ type Recording struct {
 	devices   map[int]*device
 	ops       []op
 	opIndex   map[string]int32
-	key       []byte
+	key       []byte // reused for each look-up in opIndex
 	host      []hostOp
 	hostNames map[string]string
 	hostFloor int64 // shorter operations are no longer kept
@@ -84,34 +84,17 @@ func NewRecording() *Recording {
 	return &Recording{DeviceNames: map[int]string{}, devices: map[int]*device{}, opIndex: map[string]int32{}, hostNames: map[string]string{}}
 }
 
-func possible(s Span) bool {
+func isPossible(s Span) bool {
 	return s.End >= s.Start && s != Span{} && s.Start > -maxTime && s.End < maxTime
 }
 
 // Add records a device activity. decode turns a name as it stands in the file into text.
 func (r *Recording) Add(a Activity, decode func([]byte) string) {
-	if !possible(a.Span) {
+	if !isPossible(a.Span) {
 		r.Dropped++
 		return
 	}
-	r.key = append(append(append(r.key[:0], a.Name...), 0), a.Collective...)
-	if a.IsCopy {
-		r.key = append(r.key, 0)
-	}
-	index, known := r.opIndex[string(r.key)]
-	if !known {
-		o := op{name: decode(a.Name), kind: Memory}
-		if !a.IsCopy {
-			o.kind = Classify(o.name)
-		}
-		if o.kind == Communication {
-			if o.collective = firstMatch(collectives, decode(a.Collective)); o.collective == "other" {
-				o.collective = firstMatch(collectives, ShortName(o.name))
-			}
-		}
-		index, r.ops = int32(len(r.ops)), append(r.ops, o)
-		r.opIndex[string(r.key)] = index
-	}
+	index := r.findOrAddOp(&a, decode)
 	d := r.devices[a.Device]
 	if d == nil {
 		d = &device{bytes: map[int32]int64{}, processes: map[int64]bool{}}
@@ -126,17 +109,44 @@ func (r *Recording) Add(a Activity, decode func([]byte) string) {
 	}
 }
 
+// findOrAddOp looks an activity up by its raw names, so that each is decoded and classified once.
+func (r *Recording) findOrAddOp(a *Activity, decode func([]byte) string) int32 {
+	r.key = append(r.key[:0], a.Name...)
+	r.key = append(r.key, 0)
+	r.key = append(r.key, a.Collective...)
+	if a.IsCopy {
+		r.key = append(r.key, 0)
+	}
+	if index, known := r.opIndex[string(r.key)]; known {
+		return index
+	}
+	o := op{name: decode(a.Name), kind: Memory}
+	if !a.IsCopy {
+		o.kind = Classify(o.name)
+	}
+	if o.kind == Communication {
+		o.collective = firstMatch(collectives, decode(a.Collective))
+		if o.collective == "other" {
+			o.collective = firstMatch(collectives, ShortName(o.name))
+		}
+	}
+	index := int32(len(r.ops))
+	r.ops = append(r.ops, o)
+	r.opIndex[string(r.key)] = index
+	return index
+}
+
 // stepPrefixes mark a step for the PyTorch profiler, vLLM and SGLang.
 var stepPrefixes = [][]byte{[]byte("ProfilerStep#"), []byte("execute_context_"), []byte("step[")}
 
 // AddHost records an operation on the CPU, which may also mark a step.
 func (r *Recording) AddHost(span Span, thread Thread, name []byte, decode func([]byte) string) {
-	if !possible(span) {
+	if !isPossible(span) {
 		return
 	}
 	bare := bytes.TrimPrefix(name, []byte{'"'})
 	if slices.ContainsFunc(stepPrefixes, func(prefix []byte) bool { return bytes.HasPrefix(bare, prefix) }) {
-		r.steps = append(r.steps, Step{decode(name), span.Start, span.End - span.Start})
+		r.steps = append(r.steps, Step{Name: decode(name), Start: span.Start, Length: span.End - span.Start})
 	}
 	if span.End-span.Start < r.hostFloor {
 		return
@@ -145,14 +155,19 @@ func (r *Recording) AddHost(span Span, thread Thread, name []byte, decode func([
 	if !known {
 		// PyTorch's NVTX ranges carry counters, which would make every name different.
 		text, _, _ = strings.Cut(decode(name), ", seq = ")
-		if text, _, _ = strings.Cut(text, ", op_id = "); len(r.hostNames) < maxHostOps {
+		text, _, _ = strings.Cut(text, ", op_id = ")
+		if len(r.hostNames) < maxHostOps {
 			r.hostNames[string(name)] = text
 		}
 	}
 	r.host = append(r.host, hostOp{span, thread, text})
-	if len(r.host) < maxHostOps || r.KeepHost {
-		return
+	if len(r.host) >= maxHostOps && !r.KeepHost {
+		r.dropShortHostOps()
 	}
+}
+
+// dropShortHostOps raises hostFloor until a quarter of the room is free.
+func (r *Recording) dropShortHostOps() {
 	for len(r.host) > maxHostOps*3/4 && r.hostFloor < maxTime {
 		r.hostFloor = max(1000, 2*r.hostFloor)
 		r.host = slices.DeleteFunc(r.host, func(o hostOp) bool { return o.End-o.Start < r.hostFloor })

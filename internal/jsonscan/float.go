@@ -27,7 +27,8 @@ func Float(raw []byte) (float64, bool) {
 			return float64(whole), true
 		}
 		if 0 < point && point < len(raw) && raw[point] == '.' {
-			if all, end := Digits(raw, point+1, whole); end == len(raw) {
+			all, end := Digits(raw, point+1, whole)
+			if end == len(raw) {
 				return quotient(all, powersOfTen[end-point-1]), true
 			}
 		}
@@ -39,15 +40,17 @@ func Float(raw []byte) (float64, bool) {
 // Digits appends the run of digits at b[i] to n, eight at a time where it can, and says where the run ends.
 func Digits(b []byte, i int, n uint64) (value uint64, end int) {
 	for ; i+8 <= len(b); i += 8 {
+		// The XOR turns each digit into its value. Any other byte is then over 9, so it is over 15 as it is or with 6 added.
 		word := binary.LittleEndian.Uint64(b[i:]) ^ (ones * '0')
 		if (word|(word+ones*6))&(ones*0xF0) != 0 {
 			break
 		}
+		// Join neighbours: eight numbers of one digit become four of two, two of four, and one of eight.
 		word = (word*10 + word>>8) & 0x00FF00FF00FF00FF
 		word = (word*100 + word>>16) & 0x0000FFFF0000FFFF
 		n = n*1e8 + (word*10_000+word>>32)&0xFFFFFFFF
 	}
-	for ; i < len(b) && b[i]-'0' <= 9; i++ {
+	for ; i < len(b) && b[i]-'0' <= 9; i++ { // a byte below '0' wraps round
 		n = n*10 + uint64(b[i]-'0')
 	}
 	return n, i
@@ -60,8 +63,15 @@ func quotient(n, d uint64) float64 {
 		return float64(int64(n)) / float64(d)
 	}
 	nShift, dShift := bits.LeadingZeros64(n), bits.LeadingZeros64(d)
-	n, d = n<<nShift, d<<dShift
+	n <<= nShift
+	d <<= dShift
 	q, remainder := bits.Div64(n>>2, n<<62, d)
-	const bias = 1023
-	return float64(int64(q|min(remainder, 1))) * math.Float64frombits(uint64(bias+dShift-nShift-62)<<52)
+	q |= min(remainder, 1)
+	return float64(int64(q)) * powerOfTwo(dShift-nShift-62)
+}
+
+// powerOfTwo builds the float from its bits, without the checks of math.Ldexp.
+func powerOfTwo(exponent int) float64 {
+	const bias, fractionBits = 1023, 52
+	return math.Float64frombits(uint64(bias+exponent) << fractionBits)
 }

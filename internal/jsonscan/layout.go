@@ -1,100 +1,129 @@
 package jsonscan
 
-// These bound what a Layout learns.
-const maxLeads, maxChoices = 512, 12
+// These bound what a Layout learns: in all, and at one place in an object.
+const (
+	maxSteps        = 512
+	maxAlternatives = 12
+)
 
 // Layout scans a run of objects as Object does. Where one has the keys and spacing of an
 // earlier one, it is faster, since it then only compares the text between the values.
+//
+// It learns {"a": 1, "b": 2} as three steps, with a value after each but the last:
+//
+//	`{"a": `  `, "b": `  `}`
 type Layout struct {
 	// Field says where a key's raw value goes, or returns nil.
 	Field func(key []byte) *[]byte
 
-	first *lead
-	leads int
+	first *step
+	steps int
 }
 
-// lead is the text from one value to the next, with its key, or to the closing brace.
-type lead struct {
+// step is the text from one value to the next, or to the closing brace.
+type step struct {
 	text   string
-	field  *[]byte
-	closes bool
-	// next has been seen after its value, other in its place, and inner in its value.
-	next, other, inner *lead
+	field  *[]byte // where the value after the text goes, or nil
+	closes bool    // the text ends the object
+
+	next        *step // what followed the value
+	alternative *step // what another object had in place of this text
+	inner       *step // the first step of the value, if that was an object
 }
 
 // Object scans the object whose brace is at b[i]. Members before a fault are still stored.
 func (l *Layout) Object(b []byte, i int) int {
-	if end := l.first.match(b, i, 0); end >= 0 {
+	end := l.first.match(b, i, 0)
+	if end >= 0 {
 		return end
 	}
 	return l.learn(&l.first, b, i, 0)
 }
 
-// match gives Bad for whatever it has not seen.
-func (d *lead) match(b []byte, i, depth int) int {
-	for d != nil {
-		start := i + len(d.text)
+// match follows the steps from s through the object at b[i]. It gives Bad for whatever it has not seen.
+func (s *step) match(b []byte, i, depth int) int {
+	for s != nil {
+		start := i + len(s.text)
 		switch {
-		case start > len(b) || string(b[i:start]) != d.text:
-			d = d.other
+		case start > len(b) || string(b[i:start]) != s.text:
+			s = s.alternative
 			continue
-		case d.closes:
+		case s.closes:
 			return start
 		case start == len(b):
 			return Bad
 		case b[start] == '"':
 			i = String(b, start)
-		case b[start] == '{' && d.inner != nil:
-			i = d.inner.match(b, start, depth+1)
+		case b[start] == '{' && s.inner != nil:
+			i = s.inner.match(b, start, depth+1)
 		default:
 			i = value(b, start, depth)
 		}
 		if i < 0 {
 			break
 		}
-		if d.field != nil {
-			*d.field = b[start:i]
+		if s.field != nil {
+			*s.field = b[start:i]
 		}
-		d = d.next
+		s = s.next
 	}
 	return Bad
 }
 
-// learn scans an object, and notes its leads and those of the objects directly in it.
-func (l *Layout) learn(place **lead, b []byte, i, depth int) int {
+// learn scans an object, and notes its steps and those of the objects directly in it.
+// link is the pointer to its first step, and then to each next one. It is nil once there is no room for more.
+func (l *Layout) learn(link **step, b []byte, i, depth int) int {
+	isOutermost := depth == 0
+	textStart := i
 	end := object(b, i, depth, func(key, value []byte) {
 		var field *[]byte
-		if depth == 0 {
-			if field = l.Field(key); field != nil {
-				*field = value
-			}
+		if isOutermost {
+			field = l.Field(key)
 		}
-		start := cap(b) - cap(value)
-		d := l.note(place, b[i:start])
-		if place, i = nil, start+len(value); d == nil {
+		if field != nil {
+			*field = value
+		}
+		valueStart := cap(b) - cap(value) // since value is a slice of b
+		s := l.findOrAdd(link, b[textStart:valueStart])
+		textStart = valueStart + len(value)
+		if s == nil {
+			link = nil
 			return
 		}
-		if place, d.field = &d.next, field; depth == 0 && value[0] == '{' {
-			l.learn(&d.inner, b, start, 1)
+		link = &s.next
+		s.field = field
+		if isOutermost && value[0] == '{' {
+			l.learn(&s.inner, b, valueStart, 1)
 		}
 	})
-	if end >= 0 {
-		if d := l.note(place, b[i:end]); d != nil {
-			d.closes = true
-		}
+	if end < 0 {
+		return end
+	}
+	last := l.findOrAdd(link, b[textStart:end])
+	if last != nil {
+		last.closes = true
 	}
 	return end
 }
 
-// note finds or adds a lead among those at a place. It returns nil where there is no place or no room.
-func (l *Layout) note(place **lead, text []byte) *lead {
-	for choices := 0; place != nil && choices < maxChoices; choices, place = choices+1, &(*place).other {
-		if *place == nil && l.leads < maxLeads {
-			*place, l.leads = &lead{text: string(text)}, l.leads+1
+// findOrAdd returns the step with this text among the alternatives at link, or nil if it is new and there is no room.
+func (l *Layout) findOrAdd(link **step, text []byte) *step {
+	if link == nil {
+		return nil
+	}
+	for range maxAlternatives {
+		s := *link
+		switch {
+		case s == nil && l.steps == maxSteps:
+			return nil
+		case s == nil:
+			l.steps++
+			*link = &step{text: string(text)}
+			return *link
+		case s.text == string(text):
+			return s
 		}
-		if *place == nil || (*place).text == string(text) {
-			return *place
-		}
+		link = &s.alternative
 	}
 	return nil
 }

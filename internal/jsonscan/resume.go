@@ -9,14 +9,18 @@ func Resume(data []byte, at int) (next int, found bool) {
 	if !found {
 		return len(data), false
 	}
-	next, first = at+len(first)+1, bytes.TrimSpace(first)
+	next = at + len(first) + 1
+	first = bytes.TrimSpace(first)
 	// A pretty-printed row opens with a brace alone, or after its key.
-	if !bytes.HasSuffix(first, []byte("{")) || (len(first) > 1 && first[0] != '"') {
+	isPretty := bytes.HasSuffix(first, []byte("{")) && (len(first) == 1 || first[0] == '"')
+	if !isPretty {
 		return next, true
 	}
 	indent := at - bytes.LastIndexByte(data[:at], '\n') - 1
 	for line := range bytes.Lines(data[next:]) {
-		if text := Space(line, 0); text <= indent && text < len(line) && line[text] == first[0] && bytes.IndexByte(line, '{') >= 0 {
+		start := Space(line, 0)
+		opensRow := start < len(line) && line[start] == first[0] && bytes.IndexByte(line, '{') >= 0
+		if opensRow && start <= indent {
 			return next, true
 		}
 		next += len(line)

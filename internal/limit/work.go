@@ -2,9 +2,6 @@ package limit
 
 import (
 	"context"
-	"os"
-	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
 	"stallwatch/internal/figure"
@@ -12,9 +9,9 @@ import (
 )
 
 const (
-	checkEvery = 10 * time.Millisecond
-	// tidyFor is how long stopped work gets to remove its files.
-	tidyFor = 250 * time.Millisecond
+	memoryCheckInterval = 10 * time.Millisecond
+	// cleanupTime is how long stopped work gets to remove its files.
+	cleanupTime = 250 * time.Millisecond
 )
 
 // Work bounds a process that does one job. A zero is no limit.
@@ -31,23 +28,20 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if w.Nesting > 0 {
-		defer jsonscan.LimitDepth(jsonscan.MaxDepth())
+		oldDepth := jsonscan.MaxDepth()
+		defer jsonscan.LimitDepth(oldDepth)
 		jsonscan.LimitDepth(w.Nesting)
 	}
 	if w.Time > 0 {
 		timer := time.AfterFunc(w.Time, func() { stop(Exceeded("reading it takes longer", w.Time.String(), "--max-time")) })
 		defer timer.Stop()
 	}
-	if before := debug.SetMemoryLimit(-1); w.Memory > 0 {
-		debug.SetMemoryLimit(min(before, w.Memory/4*3)) // so that garbage is collected before it counts
-		defer debug.SetMemoryLimit(before)
-	}
-	if os.Getenv("GOGC") == "" { // what is kept is mostly numbers, so collecting often costs little
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
-	}
+	restoreCollector := tuneCollector(w.Memory)
+	defer restoreCollector()
+
 	done := make(chan error, 1)
 	go func() { done <- job(ctx) }()
-	ticker := time.NewTicker(checkEvery)
+	ticker := time.NewTicker(memoryCheckInterval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -64,14 +58,7 @@ func (w Work) Do(ctx context.Context, job func(context.Context) error) error {
 	}
 	select {
 	case <-done: //nolint:errcheck // the cause of the stop is what counts
-	case <-time.After(tidyFor):
+	case <-time.After(cleanupTime):
 	}
 	return context.Cause(ctx)
-}
-
-// MemoryInUse is what Go holds of the machine's memory, in bytes.
-func MemoryInUse() int64 {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
 }

@@ -15,7 +15,7 @@ func (s *Summary) Partial() Partial {
 	if s == nil {
 		return Partial{}
 	}
-	return Partial{s.N, &s.Mean, &s.Variance, &s.P50, &s.P95, &s.P99}
+	return Partial{N: s.N, Mean: &s.Mean, Variance: &s.Variance, P50: &s.P50, P95: &s.P95, P99: &s.P99}
 }
 
 // Moments are those of the sample, or zero if any is unknown. RatioInterval then gives none.
@@ -23,10 +23,10 @@ func (p Partial) Moments() Moments {
 	if p.N == 0 || p.Mean == nil || p.Variance == nil {
 		return Moments{}
 	}
-	return Moments{p.N, *p.Mean, *p.Variance}
+	return Moments{N: p.N, Mean: *p.Mean, Variance: *p.Variance}
 }
 
-// Pool describes several samples as one. Their percentiles say nothing exact of its own.
+// Pool describes several samples as one. It has no percentiles, since those cannot be computed from theirs.
 func Pool(samples []Partial) Partial {
 	if len(samples) == 1 {
 		return samples[0]
@@ -37,7 +37,8 @@ func Pool(samples []Partial) Partial {
 		if s.N == 0 || s.Mean == nil {
 			return Partial{}
 		}
-		pool.N, sum = pool.N+s.N, sum+float64(s.N)**s.Mean
+		pool.N += s.N
+		sum += float64(s.N) * *s.Mean
 	}
 	pool.Mean = Finite(sum / float64(pool.N))
 	for _, s := range samples {
@@ -45,7 +46,9 @@ func Pool(samples []Partial) Partial {
 			return pool
 		}
 		off := *s.Mean - *pool.Mean
-		squares += float64(s.N-1)**s.Variance + float64(s.N)*off*off
+		within := float64(s.N-1) * *s.Variance
+		between := float64(s.N) * off * off
+		squares += within + between
 	}
 	if pool.N > 1 {
 		pool.Variance = Finite(squares / float64(pool.N-1))

@@ -10,11 +10,11 @@ const sortBelow = 256
 
 // placeRanks puts into values[r], for each of the ascending ranks, what sorting would put there. None may be NaN.
 func placeRanks(values []float64, ranks []int) {
-	place(values, 0, ranks, 2*bits.Len(uint(len(values))))
+	quickselect(values, 0, ranks, 2*bits.Len(uint(len(values))))
 }
 
-// place is a quickselect on the values from offset on. Once its tries are used up, it sorts.
-func place(values []float64, offset int, ranks []int, tries int) {
+// quickselect is placeRanks for values that start at rank offset. After so many tries it sorts, so that no input makes it quadratic.
+func quickselect(values []float64, offset int, ranks []int, tries int) {
 	if len(ranks) == 0 {
 		return
 	}
@@ -23,8 +23,9 @@ func place(values []float64, offset int, ranks []int, tries int) {
 		return
 	}
 	a, b, c := values[len(values)/4], values[len(values)/2], values[len(values)/4*3]
-	pivot := max(min(a, b), min(max(a, b), c))
-	// No branch depends on a value, since half of them would be mispredicted.
+	pivot := max(min(a, b), min(max(a, b), c)) // the median of the three
+	// Move the values below the pivot to the front. Every value is swapped, and step compiles to
+	// no branch, because a branch on the comparison would be mispredicted half of the time.
 	below := 0
 	for i, v := range values {
 		values[i], values[below] = values[below], v
@@ -39,6 +40,6 @@ func place(values []float64, offset int, ranks []int, tries int) {
 		return
 	}
 	split, _ := slices.BinarySearch(ranks, offset+below)
-	place(values[:below], offset, ranks[:split], tries-1)
-	place(values[below:], offset+below, ranks[split:], tries-1)
+	quickselect(values[:below], offset, ranks[:split], tries-1)
+	quickselect(values[below:], offset+below, ranks[split:], tries-1)
 }

@@ -26,7 +26,8 @@ func Union[T Instant](spans []Span[T]) Cover[T] {
 func joinNeighbours[T Instant](spans []Span[T]) []Span[T] {
 	joined := spans[:0]
 	for _, span := range spans {
-		if last := len(joined) - 1; last >= 0 && joined[last].Start <= span.Start && span.Start <= joined[last].End {
+		last := len(joined) - 1
+		if last >= 0 && joined[last].Start <= span.Start && span.Start <= joined[last].End {
 			joined[last].End = max(joined[last].End, span.End)
 		} else {
 			joined = append(joined, span)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Moments describe a sample well enough to compare it with another.
@@ -54,6 +53,7 @@ func Summarise(values []float64) *Summary {
 	if len(values) == 0 {
 		return nil
 	}
+	// Only the values on either side of each percentile need to be in their sorted places.
 	var ranks []int
 	for _, q := range [...]float64{0, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1} {
 		rank := int(q * float64(len(values)-1))
@@ -62,7 +62,10 @@ func Summarise(values []float64) *Summary {
 	slices.Sort(ranks)
 	placeRanks(values, ranks)
 	at := func(q float64) float64 { return quantile(values, q) }
-	return &Summary{MomentsOf(values), at(0), at(0.05), at(0.25), at(0.5), at(0.75), at(0.95), at(0.99), at(1)}
+	return &Summary{
+		Moments: MomentsOf(values),
+		Min:     at(0), P5: at(0.05), P25: at(0.25), P50: at(0.5), P75: at(0.75), P95: at(0.95), P99: at(0.99), Max: at(1),
+	}
 }
 
 // quantile interpolates linearly between the closest ranks of sorted values, as
@@ -75,40 +78,3 @@ func quantile(sorted []float64, q float64) float64 {
 	}
 	return below + share*(sorted[int(rank)+1]-below)
 }
-
-// RatioInterval is the 95% interval of head's mean over base's: a Welch interval
-// on the logarithm, with its degrees of freedom capped by the smaller sample.
-// There is none where a side has under two values or neither has any spread.
-func RatioInterval(base, head Moments) (low, high float64, ok bool) {
-	if min(base.N, head.N) < 2 || base.Mean <= 0 || head.Mean <= 0 {
-		return 0, 0, false
-	}
-	nb, nh := float64(base.N), float64(head.N)
-	u, v := base.Variance/(nb*base.Mean*base.Mean), head.Variance/(nh*head.Mean*head.Mean)
-	df := min((u+v)*(u+v)/(u*u/(nb-1)+v*v/(nh-1)), 2*(min(nb, nh)-1))
-	if math.IsNaN(df) || df <= 0 {
-		return 0, 0, false
-	}
-	reach := distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975) * math.Sqrt(u+v)
-	ratio := head.Mean / base.Mean
-	return ratio * math.Exp(-reach), ratio * math.Exp(reach), Finite(ratio*math.Exp(reach)) != nil
-}
-
-// Finite returns x, or nil if JSON could not hold it.
-func Finite(x float64) *float64 {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return nil
-	}
-	return &x
-}
-
-// Divide returns a / b, or nil if either is unknown or b is 0.
-func Divide(a, b *float64) *float64 {
-	if a == nil || b == nil {
-		return nil
-	}
-	return Finite(*a / *b)
-}
-
-// RelativeError is how far got is from want, as a share of want.
-func RelativeError(got, want float64) float64 { return math.Abs(got/want - 1) }

@@ -5,26 +5,27 @@ package durations
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
-	"sort"
 )
 
 // Longest is where the grid ends, in seconds.
 const Longest = 1e6
 
-// The first cell of the grid's second and third stretch.
-const tenths, tens = 100_000, 199_000
+// The grid has three stretches. The second and third start at 1,000 times the width of their cells.
+const (
+	firstTenthCell     = 100_000 // at 100 s
+	firstTenSecondCell = 199_000 // at 10,000 s
+)
 
-// start is the edge at which a cell begins: the float64 that its decimal form parses to.
-func start(cell int) float64 {
+// cellStart is the edge at which a cell begins: the float64 that its decimal form parses to.
+func cellStart(cell int) float64 {
 	switch {
-	case cell < tenths:
+	case cell < firstTenthCell:
 		return float64(cell) / 1000
-	case cell < tens:
-		return float64(cell-tenths+1000) / 10
+	case cell < firstTenSecondCell:
+		return float64(cell-firstTenthCell+1000) / 10
 	}
-	return float64(cell-tens+1000) * 10
+	return float64(cell-firstTenSecondCell+1000) * 10
 }
 
 // cellOf also returns the cell's start. Multiplying may round across an edge, so the guess is checked.
@@ -33,33 +34,35 @@ func cellOf(seconds float64) (cell int, from float64) {
 	case seconds < 100:
 		cell = int(seconds*1000 + 1e-6)
 	case seconds < 10_000:
-		cell = tenths - 1000 + int(seconds*10+1e-6)
+		cell = firstTenthCell - 1000 + int(seconds*10+1e-6)
 	default:
-		cell = tens - 1000 + int(seconds/10+1e-6)
+		cell = firstTenSecondCell - 1000 + int(seconds/10+1e-6)
 	}
-	if from = start(cell); from > seconds {
-		return cell - 1, start(cell - 1)
+	from = cellStart(cell)
+	if from > seconds {
+		return cell - 1, cellStart(cell - 1)
 	}
 	return cell, from
 }
 
 // OnGrid reports whether counts up to this edge are exact.
 func OnGrid(edge float64) bool {
-	if !(edge >= 0 && edge <= Longest) {
+	if math.IsNaN(edge) || edge < 0 || edge > Longest {
 		return false
 	}
 	_, from := cellOf(edge)
 	return from == edge
 }
 
-// tally is in whole numbers, so that merging in any order gives the same result.
+// tally is one cell's rows. It is in whole numbers, so that merging in any order gives the same result.
 type tally struct {
 	count, atStart int64
 	excess         int64 // nanoseconds beyond the cell's start, summed
 }
 
 func (t *tally) add(beyondStart float64) {
-	t.count, t.excess = t.count+1, t.excess+int64(beyondStart*1e9+0.5)
+	t.count++
+	t.excess += int64(beyondStart*1e9 + 0.5)
 	if beyondStart == 0 {
 		t.atStart++
 	}
@@ -97,11 +100,13 @@ func (c *Counter) Add(seconds float64) {
 
 // AddAll is Add for many rows, with the usual case in one loop that makes no call.
 func (c *Counter) AddAll(all []float64) {
-	c.grow(tenths)
+	c.grow(firstTenthCell)
 	for _, seconds := range all {
 		if seconds >= 0 && seconds < 99 {
 			cell := int(seconds * 1000)
-			if from := start(cell); from <= seconds && seconds-from < 0.000999 {
+			from := cellStart(cell)
+			// A value very near an edge may have been rounded across it, and is left to Add.
+			if from <= seconds && seconds-from < 0.000999 {
 				c.cells[cell].add(seconds - from)
 				continue
 			}
@@ -118,10 +123,16 @@ func (c *Counter) grow(size int) {
 
 // Merge adds another counter's rows.
 func (c *Counter) Merge(other *Counter) {
-	c.Unplaced = Unplaced{c.Negative + other.Negative, c.TooLong + other.TooLong, c.Empty + other.Empty, c.Unreadable + other.Unreadable}
+	c.Negative += other.Negative
+	c.TooLong += other.TooLong
+	c.Empty += other.Empty
+	c.Unreadable += other.Unreadable
 	c.grow(len(other.cells))
 	for i, t := range other.cells {
-		c.cells[i] = tally{c.cells[i].count + t.count, c.cells[i].atStart + t.atStart, c.cells[i].excess + t.excess}
+		cell := &c.cells[i]
+		cell.count += t.count
+		cell.atStart += t.atStart
+		cell.excess += t.excess
 	}
 }
 
@@ -143,7 +154,8 @@ type Packed struct {
 
 // Pack encodes the counter.
 func (c *Counter) Pack() Packed {
-	p, last := Packed{Unplaced: c.Unplaced}, 0
+	p := Packed{Unplaced: c.Unplaced}
+	last := 0
 	for cell, t := range c.cells {
 		if t.count > 0 {
 			for _, n := range []int64{int64(cell - last), t.count, t.atStart, t.excess} {
@@ -153,61 +165,4 @@ func (c *Counter) Pack() Packed {
 		}
 	}
 	return p
-}
-
-// Sum is some rows and their length.
-type Sum struct {
-	Count   int
-	Seconds float64
-}
-
-// Distribution answers questions about packed durations.
-type Distribution struct {
-	Unplaced
-	starts  []float64
-	atStart []int
-	before  []Sum // before[i] is everything below starts[i]; the last is everything
-}
-
-// Unpack decodes what Pack wrote.
-func (p Packed) Unpack() (*Distribution, error) {
-	d := &Distribution{Unplaced: p.Unplaced, before: []Sum{{}}}
-	for rest, cell := p.Cells, 0; len(rest) > 0; {
-		var fields [4]int64
-		for i := range fields {
-			var size int
-			if fields[i], size = binary.Varint(rest); size <= 0 {
-				return nil, errors.New("the stored durations are damaged")
-			}
-			rest = rest[size:]
-		}
-		cell += int(fields[0])
-		so := d.before[len(d.starts)]
-		d.starts, d.atStart = append(d.starts, start(cell)), append(d.atStart, int(fields[2]))
-		d.before = append(d.before, Sum{so.Count + int(fields[1]), so.Seconds + float64(fields[1])*start(cell) + float64(fields[3])/1e9})
-	}
-	return d, nil
-}
-
-// Between sums the rows from one edge up to, but not including, another.
-func (d *Distribution) Between(from, to float64) Sum {
-	low, high := d.before[sort.SearchFloat64s(d.starts, from)], d.before[sort.SearchFloat64s(d.starts, to)]
-	return Sum{high.Count - low.Count, high.Seconds - low.Seconds}
-}
-
-// At counts the rows that are exactly on an edge.
-func (d *Distribution) At(edge float64) int {
-	if i := sort.SearchFloat64s(d.starts, edge); i < len(d.starts) && d.starts[i] == edge {
-		return d.atStart[i]
-	}
-	return 0
-}
-
-// Quantile is the start of the cell that has this share of the placed rows up to its end. It is 0 of none.
-func (d *Distribution) Quantile(share float64) float64 {
-	if len(d.starts) == 0 {
-		return 0
-	}
-	want := share * float64(d.before[len(d.starts)].Count)
-	return d.starts[sort.Search(len(d.starts)-1, func(i int) bool { return float64(d.before[i+1].Count) >= want })]
 }

@@ -11,9 +11,19 @@ const maxCandidates = 700
 
 // Ticks returns round edges on the grid from 0 to beyond a duration, at most about n of them.
 func Ticks(beyond float64, n int) []float64 {
+	// The step must be no finer than the grid is at the last tick.
+	finest := 10.0
+	switch {
+	case beyond >= 9900:
+		finest = 10_000
+	case beyond >= 99:
+		finest = 100
+	}
+	// The step, in milliseconds, goes 10, 20, 50, 100 and so on.
+	factors := []float64{2, 2.5, 2}
 	millis := 10.0
-	for i := 0; beyond*1000/millis > float64(n) || (beyond >= 99 && millis < 100) || (beyond >= 9900 && millis < 10_000); i++ {
-		millis *= []float64{2, 2.5, 2}[i%3]
+	for i := 0; millis < finest || beyond*1000/millis > float64(n); i++ {
+		millis *= factors[i%len(factors)]
 	}
 	ticks := []float64{0}
 	for ticks[len(ticks)-1] <= beyond {
@@ -22,12 +32,13 @@ func Ticks(beyond float64, n int) []float64 {
 	return ticks
 }
 
-// Padding is the share of the time that is padding, if each row is padded to the end of its bucket. It is NaN of no rows.
+// Padding is the share of the time that is padding, if each row is padded to the end of its bucket. It is NaN if there are no rows.
 func (d *Distribution) Padding(edges []float64) float64 {
 	var content, padded float64
 	for i := 1; i < len(edges); i++ {
 		bucket := d.Between(edges[i-1], edges[i])
-		content, padded = content+bucket.Seconds, padded+float64(bucket.Count)*edges[i]
+		content += bucket.Seconds
+		padded += float64(bucket.Count) * edges[i]
 	}
 	return 1 - content/padded
 }
@@ -38,14 +49,9 @@ func (d *Distribution) BestEdges(from, to float64, buckets int) []float64 {
 	if d.Between(from, to).Count == 0 {
 		return nil
 	}
-	// Only an edge right after some rows is worth trying.
-	edges, rowsBelow := []float64{from}, []int{0}
-	for _, tick := range Ticks(d.starts[sort.SearchFloat64s(d.starts, to)-1], maxCandidates) {
-		if rows := d.Between(from, min(tick, to)).Count; rows > rowsBelow[len(edges)-1] {
-			edges, rowsBelow = append(edges, min(tick, to)), append(rowsBelow, rows)
-		}
-	}
-	// padded[i] is the least padded time of the rows below edges[i], with the buckets so far.
+	edges, rowsBelow := d.candidateEdges(from, to)
+	// Each round adds a bucket. padded[i] is the least padded time of the rows below edges[i] with the
+	// buckets so far, and previous[k][i] is where bucket k then begins if it ends at edges[i].
 	last := len(edges) - 1
 	padded := append([]float64{0}, slices.Repeat([]float64{math.Inf(1)}, last)...)
 	previous := make([][]int, min(buckets, last))
@@ -54,8 +60,10 @@ func (d *Distribution) BestEdges(from, to float64, buckets int) []float64 {
 		previous[k] = make([]int, len(edges))
 		for end := range edges {
 			for begin := range end {
-				if cost := padded[begin] + float64(rowsBelow[end]-rowsBelow[begin])*edges[end]; cost < next[end] {
-					next[end], previous[k][end] = cost, begin
+				cost := padded[begin] + float64(rowsBelow[end]-rowsBelow[begin])*edges[end]
+				if cost < next[end] {
+					next[end] = cost
+					previous[k][end] = begin
 				}
 			}
 		}
@@ -68,4 +76,20 @@ func (d *Distribution) BestEdges(from, to float64, buckets int) []float64 {
 	}
 	slices.Reverse(best)
 	return best
+}
+
+// candidateEdges lists from, and each round edge that comes right after some rows: no other is worth trying.
+func (d *Distribution) candidateEdges(from, to float64) (edges []float64, rowsBelow []int) {
+	edges = []float64{from}
+	rowsBelow = []int{0}
+	longest := d.starts[sort.SearchFloat64s(d.starts, to)-1]
+	for _, tick := range Ticks(longest, maxCandidates) {
+		edge := min(tick, to)
+		rows := d.Between(from, edge).Count
+		if rows > rowsBelow[len(rowsBelow)-1] {
+			edges = append(edges, edge)
+			rowsBelow = append(rowsBelow, rows)
+		}
+	}
+	return edges, rowsBelow
 }

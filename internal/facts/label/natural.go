@@ -16,10 +16,12 @@ func Natural(a, b string) int {
 		x, y = x[len(m):], y[len(n):]
 		order := 0
 		if isDigit(m[0]) && isDigit(n[0]) {
+			// Without leading zeros, the longer number is the greater.
 			m, n = strings.TrimLeft(m, "0"), strings.TrimLeft(n, "0")
 			order = cmp.Compare(len(m), len(n))
 		}
-		if order = cmp.Or(order, strings.Compare(m, n)); order != 0 {
+		order = cmp.Or(order, strings.Compare(m, n))
+		if order != 0 {
 			return order
 		}
 	}

@@ -78,7 +78,8 @@ func (f *Faults) add(message string, lines []int, count int) {
 		f.byMessage[message] = known
 	}
 	known.count += count
-	known.lines = append(known.lines, lines[:min(len(lines), Listed+1-len(known.lines))]...)
+	room := Listed + 1 - len(known.lines)
+	known.lines = append(known.lines, lines[:min(len(lines), room)]...)
 }
 
 // Warnings names the first lines of each fault and folds the others into one entry.
@@ -87,8 +88,10 @@ func (f *Faults) Warnings(path string) []Warning {
 	for message, known := range f.byMessage {
 		for i, line := range known.lines {
 			w := Warning{Path: path, Line: &line, Message: message, Count: 1}
-			if rest := known.count - Listed; i == Listed && rest > 1 {
-				w.Count, w.Message = rest, fmt.Sprintf("%s (%d times from this line on)", message, rest)
+			rest := known.count - Listed
+			if i == Listed && rest > 1 {
+				w.Count = rest
+				w.Message = fmt.Sprintf("%s (%d times from this line on)", message, rest)
 			}
 			warnings = append(warnings, w)
 		}
