@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"path"
@@ -43,13 +44,17 @@ func Open(entry archive.Entry, options Options) (*File, error) {
 	if len(magic) == 0 && !errors.Is(content.err, io.EOF) {
 		return nil, errors.Join(content.err, plain.Close())
 	}
-	// The decoder would copy every byte twice, so a file that cannot start with a mark goes round it.
-	const lowestMarkByte = 0xEF
-	if len(magic) > 0 && magic[0] >= lowestMarkByte {
+	// Without a mark the decoder would change nothing, but copy every byte twice.
+	if hasByteOrderMark(magic) {
 		buffered := bufio.NewReaderSize(content, headSize)
 		content = &lookahead{from: transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))}
 	}
 	return &File{Path: entry.Path, Options: options, entry: entry, decompressor: plain, content: content}, nil
+}
+
+func hasByteOrderMark(magic []byte) bool {
+	starts := func(mark string) bool { return bytes.HasPrefix(magic, []byte(mark)) }
+	return starts("\xef\xbb\xbf") || starts("\xff\xfe") || starts("\xfe\xff")
 }
 
 // Name is the last element of the file's path.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"stallwatch/internal/bundle/logtime"
 	"stallwatch/internal/bundle/parsed"
@@ -37,11 +38,19 @@ type Line struct {
 	Raw            []byte
 }
 
+// lineReaders are reused, since a bundle may have thousands of small text files.
+var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, maxLine) }}
+
 // Parse streams a UTF-8 log, and passes each stage line to onLine if that is set.
 // With an error it still returns the records before it.
 func Parse(r io.Reader, onLine func(Line)) (Log, error) {
 	p := parser{onLine: onLine, indexOf: map[string]int32{}, line: 1}
-	lines := bufio.NewReaderSize(r, maxLine)
+	lines := lineReaders.Get().(*bufio.Reader)
+	lines.Reset(r)
+	defer func() {
+		lines.Reset(nil)
+		lineReaders.Put(lines)
+	}()
 	for {
 		line, err := lines.ReadSlice('\n')
 		stageline.Scan(line, p.add)
