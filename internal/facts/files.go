@@ -22,11 +22,9 @@ const (
 	KindText       Kind = "text" // any other text, which may be a log
 	KindTorchTrace Kind = "torch_trace"
 	KindNsysReport Kind = "nsys_report"
-	// KindSQLite may turn out to be an KindNsysExport, once it is opened.
-	KindSQLite     Kind = "sqlite"
 	KindNsysExport Kind = "nsys_export"
 	KindTelemetry  Kind = "telemetry"
-	// KindParquet may turn out to be a KindManifest.
+	// KindParquet is a Parquet file that gave no durations. One that did is a KindManifest.
 	KindParquet     Kind = "parquet"
 	KindManifest    Kind = "manifest"
 	KindCalibration Kind = "calibration"

@@ -4,15 +4,18 @@ import (
 	"math"
 	"strings"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 )
 
 // aiperfRows is AIPerf's profile_export.jsonl, with a request on each line.
 var aiperfRows = Format{
 	Tool: "AIPerf", lines: true, split: true,
 	matches: func(first outline) bool {
-		return first.all("metadata", "metrics") &&
-			(first.any("metadata.request_start_ns", "metadata.benchmark_phase", "metadata.credit_phase") || first.all("metadata.timestamp_ns", "metrics.request_latency"))
+		if !first.all("metadata", "metrics") {
+			return false
+		}
+		return first.any("metadata.request_start_ns", "metadata.benchmark_phase", "metadata.credit_phase") ||
+			first.all("metadata.timestamp_ns", "metrics.request_latency")
 	},
 	read: readAIPerfRow,
 }
@@ -21,20 +24,20 @@ const faultUnit = "skipped: the request's latency has an unknown unit"
 
 type aiperfRow struct {
 	request
-	startNS, endNS                      int64
-	measured, failed, cancelled, warmup bool
-	oddUnit                             bool
+	startNS, endNS                        int64
+	hasMetrics, failed, cancelled, warmup bool
+	unknownUnit                           bool
 }
 
-func readAIPerfRow(d *decoder, into *File) {
+func readAIPerfRow(d *valueReader, into *fileBuilder) {
 	row := aiperfRow{request: unknownRequest()}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "metadata":
-			d.object(func(key string) { row.readMetadata(d, key) })
+			d.Object(func(key string) { row.readMetadata(d, key) })
 		case "metrics":
-			row.measured = true
-			d.object(func(key string) { row.readMetric(d, key) })
+			row.hasMetrics = true
+			d.Object(func(key string) { row.readMetric(d, key) })
 		case "error":
 			row.failed = d.isSet()
 		}
@@ -43,22 +46,23 @@ func readAIPerfRow(d *decoder, into *File) {
 		row.start = float64(row.startNS) / 1e9
 	}
 	switch {
-	case d.bad:
+	case d.Damaged():
 		return
-	case !row.measured && !row.failed:
-		into.Faults.Add(into.line, faultForeign)
+	case !row.hasMetrics && !row.failed:
+		into.addFault(faultForeign)
 		return
 	case row.warmup:
-		row.outcome = results.Warmup
+		row.outcome = parsed.Warmup
 	case row.failed:
-		if row.outcome = results.Failed; row.startNS > 0 {
+		row.outcome = parsed.Failed
+		if row.startNS > 0 {
 			row.latency = float64(row.endNS-row.startNS) / 1e9
 		}
 	case row.cancelled:
 		into.onlyRun().cutOff++
 		return
-	case row.oddUnit:
-		into.Faults.Add(into.line, faultUnit)
+	case row.unknownUnit:
+		into.addFault(faultUnit)
 		return
 	}
 	if math.IsNaN(row.tpot) {
@@ -68,7 +72,7 @@ func readAIPerfRow(d *decoder, into *File) {
 }
 
 // The second name of each pair is that of the releases before November 2025.
-func (row *aiperfRow) readMetadata(d *decoder, key string) {
+func (row *aiperfRow) readMetadata(d *valueReader, key string) {
 	switch key {
 	case "request_start_ns", "timestamp_ns":
 		row.startNS = d.nanoseconds()
@@ -82,11 +86,12 @@ func (row *aiperfRow) readMetadata(d *decoder, key string) {
 	}
 }
 
-func (row *aiperfRow) readMetric(d *decoder, key string) {
+func (row *aiperfRow) readMetric(d *valueReader, key string) {
 	switch key {
 	case "request_latency":
 		m := readMetric(d)
-		row.latency, row.oddUnit = m.seconds("value"), known(m.of("value")) != nil && math.IsNaN(m.unit)
+		row.latency = m.seconds("value")
+		row.unknownUnit = isMeasured(m.of("value")) && math.IsNaN(m.unit)
 	case "time_to_first_token", "ttft":
 		row.ttft = readMetric(d).seconds("value")
 	case "inter_token_latency":

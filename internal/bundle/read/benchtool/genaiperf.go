@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -15,10 +15,10 @@ var genaiPerfRows = Format{
 	matches: func(first outline) bool {
 		return first["experiments.requests"] && first.any("experiments.experiment", "service_kind")
 	},
-	read: func(d *decoder, into *File) {
-		d.object(func(key string) {
+	read: func(d *valueReader, into *fileBuilder) {
+		d.Object(func(key string) {
 			if key == "experiments" {
-				d.array(func() { readExperiment(d, into.newRun()) })
+				d.Array(func() { readExperiment(d, into.newRun()) })
 			}
 		})
 	},
@@ -27,11 +27,12 @@ var genaiPerfRows = Format{
 // maxChunk is how much of a response's chunk is looked at. A longer one has content.
 const maxChunk = 64 << 10
 
-func readExperiment(d *decoder, run *Run) {
-	d.object(func(key string) {
+func readExperiment(d *valueReader, run *runBuilder) {
+	d.Object(func(key string) {
 		if key == "requests" {
-			d.array(func() {
-				if q := readExchange(d); !d.bad {
+			d.Array(func() {
+				q := readExchange(d)
+				if !d.Damaged() {
 					run.add(q)
 				}
 			})
@@ -39,29 +40,32 @@ func readExperiment(d *decoder, run *Run) {
 	})
 }
 
-func readExchange(d *decoder) request {
+// readExchange reads one request, and the chunks of its response.
+func readExchange(d *valueReader) request {
 	var sent int64
 	var received []int64
 	r := response{tokens: math.NaN()}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "timestamp":
 			sent = d.nanoseconds()
 		case "response_timestamps":
-			d.array(func() { received = append(received, d.nanoseconds()) })
+			d.Array(func() { received = append(received, d.nanoseconds()) })
 		case "response_outputs":
-			d.array(func() { r.readChunk(d) })
+			d.Array(func() { r.readChunk(d) })
 		}
 	})
 	q := unknownRequest()
 	if r.failed || len(received) == 0 {
-		q.outcome = results.Failed
+		q.outcome = parsed.Failed
 	}
 	if len(received) == 0 {
 		return q
 	}
-	q.start, q.latency, q.tokens = float64(sent)/1e9, float64(received[len(received)-1]-sent)/1e9, r.tokens
-	if r.chunks != len(received) {
+	q.start = float64(sent) / 1e9
+	q.latency = float64(received[len(received)-1]-sent) / 1e9
+	q.tokens = r.tokens
+	if r.chunks != len(received) { // then there is no telling which time is which chunk's
 		r.empty = 0
 	}
 	// A response that came whole has no first token to time.
@@ -81,21 +85,24 @@ type response struct {
 	tokens           float64 // as the server counted them; the tool's own count needs a tokenizer
 }
 
-func (r *response) readChunk(d *decoder) {
-	waiting, content := r.empty == r.chunks, true
-	d.object(func(key string) {
+func (r *response) readChunk(d *valueReader) {
+	awaitsContent := r.empty == r.chunks
+	content := true
+	d.Object(func(key string) {
 		if key != "response" {
 			return // Triton's own protocol names its outputs, and marks nothing
 		}
-		raw := d.scalar(maxChunk)
-		if waiting || bytes.Contains(raw, []byte("error")) || bytes.Contains(raw, []byte("completion_tokens")) {
+		raw := d.Scalar(maxChunk)
+		// After the first content, only an error or the count of tokens is worth parsing a chunk for.
+		if awaitsContent || bytes.Contains(raw, []byte("error")) || bytes.Contains(raw, []byte("completion_tokens")) {
 			content = false
 			for line := range bytes.Lines([]byte(jsonscan.Text(raw))) {
 				content = r.readLine(bytes.TrimSpace(line)) || content
 			}
 		}
 	})
-	if r.chunks++; waiting && !content {
+	r.chunks++
+	if awaitsContent && !content {
 		r.empty++
 	}
 }
@@ -109,7 +116,8 @@ func (r *response) readLine(line []byte) (content bool) {
 		r.failed = r.failed || bytes.Contains(bytes.ToLower(value), []byte("error"))
 		return false
 	case string(field) == "data":
-		r.streamed, line = true, bytes.TrimSpace(value)
+		r.streamed = true
+		line = bytes.TrimSpace(value)
 	}
 	if len(line) == 0 || line[0] != '{' {
 		return len(line) > 0 && string(line) != "[DONE]"
@@ -134,6 +142,7 @@ func (r *response) readLine(line []byte) (content bool) {
 	return content
 }
 
+// members visits those of a value that is an object.
 func members(value []byte, member func(key, value []byte)) {
 	if len(value) > 0 && value[0] == '{' {
 		jsonscan.Object(value, 0, member)

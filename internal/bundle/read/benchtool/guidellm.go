@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"stallwatch/internal/bundle/read/results"
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
@@ -16,11 +16,12 @@ var guidellm = Format{
 		return first.any("metadata.guidellm_version", "benchmarks.request_totals", "benchmarks.run_stats", "benchmarks.scheduler_state") ||
 			(first["benchmarks.type_"] && first.any("benchmarks.config", "benchmarks.metrics", "benchmarks.requests", "benchmarks.run_id"))
 	},
-	read: func(d *decoder, into *File) {
-		d.object(func(key string) {
+	read: func(d *valueReader, into *fileBuilder) {
+		d.Object(func(key string) {
 			if key == "benchmarks" {
-				d.array(func() {
-					if b := readBenchmark(d); !d.bad {
+				d.Array(func() {
+					b := readBenchmark(d)
+					if !d.Damaged() {
 						b.fill(into.newRun())
 					}
 				})
@@ -38,23 +39,23 @@ type benchmark struct {
 	incomplete         int
 }
 
-func readBenchmark(d *decoder) *benchmark {
+func readBenchmark(d *valueReader) *benchmark {
 	b := &benchmark{figures: figures{}, metrics: map[string]figures{}}
-	d.object(func(key string) {
+	d.Object(func(key string) {
 		switch key {
 		case "request_totals":
 			b.totals = d.figures()
 		case "metrics":
-			d.object(func(name string) { b.readMetric(d, name) })
+			d.Object(func(name string) { b.readMetric(d, name) })
 		case "requests":
-			d.object(func(list string) {
+			d.Object(func(list string) {
 				switch list {
 				case "successful":
-					d.array(func() { b.succeeded = append(b.succeeded, readGuidedRequest(d, results.Succeeded)) })
+					d.Array(func() { b.succeeded = append(b.succeeded, readGuideLLMRequest(d, parsed.Succeeded)) })
 				case "errored":
-					d.array(func() { b.errored = append(b.errored, readGuidedRequest(d, results.Failed)) })
+					d.Array(func() { b.errored = append(b.errored, readGuideLLMRequest(d, parsed.Failed)) })
 				case "incomplete":
-					d.array(func() { b.incomplete++ })
+					d.Array(func() { b.incomplete++ })
 				}
 			})
 		default:
@@ -64,33 +65,36 @@ func readBenchmark(d *decoder) *benchmark {
 	return b
 }
 
-func (b *benchmark) readMetric(d *decoder, name string) {
+func (b *benchmark) readMetric(d *valueReader, name string) {
 	switch name {
 	case "request_totals":
 		b.totals = d.figures()
 	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second":
-		of := figures{}
-		b.metrics[name] = of
-		d.object(func(outcome string) {
+		metric := figures{}
+		b.metrics[name] = metric
+		d.Object(func(outcome string) {
 			if outcome != "successful" {
 				return
 			}
-			d.object(func(key string) {
+			d.Object(func(key string) {
 				if key == "percentiles" {
-					d.object(func(key string) { of.read(d, key) })
+					d.Object(func(key string) { metric.read(d, key) })
 				} else {
-					of.read(d, key)
+					metric.read(d, key)
 				}
 			})
 		})
 	}
 }
 
-func readGuidedRequest(d *decoder, outcome results.Outcome) request {
+func readGuideLLMRequest(d *valueReader, outcome parsed.Outcome) request {
 	row := d.figures()
 	q := request{
-		outcome: outcome, start: row.of("request_start_time", "start_time"), latency: row.of("request_latency"),
-		ttft: row.of("time_to_first_token_ms") * millisecond, tokens: row.of("output_tokens"),
+		outcome: outcome,
+		start:   row.of("request_start_time", "start_time"),
+		latency: row.of("request_latency"),
+		ttft:    row.of("time_to_first_token_ms") * millisecond,
+		tokens:  row.of("output_tokens"),
 		// GuideLLM's own time_per_output_token_ms spreads the wait for the first token over all of them.
 		tpot: row.of("inter_token_latency_ms") * millisecond,
 	}
@@ -102,41 +106,48 @@ func readGuidedRequest(d *decoder, outcome results.Outcome) request {
 
 func (b *benchmark) describe(name string, n int, unit float64) stats.Partial {
 	m := b.metrics[name]
-	return described{m.of("mean"), m.of("std_dev"), m.of("median", "p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, unit)
+	s := statistics{mean: m.of("mean"), deviation: m.of("std_dev"), p50: m.of("median", "p50"), p95: m.of("p95"), p99: m.of("p99")}
+	return s.inSeconds(n, unit)
 }
 
-// measured marks the requests of the warm-up and the cool-down, which the lists hold with no
+// markWarmup marks the requests of the warm-up and the cool-down, which the lists hold with no
 // flag, and counts the others. A list that is no longer than its total has none.
-func (b *benchmark) measured(requests []request, total float64) int {
+func (b *benchmark) markWarmup(requests []request, total float64) int {
 	n := len(requests)
 	if float64(n) <= total {
 		return n
 	}
 	for i, q := range requests {
 		if q.start > b.of("end_time") || q.start+orZero(q.latency) < b.of("start_time") {
-			requests[i].outcome, n = results.Warmup, n-1
+			requests[i].outcome = parsed.Warmup
+			n--
 		}
 	}
 	return n
 }
 
-func (b *benchmark) fill(run *Run) {
+func (b *benchmark) fill(run *runBuilder) {
 	completed, failed := b.totals.of("successful"), b.totals.of("errored")
 	if math.IsNaN(completed) {
 		completed = b.metrics["request_latency"].of("count")
 	}
-	listed := Counts{b.measured(b.succeeded, completed), b.measured(b.errored, failed)}
+	var listed parsed.Counts
+	listed.Completed = b.markWarmup(b.succeeded, completed)
+	listed.Failed = b.markWarmup(b.errored, failed)
 	run.cutOff = max(count(b.totals.of("incomplete")), b.incomplete)
-	if n := count(completed); !math.IsNaN(completed) {
-		run.Summary = &Summary{
-			Counts:  Counts{n, count(failed)},
-			Latency: b.describe("request_latency", n, 1),
-			TTFT:    b.describe("time_to_first_token_ms", n, millisecond), TPOT: b.describe("inter_token_latency_ms", n, millisecond),
-			Duration: known(b.of("duration")), TokensPerS: known(b.metrics["output_tokens_per_second"].of("mean")),
+	if !math.IsNaN(completed) {
+		n := count(completed)
+		run.Summary = &parsed.Summary{
+			Counts:     parsed.Counts{Completed: n, Failed: count(failed)},
+			Latency:    b.describe("request_latency", n, 1),
+			TTFT:       b.describe("time_to_first_token_ms", n, millisecond),
+			TPOT:       b.describe("inter_token_latency_ms", n, millisecond),
+			Duration:   orNil(b.of("duration")),
+			TokensPerS: orNil(b.metrics["output_tokens_per_second"].of("mean")),
 		}
 		if listed.Completed < n {
 			if listed.Completed > 0 {
-				run.note("only %s of its %s are listed, so the summary was used", figure.Count(listed.Completed), figure.Plural(n, "successful request"))
+				run.Note("only %s of its %s are listed, so the summary was used", figure.Count(listed.Completed), figure.Plural(n, "successful request"))
 			}
 			return
 		}

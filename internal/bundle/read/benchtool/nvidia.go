@@ -3,6 +3,7 @@ package benchtool
 import (
 	"math"
 
+	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/stats"
 )
 
@@ -25,9 +26,9 @@ type metric struct {
 
 var timeUnits = figures{"ns": 1e-9, "us": 1e-6, "ms": millisecond, "s": 1, "sec": 1, "seconds": 1}
 
-func readMetric(d *decoder) metric {
-	m := metric{figures{}, math.NaN()}
-	d.object(func(key string) {
+func readMetric(d *valueReader) metric {
+	m := metric{figures: figures{}, unit: math.NaN()}
+	d.Object(func(key string) {
 		if key == "unit" {
 			m.unit = timeUnits.of(d.text())
 		} else {
@@ -43,17 +44,19 @@ func (m metric) describe(n int) stats.Partial {
 	if own := count(m.of("count")); own > 0 {
 		n = own
 	}
-	return described{m.of("avg"), m.of("std"), m.of("p50"), m.of("p95"), m.of("p99"), ofPopulation}.inSeconds(n, m.unit)
+	s := statistics{mean: m.of("avg"), deviation: m.of("std"), p50: m.of("p50"), p95: m.of("p95"), p99: m.of("p99")}
+	return s.inSeconds(n, m.unit)
 }
 
-func readNVIDIASummary(d *decoder, into *File) {
-	metrics, isAIPerf := map[string]metric{}, false
+func readNVIDIASummary(d *valueReader, into *fileBuilder) {
+	metrics := map[string]metric{}
+	isAIPerf := false
 	var member func(key string)
 	member = func(key string) {
 		switch key {
 		case "records":
 			isAIPerf = true
-			d.object(member)
+			d.Object(member)
 		case "was_cancelled", "error_summary", "aiperf_version":
 			isAIPerf = true
 		case "ttft":
@@ -63,26 +66,30 @@ func readNVIDIASummary(d *decoder, into *File) {
 			metrics[key] = readMetric(d)
 		}
 	}
-	if d.object(member); d.bad {
+	d.Object(member)
+	if d.Damaged() {
 		return
 	}
 	if len(metrics) == 0 {
-		into.Faults.Add(into.line, faultForeign)
+		into.addFault(faultForeign)
 		return
 	}
 	completed := count(metrics["request_count"].of("avg"))
-	s := &Summary{
-		Counts:  Counts{completed, count(metrics["error_request_count"].of("avg"))},
-		Latency: metrics["request_latency"].describe(completed),
-		TTFT:    metrics["time_to_first_token"].describe(completed), TPOT: metrics["inter_token_latency"].describe(completed),
-		Duration: known(metrics["benchmark_duration"].seconds("avg")), TokensPerS: known(metrics["output_token_throughput"].of("avg")),
+	s := &parsed.Summary{
+		Counts:     parsed.Counts{Completed: completed, Failed: count(metrics["error_request_count"].of("avg"))},
+		Latency:    metrics["request_latency"].describe(completed),
+		TTFT:       metrics["time_to_first_token"].describe(completed),
+		TPOT:       metrics["inter_token_latency"].describe(completed),
+		Duration:   orNil(metrics["benchmark_duration"].seconds("avg")),
+		TokensPerS: orNil(metrics["output_token_throughput"].of("avg")),
 	}
 	if s.Duration == nil {
-		s.Duration = known(float64(completed) / metrics["request_throughput"].of("avg"))
+		s.Duration = orNil(float64(completed) / metrics["request_throughput"].of("avg"))
 	}
 	s.Uncounted = completed == 0 && s.Latency.Mean != nil
 	run := into.newRun()
-	if run.Summary = s; isAIPerf {
+	run.Summary = s
+	if isAIPerf {
 		run.Tool = aiperfRows.Tool
 	}
 }

@@ -1,9 +1,6 @@
-// Package manifest reads the durations of a training set's manifest: Parquet,
-// and the JSON, JSON Lines, CSV and TSV of NeMo, Lhotse and SpeechBrain.
 package manifest
 
 import (
-	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -21,8 +18,8 @@ const (
 	sampleRows = 50
 )
 
-// File is what one manifest holds.
-type File struct {
+// Table is what one manifest holds.
+type Table struct {
 	durations.Counter
 	Column  string   // that of the durations
 	Columns []string // all that were found
@@ -31,8 +28,8 @@ type File struct {
 
 // Layout is how a text manifest is read.
 type Layout interface {
-	// Read streams the whole file, in UTF-8. With an error it still returns the rows before it.
-	Read(io.Reader) (*File, error)
+	// Parse streams the whole file, in UTF-8. With an error it still returns the rows before it.
+	Parse(io.Reader) (*Table, error)
 }
 
 // Recognise returns the layout of a text file that starts with head, or nil if it is no manifest.
@@ -47,15 +44,6 @@ func Recognise(name string, head []byte, column string) Layout {
 	return nil
 }
 
-// ListColumns names columns in a message.
-func ListColumns(columns []string) string {
-	const shown = 30
-	if len(columns) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(columns[:shown], ", "), len(columns)-shown)
-	}
-	return strings.Join(columns, ", ")
-}
-
 var (
 	usualNames = []string{"duration_s", "duration", "length", "duration_sec", "duration_secs", "duration_seconds", "audio_duration", "length_s", "duration_ms"}
 	separators = regexp.MustCompile(`[^\pL\pN]+`)
@@ -64,8 +52,8 @@ var (
 	audioKey = regexp.MustCompile(`audio|wav|recording|speaker|spk|supervisions|utt`)
 )
 
-// normal makes "Duration (s)" duration_s.
-func normal(name string) string {
+// normalName makes "Duration (s)" duration_s.
+func normalName(name string) string {
 	return strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "_"), "_")
 }
 
@@ -73,42 +61,46 @@ func normal(name string) string {
 func findColumn(columns []string, chosen string) (at int, perSecond float64) {
 	wanted := usualNames
 	if chosen != "" {
-		wanted = []string{normal(chosen)}
+		wanted = []string{normalName(chosen)}
 	}
 	normals := make([]string, len(columns))
 	for i, column := range columns {
-		normals[i] = normal(column)
+		normals[i] = normalName(column)
 	}
 	for _, name := range wanted {
-		if at = slices.Index(normals, name); at >= 0 && strings.HasSuffix(name, "_ms") {
-			return at, 1000
-		} else if at >= 0 {
-			return at, 1
+		at = slices.Index(normals, name)
+		if at < 0 {
+			continue
 		}
+		if strings.HasSuffix(name, "_ms") {
+			return at, 1000
+		}
+		return at, 1
 	}
 	return -1, 1
 }
 
 func anyMatches(pattern *regexp.Regexp, columns []string) bool {
-	return slices.ContainsFunc(columns, func(column string) bool { return pattern.MatchString(normal(column)) })
+	return slices.ContainsFunc(columns, func(column string) bool { return pattern.MatchString(normalName(column)) })
 }
 
 func isOtherData(columns []string) bool {
 	return anyMatches(otherKey, columns) && !anyMatches(audioKey, columns)
 }
 
-// add counts a duration as text. Line 0 is none.
-func (f *File) add(text string, perSecond float64, line int) {
+// addText counts a duration that is written as text. A file without lines gives line 0.
+func (table *Table) addText(text string, perSecond float64, line int) {
 	if value, ok := parseDuration(text); ok {
-		f.Add(value / perSecond)
+		table.Add(value / perSecond)
 	} else {
-		f.unreadable(line, faultValue)
+		table.addUnreadable(line, faultValue)
 	}
 }
 
-func (f *File) unreadable(line int, fault string) {
-	if f.Unreadable++; line > 0 {
-		f.Faults.Add(line, fault)
+func (table *Table) addUnreadable(line int, fault string) {
+	table.Unreadable++
+	if line > 0 {
+		table.Faults.Add(line, fault)
 	}
 }
 
@@ -117,12 +109,14 @@ func parseDuration(text string) (float64, bool) {
 	if value, err := strconv.ParseFloat(text, 64); err == nil {
 		return value, true
 	}
-	text = strings.TrimPrefix(strings.Join(strings.Fields(strings.ToLower(text)), ""), "'")
+	text = strings.Join(strings.Fields(strings.ToLower(text)), "") // without any spaces
+	text = strings.TrimPrefix(text, "'")                           // a spreadsheet's mark of text
 	switch text {
 	case "", "-", "null", "none", "na", "n/a", "#n/a":
 		return math.NaN(), true
 	}
-	text = strings.Replace(strings.TrimSuffix(strings.TrimSuffix(text, "sec"), "s"), "\u2212", "-", 1)
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "sec"), "s")
+	text = strings.Replace(text, "\u2212", "-", 1) // the typographic minus
 	// The later of a comma and a point is the decimal mark. A lone comma is one too: clips of 1,234 s are rare.
 	if strings.LastIndexByte(text, ',') > strings.LastIndexByte(text, '.') {
 		text = strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1)
