@@ -32,6 +32,10 @@ linters:
             - { pkg: stallwatch/db, desc: the agent has no database }
             - { pkg: stallwatch/handlers, desc: it would bring SQLite in }
             - { pkg: stallwatch/internal/report$, desc: the server computes reports; read its JSON }
+        readers:
+          files: ["**/bundle/read/**", "!$test"]
+          deny:
+            - { pkg: stallwatch/internal/bundle/read, desc: a reader knows nothing of the others }
         views:
           files: ["**/views/**"]
           deny:
