@@ -21,7 +21,7 @@ func newOwnerFinder(sets []*requestSet, settings bundleSettings) ownerFinder {
 }
 
 func (f ownerFinder) claimOf(file string) owner.Claim {
-	return f.index.Given(file, f.settings.statedOwner(file))
+	return f.index.Given(file, f.settings.stated(file).Owner)
 }
 
 // epochSpans are the times of the requests, where a log's timestamps can be compared with them.

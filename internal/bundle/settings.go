@@ -47,14 +47,14 @@ func findSettings(entries []*entry) bundleSettings {
 	return found
 }
 
-// statedOwner is what the labels say of a file. Either field may be empty.
-func (s bundleSettings) statedOwner(file string) facts.Owner {
-	return s.OwnerOf(strings.TrimPrefix(file, s.folder))
+// stated is what the labels say of a file.
+func (s bundleSettings) stated(file string) parsed.Statement {
+	return s.About(strings.TrimPrefix(file, s.folder))
 }
 
 // defaultOwner is that of a file's requests that name none: the stated one, else what the path suggests.
 func (s bundleSettings) defaultOwner(file string) facts.Owner {
-	stated := s.statedOwner(file)
+	stated := s.stated(file)
 	return facts.Owner{
 		Deployment: cmp.Or(stated.Deployment, label.Deployment(file)),
 		Scenario:   cmp.Or(stated.Scenario, label.Scenario(file)),

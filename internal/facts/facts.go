@@ -11,8 +11,9 @@ const Version = 1
 // its labels and files, never its rows.
 type Facts struct {
 	Version      int               `json:"version"`
-	Deployments  []Deployment      `json:"deployments"` // by name
-	Groups       []Group           `json:"groups"`      // by deployment, then scenario
+	Deployments  []Deployment      `json:"deployments"`      // by name
+	Groups       []Group           `json:"groups"`           // by deployment, then scenario
+	Sources      []Source          `json:"sources,omitzero"` // by path; a large bundle lists only some
 	Stages       []Stage           `json:"stages"`
 	Traces       []Trace           `json:"traces"` // by path
 	Kernels      []Kernels         `json:"kernels"`
@@ -27,6 +28,10 @@ type Facts struct {
 	Settings Settings `json:"settings,omitzero"`
 	// Warmup also counts the rows of groups that have no others.
 	Warmup int `json:"warmup"`
+	// SourceCount counts the sources that are not listed too.
+	SourceCount int `json:"source_count,omitzero"`
+	// SilentFolders are named for a P-number that has no request anywhere in the bundle.
+	SilentFolders []string `json:"silent_folders,omitzero"`
 	// StageRecords counts the lines of the stage extract.
 	StageRecords int `json:"stage_records"`
 }

@@ -26,9 +26,21 @@ type Deployment struct {
 	ByInstance map[string]Tally `json:"by_instance"`
 }
 
-// Group is one scenario on one deployment.
+// Group is one deployment, work and load.
 type Group struct {
+	// Its Scenario is Name, followed by a number where some deployment has several loads or kinds of work under that name.
 	Owner
+	Name string `json:"name,omitzero"`
+	// Family is Name without the numbers that give its load, which the points of one sweep have in common.
+	Family string `json:"family,omitzero"`
+	Conditions
+	// Path is its first file.
+	Path string `json:"path,omitzero"`
+	// Repeats are the runs that are pooled in it, each as a group of its own. A group of one run has none.
+	Repeats []Group `json:"repeats,omitzero"`
+	// Together is from 0, where its instances ran one after another, to 1, where they all ran at once.
+	// It is nil with one instance, or without times.
+	Together *float64 `json:"together,omitzero"`
 	Tally
 	Warmup        int            `json:"warmup"`
 	Latency       *stats.Summary `json:"latency"` // nil without a success
@@ -69,6 +81,12 @@ type FromTools struct {
 	TTFT        stats.Partial `json:"ttft,omitzero"`
 	TPOT        stats.Partial `json:"tpot,omitzero"`
 	TokensPerS  *float64      `json:"tokens_per_s,omitzero"`
-	// Duration is the length of its one run, as the tool gives it.
+	// Duration is how long its runs took, as the tool gives it.
 	Duration *float64 `json:"duration_s,omitzero"`
+	// RequestsPerS is the tool's own figure, where the rows reach past the time that it measured.
+	RequestsPerS    *float64 `json:"requests_per_s,omitzero"`
+	ITLP99          *float64 `json:"itl_p99_s,omitzero"`
+	ClientQueueMean *float64 `json:"client_queue_mean_s,omitzero"`
+	// FailuresUnknown says that the tool counted only successes.
+	FailuresUnknown bool `json:"failures_unknown,omitzero"`
 }

@@ -13,7 +13,7 @@ func (r Request) Timed() bool { return !math.IsNaN(r.Start) }
 
 // Labels say where a request ran. One that the row does not give is empty.
 type Labels struct {
-	Deployment, Scenario, Instance string
+	Deployment, Scenario, Instance, Repeat string
 }
 
 // Outcome is how a request counts.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
@@ -26,6 +27,14 @@ type Summary struct {
 	Uncounted            bool
 	Latency, TTFT, TPOT  stats.Partial
 	Duration, TokensPerS *float64
+	// RequestsPerS is set only where the rows reach past the time that the tool measured, and so would give another rate.
+	RequestsPerS *float64
+	// ITLP99 is of the times between any two chunks of an answer.
+	ITLP99 *float64
+	// ClientQueueMean is how long a request waited in the client before it was sent. It is no part of the latency.
+	ClientQueueMean *float64
+	// FailuresUnknown says that the tool counts only successes.
+	FailuresUnknown bool
 }
 
 // Run is one run of a benchmark tool: its rows, its summary, or both.
@@ -36,12 +45,25 @@ type Run struct {
 	// Stem is the file's path, less the endings by which the tool tells those two files apart.
 	Stem string
 
+	facts.Conditions
+	// Repeat is the tool's own number for it among runs of the same conditions, if it gives one.
+	Repeat string
+	// Began is in seconds since the epoch, or 0. Where the tool gives no time zone, its time is taken as UTC.
+	Began float64
+	// IsWarmup says that the tool marks the whole run as warm-up.
+	IsWarmup bool
+	// IsRestated says that the tool writes this run to another file too, as in a sweep's summary or a phase's export.
+	// It counts only if that file is missing.
+	IsRestated bool
+
 	// Rows is nil if there is only a summary.
 	Rows *Series
 	// Unlisted are the requests that count, but are not in Rows.
 	Unlisted Counts
 	// TTFT and TPOT are the time to the first token and for each later one, of the successes that give them.
 	TTFT, TPOT []float64
+	// Gaps are the times between the chunks of all successes, or nil. Unlike a percentile, they can be pooled.
+	Gaps stats.Histogram
 	// OutputTokens is the sum over the successes in Rows, or NaN if one of them gives no count.
 	OutputTokens float64
 	// Monotonic says that the times in Rows are not since the epoch.

@@ -19,10 +19,22 @@ type Settings struct {
 	Labels   []Label
 }
 
-// Label gives a deployment, a scenario or both to the files that Path matches.
+// Label says what the files that Path matches are.
 type Label struct {
 	Path string
+	Statement
+}
+
+// Statement is what labels say of a file. Every field is optional.
+type Statement struct {
 	facts.Owner
+	Repeat string
+	// Demand, if it is stated, replaces the file's own.
+	Demand facts.Demand
+	// Overrides says that the names replace those in the rows, and do not only fill their gaps.
+	Overrides bool
+	// LeaveOut says that the file's requests do not count.
+	LeaveOut bool
 }
 
 // Matches reports whether the label's path is the file, a folder above it, or a pattern for either.
@@ -42,14 +54,18 @@ func (l Label) Matches(file string) bool {
 	}
 }
 
-// OwnerOf is what the labels say of a file. A later label overrides an earlier one, field by field.
-func (s Settings) OwnerOf(file string) facts.Owner {
-	var owner facts.Owner
+// About is what the labels say of a file. A later label overrides an earlier one, field by field.
+func (s Settings) About(file string) Statement {
+	var all Statement
 	for _, l := range s.Labels {
 		if l.Matches(file) {
-			owner.Deployment = cmp.Or(l.Deployment, owner.Deployment)
-			owner.Scenario = cmp.Or(l.Scenario, owner.Scenario)
+			all.Deployment = cmp.Or(l.Deployment, all.Deployment)
+			all.Scenario = cmp.Or(l.Scenario, all.Scenario)
+			all.Repeat = cmp.Or(l.Repeat, all.Repeat)
+			all.Demand = cmp.Or(l.Demand, all.Demand)
+			all.Overrides = all.Overrides || l.Overrides
+			all.LeaveOut = all.LeaveOut || l.LeaveOut
 		}
 	}
-	return owner
+	return all
 }

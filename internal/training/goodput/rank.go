@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"sort"
+
+	"stallwatch/internal/stats"
 )
 
 // rankAccounts is the accounts of one training process, over all its attempts.
@@ -41,7 +43,7 @@ func newRankAccounts(number int) *rankAccounts {
 	return &rankAccounts{
 		Number: number, First: plusInf, Counters: map[int64]*cacheCounters{},
 		Windows: []*window{{From: 0, To: plusInf, Marks: noMarks, Carried: plusInf}},
-		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossingPhase]tally{}},
+		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossingPhase]stats.Bucket{}},
 	}
 }
 

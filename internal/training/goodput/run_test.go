@@ -129,14 +129,14 @@ func TestPhasesLeaveAPartOfTheStepUncovered(t *testing.T) {
 func TestPercentilesAreWithinOnePercent(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, count := range []int{1, 2, 7, 5000} {
-		h, values := histogram{}, []float64{}
+		h, values := stats.Histogram{}, []float64{}
 		for range count {
 			ns := random.Int64N(1 << random.IntN(50))
-			h.add(ns, 1)
+			h.Add(ns, 1)
 			values = append(values, float64(ns)/1e9)
 		}
 		want := stats.Summarise(values).P95
-		require.InDelta(t, want, h.quantile(0.95), want*0.008)
+		require.InDelta(t, want, h.Quantile(0.95), want*0.008)
 	}
 }
 

@@ -178,7 +178,7 @@ func (s *state) phases(rank *rankAccounts) (phases []Phase, uncoveredS *float64)
 		uncovered -= p.Recorded
 		phases = append(phases, Phase{
 			Name: s.Names.List[id], Count: p.Count, TotalS: seconds(p.Self), InStepS: seconds(p.InStep),
-			MeanS: share(seconds(p.Self), float64(p.Count)), P95S: durations[id].quantile(0.95),
+			MeanS: share(seconds(p.Self), float64(p.Count)), P95S: durations[id].Quantile(0.95),
 		})
 	}
 	if len(phases) == 0 {

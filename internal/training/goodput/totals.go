@@ -1,6 +1,10 @@
 package goodput
 
-import "maps"
+import (
+	"maps"
+
+	"stallwatch/internal/stats"
+)
 
 // totals are the sums over a rank's windows, in nanoseconds. A window's share can be
 // subtracted again, so a late record costs only the windows that it overlaps.
@@ -10,7 +14,7 @@ type totals struct {
 	Phases               map[nameID]*phaseTotals
 	// Crossing holds the phases that lie in several windows, whose lengths no single window knows.
 	// They are added to the histograms when a summary is made.
-	Crossing map[crossingPhase]tally
+	Crossing map[crossingPhase]stats.Bucket
 	// Bare is the time in steps, kept or lost, when no timed phase was open.
 	Bare int64
 	Work work
@@ -25,7 +29,7 @@ type phaseTotals struct {
 	Self      int64 // its time, less that of the phases inside it
 	InStep    int64 // the part of Self that lies in steps
 	Recorded  int64 // the part of InStep that the trainer timed itself
-	Durations histogram
+	Durations stats.Histogram
 	ByStep    series
 }
 
@@ -37,7 +41,7 @@ type crossingPhase struct {
 func (t *totals) phase(name nameID) *phaseTotals {
 	p := t.Phases[name]
 	if p == nil {
-		p = &phaseTotals{Durations: histogram{}}
+		p = &phaseTotals{Durations: stats.Histogram{}}
 		t.Phases[name] = p
 	}
 	return p
@@ -104,14 +108,14 @@ func (t *totals) addPhase(w *window, it *item, self, inStep, sign int64) {
 		p.ByStep.add(it.step, float64(inStep)/1e9, sign)
 	}
 	if it.is(concurrent) || (beginsHere && it.end <= w.To) {
-		p.Durations.add(self, sign)
+		p.Durations.Add(self, sign)
 		return
 	}
 	key := crossingPhase{it.name, it.start, it.end}
 	whole := t.Crossing[key]
 	whole.Count += count
 	whole.Sum += sign * self
-	if whole == (tally{}) {
+	if whole == (stats.Bucket{}) {
 		delete(t.Crossing, key)
 	} else {
 		t.Crossing[key] = whole
@@ -119,16 +123,16 @@ func (t *totals) addPhase(w *window, it *item, self, inStep, sign int64) {
 }
 
 // phaseDurations returns a copy of each phase's histogram, with the phases that cross windows added.
-func (t *totals) phaseDurations() map[nameID]histogram {
-	durations := map[nameID]histogram{}
+func (t *totals) phaseDurations() map[nameID]stats.Histogram {
+	durations := map[nameID]stats.Histogram{}
 	for id, p := range t.Phases {
 		durations[id] = maps.Clone(p.Durations)
 	}
 	for key, crossing := range t.Crossing {
 		if crossing.Count > 0 {
 			// Phases with the same name, start and end are nested, so the innermost has all the time and the others none.
-			durations[key.Name].add(crossing.Sum, 1)
-			durations[key.Name].add(0, crossing.Count-1)
+			durations[key.Name].Add(crossing.Sum, 1)
+			durations[key.Name].Add(0, crossing.Count-1)
 		}
 	}
 	return durations

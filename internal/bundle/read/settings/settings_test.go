@@ -30,7 +30,7 @@ func TestLabels(t *testing.T) {
 		"old/long-chat.json":     {Deployment: "before", Scenario: "long"},
 		"mychat/a/trace.json":    {Scenario: "chat"},
 	} {
-		require.Equal(t, want, s.OwnerOf(file), file)
+		require.Equal(t, want, s.About(file).Owner, file)
 	}
 }
 
@@ -38,9 +38,9 @@ func TestBadFieldsAreNamedAndTheRestIsKept(t *testing.T) {
 	s, problems := read(t, `{"name": " nightly ", "basline": "P1", "baseline": ["P1"], "tags": {"commit": "abc", "build": 12, "host": null, "gpus": [1]},
 		"labels": [{"path": "a"}, 3, {"path": ".", "scenario": "s", "instance": 1}]}`)
 	require.Equal(t, parsed.Settings{
-		Name: "nightly", Tags: map[string]string{"commit": "abc", "build": "12"}, Labels: []parsed.Label{{Path: ".", Owner: facts.Owner{Scenario: "s"}}},
+		Name: "nightly", Tags: map[string]string{"commit": "abc", "build": "12"}, Labels: []parsed.Label{{Path: ".", Statement: parsed.Statement{Owner: facts.Owner{Scenario: "s"}}}},
 	}, s)
-	require.Equal(t, "s", s.OwnerOf("a/b").Scenario)
+	require.Equal(t, "s", s.About("a/b").Scenario)
 	require.Equal(t, []string{
 		"baseline was ignored: it is not a text",
 		`"basline" was ignored: the fields are name, tags, baseline and labels`,

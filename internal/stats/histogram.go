@@ -1,4 +1,4 @@
-package goodput
+package stats
 
 import (
 	"maps"
@@ -7,11 +7,12 @@ import (
 	"slices"
 )
 
-// histogram counts durations in buckets that are at most 1/128 of their value wide.
+// Histogram counts durations in buckets that are at most 1/128 of their value wide.
 // Unlike a t-digest it can subtract a value again, which counting a window twice needs.
-type histogram map[uint16]tally
+type Histogram map[uint16]Bucket
 
-type tally struct{ Count, Sum int64 }
+// Bucket holds the number of its durations, and their sum in nanoseconds.
+type Bucket struct{ Count, Sum int64 }
 
 const mantissaBits = 7
 
@@ -21,8 +22,8 @@ func bucketOf(ns int64) uint16 {
 	return uint16(exponent<<mantissaBits + int(ns>>exponent))
 }
 
-// add counts a duration so many times. A negative count subtracts it.
-func (h histogram) add(ns, count int64) {
+// Add counts a duration so many times. A negative count subtracts it.
+func (h Histogram) Add(ns, count int64) {
 	bucket := bucketOf(ns)
 	t := h[bucket]
 	t.Count += count
@@ -34,8 +35,8 @@ func (h histogram) add(ns, count int64) {
 	}
 }
 
-// quantile is in seconds, within 0.8%, and interpolates as stats.Quantile does.
-func (h histogram) quantile(q float64) float64 {
+// Quantile is in seconds, within 0.8%, and interpolates as the function Quantile does.
+func (h Histogram) Quantile(q float64) float64 {
 	var total int64
 	for _, t := range h {
 		total += t.Count
@@ -56,4 +57,11 @@ func (h histogram) quantile(q float64) float64 {
 	below := nth(int64(position))
 	above := nth(min(int64(position)+1, total-1))
 	return (below + fraction*(above-below)) / 1e9
+}
+
+// Merge counts all of another histogram's durations too.
+func (h Histogram) Merge(other Histogram) {
+	for at, bucket := range other {
+		h[at] = Bucket{Count: h[at].Count + bucket.Count, Sum: h[at].Sum + bucket.Sum}
+	}
 }

@@ -1,0 +1,59 @@
+package facts
+
+import "math"
+
+const (
+	// sameLoadWithin is how far two stated loads may differ. A sweep that chooses its own rates never repeats one exactly.
+	sameLoadWithin = 0.01
+	// SameLengthWithin is how far two mean lengths may differ before that alone could explain a slowdown of 10%.
+	SameLengthWithin = 0.10
+	// fewTokens is a difference in length that never matters, such as that of a chat template.
+	fewTokens = 2
+)
+
+// Conditions are what a run did, and how hard it was driven. Only runs under like conditions can be compared.
+type Conditions struct {
+	Demand Demand `json:"demand,omitzero"`
+	Work   Work   `json:"work,omitzero"`
+}
+
+// Demand is the load that a client was told to put on one instance. Users know it as "load".
+type Demand struct {
+	// Stated says that the file gives the load. A zero then means unlimited.
+	Stated      bool    `json:"stated,omitzero"`
+	Concurrency float64 `json:"concurrency,omitzero"`
+	Rate        float64 `json:"rate,omitzero"` // requests a second
+}
+
+// Equal reports whether two loads are the same within 1%. One that is not stated equals only another such.
+func (d Demand) Equal(other Demand) bool {
+	return d.Stated == other.Stated && within(d.Concurrency, other.Concurrency, sameLoadWithin) && within(d.Rate, other.Rate, sameLoadWithin)
+}
+
+// Work is what was asked of the server. What is not known is zero.
+type Work struct {
+	Model string `json:"model,omitzero"`
+	// The lengths are the means of the successful requests, or else those that the client aimed for.
+	InputTokens  float64 `json:"input_tokens,omitzero"`
+	OutputTokens float64 `json:"output_tokens,omitzero"`
+}
+
+// Like reports whether nothing that is known of both tells them apart.
+func (w Work) Like(other Work) bool { return w.LikeWithin(other, SameLengthWithin) }
+
+// LikeWithin is Like, with another tolerance for the lengths.
+func (w Work) LikeWithin(other Work, share float64) bool {
+	return !w.ModelDiffers(other) && !LengthsDiffer(w.InputTokens, other.InputTokens, share) && !LengthsDiffer(w.OutputTokens, other.OutputTokens, share)
+}
+
+// ModelDiffers reports whether both name a model, and not the same one.
+func (w Work) ModelDiffers(other Work) bool {
+	return w.Model != "" && other.Model != "" && w.Model != other.Model
+}
+
+// LengthsDiffer reports whether both lengths are known, and more than a share apart.
+func LengthsDiffer(a, b, share float64) bool {
+	return a > 0 && b > 0 && math.Abs(a-b) > fewTokens && !within(a, b, share)
+}
+
+func within(a, b, share float64) bool { return math.Abs(a-b) <= share*min(a, b) }
