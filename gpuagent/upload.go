@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -17,16 +18,18 @@ import (
 type uploadCommand struct {
 	Path string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
 	serverFlags
-	Name     string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
-	Tag      []string      `placeholder:"TAG" help:"Tag the report, as nightly or branch:main. It may be repeated."`
-	Format   string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
-	Baseline string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
-	Scenario string        `placeholder:"NAME" help:"Report on this scenario only."`
-	Metric   string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency."`
-	FailOn   string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed."`
-	All      bool          `help:"Pack a folder's media, weights and .git too."`
-	Nsys     string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
-	RetryFor time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
+	Name      string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
+	Tag       []string      `placeholder:"TAG" help:"Tag the report, as nightly or branch:main. It may be repeated."`
+	Format    string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
+	Baseline  string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
+	Scenario  string        `placeholder:"NAME" help:"Report on this scenario only."`
+	Metric    string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency."`
+	FailOn    string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed; else with 4 if it cannot be judged."`
+	SLO       string        `name:"slo" placeholder:"BOUNDS" help:"Give each deployment's capacity within bounds, such as ttft_p99<500ms,tpot<50ms. Exit with 3 if one meets them at no load."`
+	MaxFailed string        `placeholder:"PCT" help:"The percentage of a group's requests that may fail without exit status 1. The default is 0."`
+	All       bool          `help:"Pack a folder's media, weights and .git too."`
+	Nsys      string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
+	RetryFor  time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
 }
 
 func (c *uploadCommand) Run(to streams) error {
@@ -46,10 +49,37 @@ func (c *uploadCommand) Run(to streams) error {
 	if err != nil {
 		return err
 	}
-	if c.FailOn == "" { // unlike `stallwatch analyze`, an upload that is not a gate succeeds despite failed requests
+	if c.FailOn == "" && c.SLO == "" { // unlike `stallwatch analyze`, an upload that is not a gate succeeds despite failed requests
 		return nil
 	}
-	return gate.Check(c.FailOn, report.Classifications(), report.Failed)
+	result := report.Gate
+	if result == nil {
+		result = new(c.judgeHere(report))
+	}
+	to.log.Print(result.Text)
+	for _, reason := range result.Reasons[:min(len(result.Reasons), mostReasons)] {
+		to.log.Print(reason)
+	}
+	return result.ExitCode.Err()
+}
+
+const mostReasons = 10
+
+// judgeHere stands in for a server of release 0.1, which has no gate.
+func (c *uploadCommand) judgeHere(report client.Report) gate.Result {
+	var found gate.Findings
+	for _, comparison := range report.Comparisons {
+		if gate.Reaches(c.FailOn, comparison.Classification) {
+			found.TooSlow = []string{report.Verdict.Text}
+		}
+	}
+	if report.Failed > 0 {
+		found.FailedRequests = []string{figure.Plural(report.Failed, "request") + " failed."}
+	}
+	if len(report.Comparisons) == 0 || c.SLO != "" {
+		found.Unjudged = []string{"Nothing was compared, or the server is too old to judge a bound."}
+	}
+	return found.Decide(cmp.Or(c.FailOn, c.SLO))
 }
 
 func (c *uploadCommand) send(ctx context.Context, server *client.Client, to streams) (client.Report, error) {
@@ -58,6 +88,9 @@ func (c *uploadCommand) send(ctx context.Context, server *client.Client, to stre
 		return client.Report{}, err
 	}
 	defer bundle.Close()
+	if c.Baseline != "" {
+		query.Set("baseline", c.Baseline) // it may make a folder such as run1 a deployment
+	}
 	info, err := bundle.Stat()
 	if err != nil {
 		return client.Report{}, err
@@ -87,7 +120,10 @@ func withRetries[T any](ctx context.Context, retryFor time.Duration, to streams,
 
 func (c *uploadCommand) view() url.Values {
 	view := url.Values{}
-	for key, value := range map[string]string{"baseline": c.Baseline, "scenario": c.Scenario, "metric": c.Metric} {
+	for key, value := range map[string]string{
+		"baseline": c.Baseline, "scenario": c.Scenario, "metric": c.Metric,
+		"slo": c.SLO, "fail_on": c.FailOn, "max_failed": c.MaxFailed,
+	} {
 		if value != "" {
 			view.Set(key, value)
 		}
@@ -120,7 +156,11 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 
 func (c *uploadCommand) print(ctx context.Context, server *client.Client, report client.Report, to streams) (err error) {
 	link := report.URL
-	if view := c.view(); len(view) > 0 {
+	// The link is to the figures. Whether they passed is in the comment and the exit status.
+	view := c.view()
+	view.Del("fail_on")
+	view.Del("max_failed")
+	if len(view) > 0 {
 		link += "?" + view.Encode()
 	}
 	to.log.Print(report.Verdict.Text)

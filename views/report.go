@@ -68,7 +68,7 @@ func (p *ReportPage) optionsQuery() string { return reportdoc.View{Options: p.Re
 // viewOfLinks is the part of the view that links change, and no control.
 func (p *ReportPage) viewOfLinks() url.Values {
 	view := p.Report.View
-	return url.Values{"sort": {view.Sort}, "why": {view.Why}, "on": {view.On}}
+	return url.Values{"sort": {view.Sort}, "why": {view.Why}, "on": {view.On}, "fail_on": {view.FailOn}, "max_failed": {view.MaxFailed}}
 }
 
 func (p *ReportPage) subtitle() string {

@@ -22,6 +22,12 @@ func (p *ReportPage) sheet() sheet {
 		"traces":    {charts: plots("GPU time by deployment and rank", chart.GPUTime(r.Report, scenario))},
 		"telemetry": {charts: p.telemetryCharts(palette)},
 	}
+	if len(r.Curves) > 0 {
+		additions["curves"] = addition{
+			controls: field("Bound", "slo", r.View.SLO, "such as p99<2s", 24),
+			charts:   plots("latency against throughput, for each load", chart.LoadCurves(r.Report, r.CurveMetric(), palette)),
+		}
+	}
 	if c := r.Explained(); c != nil {
 		waterfall := chart.Waterfall(r.Report, c, palette)
 		additions["why"] = addition{charts: plots("from the baseline's latency to this one, by cause", waterfall), chartsBeside: true}
@@ -29,8 +35,10 @@ func (p *ReportPage) sheet() sheet {
 	if len(r.Groups) > 0 {
 		additions["ratios"] = chartOf("grid", "each slowdown and its interval", chart.Ratios(r.Report, palette))
 		additions["distributions"] = chartOf("groups", "the spread of latencies", chart.Distributions(r.Report, palette))
-		additions["tradeoff"] = chartOf("groups", "latency against throughput", chart.Tradeoff(r.Report, palette))
 		additions["hosts"] = addition{isHalf: true}
+	}
+	if len(r.Curves) == 0 {
+		additions["tradeoff"] = chartOf("groups", "latency against throughput", chart.Tradeoff(r.Report, palette))
 	}
 	if len(r.Groups) > 0 && r.KnowsHosts() {
 		additions["instances"] = p.instances()
@@ -55,7 +63,7 @@ func (p *ReportPage) instances() addition {
 		automatic = "As above (" + r.Short(r.Focus.Deployment) + ")"
 	}
 	added := addition{controls: choice("Deployment", "timeline", r.View.Timeline, options(automatic, r.ShownDeployments()))}
-	timeline := chart.Timeline(p.timeline, r.View.Scenario)
+	timeline := chart.Timeline(r.Report, p.timeline, r.View.Scenario)
 	if timeline == nil {
 		added.end = note("The requests to " + r.TimelineOf() + " have no start or finish time (started_at_epoch in rows), so they cannot be drawn over time.")
 		return added

@@ -62,7 +62,7 @@ func (p *TracePage) sheet() sheet {
 }
 
 func (p *TracePage) subtitle() string {
-	parts := []string{string(p.Deployment), string(p.Scenario)}
+	parts := []string{string(p.Deployment), p.parent.Report.Title(string(p.Scenario))}
 	if p.Rank != nil {
 		parts = append(parts, fmt.Sprint("rank ", *p.Rank))
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 
 	"stallwatch/internal/bundle"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
 	"stallwatch/internal/present/files"
 	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
@@ -26,7 +29,9 @@ type analyzeCommand struct {
 	Scenario     string `placeholder:"NAME" help:"Report on this scenario only."`
 	Metric       string `placeholder:"NAME" help:"What to compare: one of ${metrics}. The default is mean, the mean latency."`
 	readingFlags `embed:""`
-	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%)."`
+	FailOn       string `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); with 4 if that cannot be judged."`
+	SLO          string `name:"slo" placeholder:"BOUNDS" help:"Give each deployment's capacity within bounds, such as ttft_p99<500ms,tpot<50ms. Exit with 3 if one meets them at no load."`
+	MaxFailed    string `placeholder:"PCT" help:"The percentage of a group's requests that may fail without exit status 1. The default is 0."`
 
 	Buckets     string `group:"Manifests" placeholder:"0,4,8,16,32" help:"The edges of the duration buckets, in seconds."`
 	GPUMemGB    string `group:"Manifests" name:"gpu-mem-gb" placeholder:"80" help:"The GPU memory that the batch size formula assumes."`
@@ -35,12 +40,12 @@ type analyzeCommand struct {
 }
 
 func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
-	analysis, err := c.collect(ctx, c.Path, bundle.Options{Attachments: c.Out != "" || c.Format == "html"})
+	analysis, err := c.collect(ctx, c.Path, bundle.Options{Baseline: c.Baseline, Attachments: c.Out != "" || c.Format == "html"})
 	if err != nil {
 		return err
 	}
 	r, err := report.New(&analysis.Facts, report.Options{
-		Baseline: c.Baseline, Scenario: c.Scenario, Metric: c.Metric,
+		Baseline: c.Baseline, Scenario: c.Scenario, Metric: c.Metric, SLO: c.SLO, FailOn: c.FailOn, MaxFailed: c.MaxFailed,
 		Bucketing: report.Bucketing{Edges: c.Buckets, GPUMemGB: c.GPUMemGB, BudgetS: c.BudgetS, Suggested: c.BucketCount},
 	})
 	if err != nil {
@@ -54,11 +59,19 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	if err := c.print(ctx, to.out, r, analysis); err != nil {
 		return err
 	}
-	var classifications []string
-	for _, comparison := range r.Comparisons {
-		classifications = append(classifications, string(comparison.Classification))
+	if r.Gate != nil && r.ExitCode != gate.Passed && (c.Format == "json" || c.Format == "html") {
+		explainGate(to, r.Gate)
 	}
-	return gate.Check(c.FailOn, classifications, r.Failed)
+	return r.ExitCode.Err()
+}
+
+// explainGate tells a CI log why its step failed, where the output is not for people.
+func explainGate(to streams, result *gate.Result) {
+	const mostReasons = 10
+	fmt.Fprintln(to.err, figure.Printable(result.Text))
+	for _, reason := range result.Reasons[:min(len(result.Reasons), mostReasons)] {
+		fmt.Fprintln(to.err, "-", figure.Printable(reason))
+	}
 }
 
 func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Report, analysis *facts.Analysis) error {
@@ -68,9 +81,13 @@ func (c *analyzeCommand) print(ctx context.Context, w io.Writer, r *report.Repor
 	case "html":
 		return c.export(ctx, w, r, analysis)
 	}
-	document := reportdoc.NewReport(r, reportdoc.View{}, "").Document()
+	return printDocument(w, reportdoc.NewReport(r, reportdoc.View{}, "").Document(), c.Format)
+}
+
+// printDocument takes the format text or markdown.
+func printDocument(w io.Writer, document *present.Document, format string) error {
 	write := document.Text
-	if c.Format == "markdown" {
+	if format == "markdown" {
 		write = document.Markdown
 	}
 	_, err := io.WriteString(w, write())

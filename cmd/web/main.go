@@ -23,6 +23,7 @@ type commands struct {
 
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the server. This is the default."`
 	Analyze analyzeCommand `cmd:"" help:"Print a bundle's report, without a server."`
+	Compare compareCommand `cmd:"" help:"Compare two bundles, from before and after a change, without a server."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens, also while the server runs."`
 	Backup  backupCommand  `cmd:"" help:"Copy the database and the archives, also while the server runs."`
 	Rebuild rebuildCommand `cmd:"" help:"Analyse stored archives again, also while the server runs."`

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"stallwatch/internal/report/gate"
 )
 
 // Report is what the agent reads of a report.
@@ -17,21 +19,13 @@ type Report struct {
 	Failed                 int
 	Verdict                struct{ Text string }
 	Comparisons            []struct{ Classification string }
+	Gate                   *gate.Result
 	// JSON is the whole of it, as it came.
 	JSON []byte `json:"-"`
 }
 
 // IsPending reports whether the server has yet to finish the analysis.
 func (r Report) IsPending() bool { return r.Status == "queued" || r.Status == "processing" }
-
-// Classifications lists that of each comparison.
-func (r Report) Classifications() []string {
-	var classifications []string
-	for _, comparison := range r.Comparisons {
-		classifications = append(classifications, comparison.Classification)
-	}
-	return classifications
-}
 
 func parseReport(body []byte, err error) (Report, error) {
 	if err != nil {
@@ -87,7 +81,7 @@ func (m *progressReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Report fetches a report. The view may hold a baseline, a scenario and a metric.
+// Report fetches a report. The view holds its options, such as the baseline.
 func (c *Client) Report(ctx context.Context, id string, view url.Values) (Report, error) {
 	return parseReport(c.get(ctx, "/api/v1/reports/"+url.PathEscape(id), view))
 }

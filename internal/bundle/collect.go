@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"sync"
 
@@ -21,6 +23,8 @@ import (
 type Options struct {
 	// Attachments asks for the bulky parts too: the stage extract, timelines and whole profiles.
 	Attachments bool
+	// Baseline is the deployment that the user compares with. A folder such as run1 names a deployment only if it is that.
+	Baseline string
 	// Nsys is the program that converts a .nsys-rep. By default it is looked for on the PATH.
 	Nsys string
 	// DurationColumn names the durations of manifests, if they do not have a usual name.
@@ -120,4 +124,15 @@ func (c *collector) keep(e *entry) error {
 	}
 	c.entries = append(c.entries, e)
 	return nil
+}
+
+// allFolders lists the path of every folder, in any order.
+func (c *collector) allFolders() []string {
+	folders := map[string]bool{}
+	for _, e := range c.entries {
+		for folder := path.Dir(e.Path); folder != "." && !folders[folder]; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	return slices.Collect(maps.Keys(folders))
 }

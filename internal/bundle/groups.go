@@ -96,15 +96,14 @@ func namedInstances(sets []*requestSet) [][]*requestSet {
 }
 
 func newGroup(sets []*requestSet) facts.Group {
-	g := facts.Group{
-		Owner:         sets[0].owner,
-		Tally:         tally(sets),
-		Warmup:        countRows(sets, parsed.Warmup),
-		Latency:       latencyOf(sets),
-		InferenceMean: meanOrNil(values(sets, parsed.Succeeded, inference)),
-		GapMean:       meanOrNil(values(sets, parsed.Succeeded, servingGap)),
-		Runs:          fastestAndSlowestRun(sets),
-		FromTools:     fromTools(sets),
+	g := newRun(sets)
+	g.Owner = sets[0].owner
+	g.Name = sets[0].name
+	g.Family = sets[0].family
+	g.Conditions = facts.Conditions{Demand: sets[0].conditions.Demand, Work: meanWork(sets)}
+	g.Runs = fastestAndSlowestRun(sets)
+	if repeats := splitRepeats(sets); len(repeats) > 1 {
+		addRepeats(&g, repeats)
 	}
 	if failures := stats.Summarise(values(sets, parsed.Failed, latency)); failures != nil {
 		g.FailedAfter = &failures.P50
@@ -119,6 +118,45 @@ func newGroup(sets []*requestSet) facts.Group {
 		g.First, g.Later = splitColdStarts(sets)
 	}
 	return g
+}
+
+// newRun has the figures that a group and each of its repeats have in common.
+func newRun(sets []*requestSet) facts.Group {
+	g := facts.Group{
+		Path:          sets[0].file.Path,
+		Tally:         tally(sets),
+		Warmup:        countRows(sets, parsed.Warmup),
+		Latency:       latencyOf(sets),
+		InferenceMean: meanOrNil(values(sets, parsed.Succeeded, inference)),
+		GapMean:       meanOrNil(values(sets, parsed.Succeeded, servingGap)),
+		Together:      together(sets),
+	}
+	g.FromTools = fromTools(sets, g.Together)
+	return g
+}
+
+// meanWork weighs each set's lengths by its successes.
+func meanWork(sets []*requestSet) facts.Work {
+	var work facts.Work
+	for _, set := range sets {
+		work.Model = cmp.Or(work.Model, set.conditions.Work.Model)
+	}
+	work.InputTokens = weightedMean(sets, func(set *requestSet) float64 { return set.conditions.Work.InputTokens })
+	work.OutputTokens = weightedMean(sets, func(set *requestSet) float64 { return set.conditions.Work.OutputTokens })
+	return work
+}
+
+// weightedMean is over the sets whose figure is not 0, by their successes. It is 0 if there are none.
+func weightedMean(sets []*requestSet, figure func(*requestSet) float64) float64 {
+	var sum, weights float64
+	for _, set := range sets {
+		if value := figure(set); value > 0 {
+			weight := float64(max(1, countRequests(set.alone()).Completed))
+			sum += weight * value
+			weights += weight
+		}
+	}
+	return sum / max(1, weights)
 }
 
 func newInstance(sets []*requestSet) facts.Instance {
@@ -140,8 +178,30 @@ func meanOrNil(values []float64) *float64 {
 	return new(stats.Mean(values))
 }
 
-// tally counts the requests, and measures how they lay in time.
+// tally counts the requests, and measures how they lay in time. The pauses between repeats are no part of the wall time.
 func tally(sets []*requestSet) facts.Tally {
+	t := tallyOfOneRun(sets)
+	repeats := partition(sets, byRepeat)
+	if t.Activity == nil || len(repeats) == 1 {
+		return t
+	}
+	var wall, active float64
+	for _, repeat := range repeats {
+		if activity := tallyOfOneRun(repeat).Activity; activity != nil {
+			wall += activity.Wall
+			active += activity.Active
+		}
+	}
+	t.Activity.Wall = min(t.Activity.Wall, wall)
+	// A clock that starts with its host may give two repeats the same times.
+	if sets[0].run != nil && sets[0].run.Monotonic {
+		t.Activity.Wall = wall
+		t.Activity.Active = active
+	}
+	return t
+}
+
+func tallyOfOneRun(sets []*requestSet) facts.Tally {
 	t := countRequests(sets)
 	all := spans(sets, parsed.Succeeded, parsed.Failed)
 	if len(all) == 0 {
@@ -162,25 +222,4 @@ func tally(sets []*requestSet) facts.Tally {
 	}, parsed.Succeeded)
 	t.Activity.Wall = max(0, last-first)
 	return t
-}
-
-// fastestAndSlowestRun returns the files with the lowest and the highest mean. Files of
-// one request show only the spread between requests, so they are no runs.
-func fastestAndSlowestRun(sets []*requestSet) []facts.Run {
-	files := partition(sets, byFile)
-	// The files of a benchmark tool in one group are instances, not repeats.
-	if len(files) < 2 || sets[0].run != nil {
-		return nil
-	}
-	var runs []facts.Run
-	for _, file := range files {
-		if moments := stats.MomentsOf(values(file, parsed.Succeeded, latency)); moments.N > 1 {
-			runs = append(runs, facts.Run{Path: file[0].file.Path, Latency: moments})
-		}
-	}
-	if len(runs) < 2 {
-		return nil
-	}
-	byMean := func(x, y facts.Run) int { return cmp.Compare(x.Latency.Mean, y.Latency.Mean) }
-	return []facts.Run{slices.MinFunc(runs, byMean), slices.MaxFunc(runs, byMean)}
 }

@@ -29,17 +29,18 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 		return nil, err
 	}
 	settings := findSettings(c.entries)
-	rows := setsOfRows(c.entries, settings, cmp.Or(source.Name, location))
-	runs := setsOfRuns(c.entries, settings, rows)
-	// A log beside a copy of some rows still belongs to those rows, so owners are found before copies are dropped.
-	withCopies := slices.Concat(rows, runs)
-	warnOfMissingResults(c.entries, withCopies)
-	owners := newOwnerFinder(withCopies, settings)
+	sets := settle(c.entries, settings, cmp.Or(c.Baseline, settings.Baseline), cmp.Or(source.Name, location))
+	// A log beside a copy of some rows still belongs to those rows, so copies help to find owners.
+	named := slices.DeleteFunc(slices.Clone(sets), func(set *requestSet) bool { return set.name == "" })
+	warnOfMissingResults(c.entries, named)
+	owners := newOwnerFinder(named, settings)
 
 	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
-	if err := a.addRequests(slices.Concat(dropCopies(rows), runs), c.Options); err != nil {
+	if err := a.addRequests(counting(sets), c.Options); err != nil {
 		return nil, err
 	}
+	a.addSources(sets)
+	a.addSilentFolders(c.allFolders(), sets)
 	a.addSettings(settings)
 	a.addStages(c.entries, owners, c.Attachments)
 	a.addTraces(c.entries, owners)

@@ -1,45 +1,31 @@
 package bundle
 
 import (
-	"cmp"
 	"math"
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/facts/label"
 	"stallwatch/internal/stats"
 )
 
-// requestSet is one file's requests for one deployment, scenario and instance.
+// requestSet is one run of a tool, or one file's rows that have the same labels.
 // Groups, deployments and timelines are each made from some of these sets.
 type requestSet struct {
 	*parsed.Series
 	file *entry
-	// owner and instance are the series' labels, with the gaps filled from the path.
-	owner    facts.Owner
-	instance string
 	// run is nil unless a benchmark tool wrote the file.
 	run *parsed.Run
-}
 
-// setsOfRows labels the request rows of all files. bundlePath is where the bundle itself is, or its name.
-func setsOfRows(entries []*entry, settings bundleSettings, bundlePath string) []*requestSet {
-	var sets []*requestSet
-	for _, e := range entries {
-		if len(e.Series) == 0 {
-			continue
-		}
-		byDefault := settings.defaultOwner(e.Path)
-		for _, series := range e.Series {
-			owner := facts.Owner{
-				Deployment: label.Corrected(cmp.Or(series.Deployment, byDefault.Deployment), bundlePath+"/"+e.Path),
-				Scenario:   cmp.Or(series.Scenario, byDefault.Scenario),
-			}
-			instance := cmp.Or(series.Instance, label.Instance(e.Path))
-			sets = append(sets, &requestSet{Series: series, file: e, owner: owner, instance: instance})
-		}
-	}
-	return sets
+	// The rest is filled in by settle.
+	path       pathNames
+	conditions facts.Conditions
+	owner      facts.Owner
+	// name and family are those of facts.Group.
+	name, family     string
+	instance, repeat string
+	// leftOut says why the set does not count. It is empty if it does.
+	leftOut         string
+	hasNamedSummary bool
 }
 
 // alone is a list of this one set.

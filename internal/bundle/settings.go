@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -50,15 +49,6 @@ func findSettings(entries []*entry) bundleSettings {
 // stated is what the labels say of a file.
 func (s bundleSettings) stated(file string) parsed.Statement {
 	return s.About(strings.TrimPrefix(file, s.folder))
-}
-
-// defaultOwner is that of a file's requests that name none: the stated one, else what the path suggests.
-func (s bundleSettings) defaultOwner(file string) facts.Owner {
-	stated := s.stated(file)
-	return facts.Owner{
-		Deployment: cmp.Or(stated.Deployment, label.Deployment(file)),
-		Scenario:   cmp.Or(stated.Scenario, label.Scenario(file)),
-	}
 }
 
 // addSettings keeps the baseline under its deployment's full name, or not at all.

@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"stallwatch/internal/bundle/parsed"
@@ -18,18 +20,51 @@ func (s *requestSet) hasSuccess() bool {
 }
 
 // fromTools gives a group the figures that only benchmark tools record.
-func fromTools(sets []*requestSet) facts.FromTools {
+func fromTools(sets []*requestSet, together *float64) facts.FromTools {
 	t := facts.FromTools{SummaryOnly: slices.ContainsFunc(sets, (*requestSet).isSummaryOnly), Reported: reportedLatency(sets)}
 	if slices.ContainsFunc(sets, func(set *requestSet) bool { return set.run == nil }) {
 		return t // a figure of some of the requests would pass for that of all
 	}
 	t.TTFT = ttft.over(sets)
 	t.TPOT = tpot.over(sets)
-	t.TokensPerS = tokensPerS(sets)
-	if len(sets) == 1 && sets[0].run.Summary != nil {
-		t.Duration = sets[0].run.Summary.Duration
+	t.Duration = duration(sets, together)
+	t.TokensPerS = rate(sets, together, (*parsed.Run).TokensPerS)
+	t.RequestsPerS = rate(sets, together, func(run *parsed.Run) *float64 { return summaryOf(run).RequestsPerS })
+	t.ITLP99 = itlP99(sets)
+	t.FailuresUnknown = slices.ContainsFunc(sets, func(set *requestSet) bool { return set.isSummaryOnly() && set.run.Summary.FailuresUnknown })
+	if !slices.ContainsFunc(sets, func(set *requestSet) bool { return summaryOf(set.run).ClientQueueMean == nil }) {
+		t.ClientQueueMean = new(weightedMean(sets, func(set *requestSet) float64 { return *set.run.Summary.ClientQueueMean }))
 	}
 	return t
+}
+
+// summaryOf is empty for a run that has none.
+func summaryOf(run *parsed.Run) *parsed.Summary { return cmp.Or(run.Summary, &parsed.Summary{}) }
+
+// duration is the length of the set's run as its tool gives it, or nil.
+func (s *requestSet) duration() *float64 {
+	if s.run == nil {
+		return nil
+	}
+	return summaryOf(s.run).Duration
+}
+
+// itlP99 is the tool's own figure for one run, and for several that of all their gaps.
+func itlP99(sets []*requestSet) *float64 {
+	if stated := summaryOf(sets[0].run).ITLP99; len(sets) == 1 && stated != nil {
+		return stated
+	}
+	all := stats.Histogram{}
+	for _, set := range sets {
+		if len(set.run.Gaps) == 0 && set.hasSuccess() {
+			return nil
+		}
+		all.Merge(set.run.Gaps)
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return new(all.Quantile(0.99))
 }
 
 // reportedLatency is the latency of sets some of which have only a summary. Of others it is zero.
@@ -56,21 +91,46 @@ func pool(sets []*requestSet, figuresOf func(*requestSet) stats.Partial) stats.P
 	return stats.Pool(samples)
 }
 
-// tokensPerS adds the runs up: those of one group are its instances, which work side by side.
-func tokensPerS(sets []*requestSet) *float64 {
-	sum := 0.0
+// Instances that overlapped by this much are taken to have run side by side, as are those whose times are unknown.
+const sideBySide = 0.8
+
+// duration is how long any of a run's instances was at work.
+func duration(sets []*requestSet, together *float64) *float64 {
+	var sum, longest float64
 	for _, set := range sets {
-		rate := set.run.TokensPerS()
-		if rate != nil {
-			sum += *rate
-		} else if set.hasSuccess() {
+		if set.duration() == nil {
 			return nil
 		}
+		sum += *set.duration()
+		longest = max(longest, *set.duration())
 	}
-	if sum == 0 {
+	if together == nil || *together >= sideBySide {
+		return &longest
+	}
+	saved := *together * (sum - longest)
+	return new(sum - saved)
+}
+
+// rate adds up the rates of a run's instances. Where they did not run side by side, it is their work over the time that it took.
+func rate(sets []*requestSet, together *float64, rateOf func(*parsed.Run) *float64) *float64 {
+	var sum, work float64
+	for _, set := range sets {
+		own := rateOf(set.run)
+		if own == nil && set.hasSuccess() {
+			return nil
+		}
+		if own != nil {
+			sum += *own
+			work += *own * *cmp.Or(set.duration(), new(math.NaN()))
+		}
+	}
+	switch {
+	case sum == 0:
 		return nil
+	case together == nil || *together >= sideBySide:
+		return &sum
 	}
-	return &sum
+	return stats.Divide(&work, duration(sets, together))
 }
 
 // tokenTime says where a run has one of its token times.

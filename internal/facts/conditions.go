@@ -1,6 +1,10 @@
 package facts
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"strconv"
+)
 
 const (
 	// sameLoadWithin is how far two stated loads may differ. A sweep that chooses its own rates never repeats one exactly.
@@ -30,12 +34,34 @@ func (d Demand) Equal(other Demand) bool {
 	return d.Stated == other.Stated && within(d.Concurrency, other.Concurrency, sameLoadWithin) && within(d.Rate, other.Rate, sameLoadWithin)
 }
 
+// String is the load for people, or "" if it is not stated.
+func (d Demand) String() string {
+	concurrency := "concurrency " + strconv.FormatFloat(d.Concurrency, 'f', -1, 64)
+	rate := strconv.FormatFloat(math.Round(d.Rate*1000)/1000, 'f', -1, 64) + " requests/s"
+	switch {
+	case !d.Stated:
+		return ""
+	case d.Concurrency > 0 && d.Rate > 0:
+		return concurrency + " and " + rate
+	case d.Concurrency > 0:
+		return concurrency
+	case d.Rate > 0:
+		return rate
+	}
+	return "unlimited load"
+}
+
 // Work is what was asked of the server. What is not known is zero.
 type Work struct {
 	Model string `json:"model,omitzero"`
 	// The lengths are the means of the successful requests, or else those that the client aimed for.
 	InputTokens  float64 `json:"input_tokens,omitzero"`
 	OutputTokens float64 `json:"output_tokens,omitzero"`
+}
+
+// Or fills what is not known from another account of the same work.
+func (w Work) Or(other Work) Work {
+	return Work{Model: cmp.Or(w.Model, other.Model), InputTokens: cmp.Or(w.InputTokens, other.InputTokens), OutputTokens: cmp.Or(w.OutputTokens, other.OutputTokens)}
 }
 
 // Like reports whether nothing that is known of both tells them apart.

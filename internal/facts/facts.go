@@ -5,7 +5,8 @@ package facts
 import "stallwatch/internal/facts/warning"
 
 // Version is the format of stored facts. Raise it when older ones would be misread.
-const Version = 1
+// Version 1 has no conditions, repeats or sources, and reads as a bundle that states none.
+const Version = 2
 
 // Facts are all that is kept of a bundle for its report. Their size follows
 // its labels and files, never its rows.

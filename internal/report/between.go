@@ -16,6 +16,7 @@ func Between(earlier *Report, before *Group, later *Report, after *Group) Compar
 		both.Stages = later.Stages
 	}
 	c := both.compare(&base, &head)
+	c.Notes = nonEmpty(both.spreadNote(&c))
 	c.Baseline = before.Deployment
 	c.Deployment = after.Deployment
 

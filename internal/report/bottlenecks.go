@@ -126,7 +126,7 @@ func (r *Report) allTraces() *profile {
 			traces = append(traces, &r.Traces[i])
 		}
 	}
-	return newProfile(traces, r.Waits)
+	return newProfile(traces, r.waitsByPath)
 }
 
 // mainBottlenecks are the verdict's. With nothing to compare, they are the largest parts of the traced time.

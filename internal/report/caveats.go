@@ -15,13 +15,19 @@ import (
 type Caveat struct {
 	Kind string `json:"kind"`
 	Text string `json:"text"`
+	// Title stands for the kind where that word would mislead.
+	Title string `json:"title,omitempty"`
 }
 
 // Word is the caveat's kind as a reader sees it.
-func (c Caveat) Word() string { return strings.ReplaceAll(c.Kind, "_", " ") }
+func (c Caveat) Word() string { return cmp.Or(c.Title, strings.ReplaceAll(c.Kind, "_", " ")) }
 
 // Kinds of caveat that other rules ask about.
 const (
+	kindDifferentWork    = "different_work"
+	kindDifferentLoad    = "different_load"
+	kindNotConcurrent    = "not_concurrent"
+	kindWorseTail        = "worse_tail"
 	kindFewRequests      = "few_requests"
 	kindInconclusive     = "inconclusive"
 	kindFailures         = "failures"
@@ -50,8 +56,12 @@ type caveatRules struct {
 // caveats is the one list of them.
 func (r *Report) caveats(c *Comparison) []Caveat {
 	rules := caveatRules{c, r}
-	all := []Caveat{
-		{kindFailures, rules.eachSide(rules.failures)},
+	all := []struct{ kind, text string }{
+		{kindDifferentWork, rules.unlikeWork()},
+		{kindDifferentLoad, rules.unlikeLoad()},
+		{kindNotConcurrent, rules.eachSide(rules.notConcurrent)},
+		{kindWorseTail, rules.onlyForMean(rules.worseTail())},
+		{kindFailures, sentences(rules.eachSide(rules.failures), c.uncountedFailures)},
 		{kindFewRequests, rules.eachSide(rules.fewRequests)},
 		{kindColdStart, rules.onlyForMean(rules.coldStart())},
 		{"queueing", rules.queueing()},
@@ -63,7 +73,31 @@ func (r *Report) caveats(c *Comparison) []Caveat {
 		{kindUnrepresentative, rules.onlyForMean(sentences(rules.eachSide(rules.dominantGap), rules.differentWork()))},
 		{kindUnexplained, rules.onlyForMean(rules.eachSide(rules.unexplained))},
 	}
-	return slices.DeleteFunc(all, func(caveat Caveat) bool { return caveat.Text == "" })
+	found := []Caveat{}
+	for _, caveat := range all {
+		if caveat.text == "" {
+			continue
+		}
+		title := ""
+		if caveat.kind == kindInconclusive && rules.isSurelySlower() && rules.baselineRunsDiffer() == "" {
+			title = "class in doubt"
+		}
+		found = append(found, Caveat{Kind: caveat.kind, Text: caveat.text, Title: title})
+	}
+	return found
+}
+
+// isSurelySlower reports whether the whole interval is a slowdown.
+func (c *Comparison) isSurelySlower() bool { return c.RatioLow != nil && *c.RatioLow > 1 }
+
+// caveatText is "" if the comparison has no caveat of the kind.
+func (c *Comparison) caveatText(kind string) string {
+	for _, caveat := range c.Caveats {
+		if caveat.Kind == kind {
+			return caveat.Text
+		}
+	}
+	return ""
 }
 
 // Has reports whether the comparison has a caveat of any of the kinds.
@@ -142,8 +176,15 @@ func (rules caveatRules) intervalSpansClasses() string {
 	if rules.RatioLow == nil || Classify(*rules.RatioLow) == Classify(*rules.RatioHigh) {
 		return ""
 	}
-	return fmt.Sprintf("The interval, %s, runs from %s to %s. More requests would narrow it.",
-		rules.Interval(), Classify(*rules.RatioLow).Word(), Classify(*rules.RatioHigh).Word())
+	low, high := Classify(*rules.RatioLow).Word(), Classify(*rules.RatioHigh).Word()
+	more := "requests"
+	if len(rules.Base.repeats) > 1 && len(rules.Head.repeats) > 1 {
+		more = "runs"
+	}
+	if rules.isSurelySlower() {
+		return fmt.Sprintf("The slowdown is certain (%s); only its class is in doubt, between %s and %s. More %s would settle it.", rules.Interval(), low, high, more)
+	}
+	return fmt.Sprintf("The interval, %s, runs from %s to %s. More %s would narrow it.", rules.Interval(), low, high, more)
 }
 
 func (rules caveatRules) baselineRunsDiffer() string {

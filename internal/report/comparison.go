@@ -2,29 +2,31 @@ package report
 
 import (
 	"cmp"
-	"math"
-	"slices"
+	"fmt"
 
-	"stallwatch/internal/facts/label"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
 
 // Comparison is a deployment against the baseline, on one scenario. Its ratio is that of the report's metric.
 type Comparison struct {
-	Scenario        string   `json:"scenario"`
-	Baseline        string   `json:"baseline"`
-	Deployment      string   `json:"deployment"`
-	LatencyRatio    *float64 `json:"latency_ratio"`
-	ContentionPct   *float64 `json:"contention_pct"`
-	Classification  Class    `json:"classification"`
-	RatioLow        *float64 `json:"ratio_low"`
-	RatioHigh       *float64 `json:"ratio_high"`
-	ThroughputRatio *float64 `json:"throughput_ratio"`
+	Scenario   string `json:"scenario"`
+	Baseline   string `json:"baseline"`
+	Deployment string `json:"deployment"`
+	// Load is that of the deployment.
+	Load            StatedLoad `json:"load"`
+	LatencyRatio    *float64   `json:"latency_ratio"`
+	ContentionPct   *float64   `json:"contention_pct"`
+	Classification  Class      `json:"classification"`
+	RatioLow        *float64   `json:"ratio_low"`
+	RatioHigh       *float64   `json:"ratio_high"`
+	ThroughputRatio *float64   `json:"throughput_ratio"`
 	// ThroughputIsShare says that a side served other scenarios at the same time.
 	ThroughputIsShare bool     `json:"throughput_is_share"`
 	Caveats           []Caveat `json:"caveats"`
-	Causes            []Cause  `json:"causes"`
+	// Notes are what a reader should know, though it is no reason for doubt.
+	Notes  []string `json:"notes"`
+	Causes []Cause  `json:"causes"`
 	// CauseNotes say where the evidence for the causes is thin.
 	CauseNotes  []string      `json:"cause_notes"`
 	Bottlenecks []Bottleneck  `json:"bottlenecks"`
@@ -36,58 +38,14 @@ type Comparison struct {
 	Base   *Group `json:"-"`
 	Head   *Group `json:"-"`
 	metric *Metric
-}
-
-func (r *Report) addComparisons() {
-	byScenario := map[string][]*Group{}
-	for i, g := range r.Groups {
-		byScenario[g.Scenario] = append(byScenario[g.Scenario], &r.Groups[i])
-	}
-	r.Comparisons = []Comparison{}
-	for _, scenario := range r.Scenarios {
-		base := baseline(byScenario[scenario], r.Options.Baseline)
-		base.IsBaseline = true
-		for _, g := range byScenario[scenario] {
-			g.base = base
-			g.host.groups = append(g.host.groups, g)
-			g.host.baselineSeconds += secondsAtBaseline(g, base)
-		}
-	}
-	for _, scenario := range r.Scenarios {
-		for _, g := range byScenario[scenario] {
-			if !g.IsBaseline {
-				r.Comparisons = append(r.Comparisons, r.compare(g.base, g))
-			}
-		}
-	}
-}
-
-// baseline picks the chosen deployment, else P1, else the least loaded. Groups are in order of name.
-func baseline(groups []*Group, chosen string) *Group {
-	preference := func(g *Group) int {
-		switch {
-		case g.Deployment == chosen:
-			return 0
-		case label.PNumber(g.Deployment) == "P1":
-			return 1
-		}
-		return 2
-	}
-	load := func(g *Group) float64 {
-		if g.Concurrency == nil {
-			return math.Inf(1)
-		}
-		return math.Round(*g.Concurrency)
-	}
-	return slices.MinFunc(groups, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(preference(a), preference(b)), cmp.Compare(load(a), load(b)))
-	})
+	// These are "" unless they keep a gate from passing.
+	whyUnknown, uncountedFailures string
 }
 
 func (r *Report) compare(base, head *Group) Comparison {
 	c := Comparison{
-		Scenario: base.Scenario, Baseline: base.Deployment, Deployment: head.Deployment, Base: base, Head: head, metric: r.ComparedOn(),
-		ThroughputRatio: stats.Divide(head.ActiveQPS, base.ActiveQPS), ThroughputIsShare: base.Mixed() || head.Mixed(),
+		Scenario: head.Scenario, Load: head.StatedLoad, Baseline: base.Deployment, Deployment: head.Deployment, Base: base, Head: head, metric: r.ComparedOn(),
+		ThroughputRatio: throughputRatio(base, head), ThroughputIsShare: base.Mixed() || head.Mixed(),
 	}
 	c.LatencyRatio, c.RatioLow, c.RatioHigh = c.metric.Ratio(base, head)
 	switch {
@@ -95,6 +53,7 @@ func (r *Report) compare(base, head *Group) Comparison {
 		c.Classification = AllFailed
 	case c.LatencyRatio == nil:
 		c.Classification = Unknown
+		c.whyUnknown = r.whyUnknown(&c)
 	default:
 		c.Classification = Classify(*c.LatencyRatio)
 		c.ContentionPct = stats.Finite((*c.LatencyRatio - 1) * 100)
@@ -107,10 +66,35 @@ func (r *Report) compare(base, head *Group) Comparison {
 		c.Kernels = kernelDeltas(base.profile, head.profile)
 		c.Stages, c.StageNote = r.stageDeltas(base, head)
 	}
+	c.uncountedFailures = caveatRules{&c, r}.farFewerCompleted()
 	c.Caveats = r.caveats(&c)
+	c.Notes = nonEmpty(r.spreadNote(&c), r.baselineNote(&c))
 	c.CauseNotes = r.causeNotes(&c)
 	c.Bottlenecks = r.bottlenecks(&c)
 	return c
+}
+
+// throughputRatio takes both figures from the requests' times, or else both from the tools' own durations.
+func throughputRatio(base, head *Group) *float64 {
+	return cmp.Or(stats.Divide(head.ActiveQPS, base.ActiveQPS), stats.Divide(head.MachineQPS, base.MachineQPS))
+}
+
+// spreadNote says what the interval takes into account.
+func (r *Report) spreadNote(c *Comparison) string {
+	base, head := len(c.Base.repeats), len(c.Head.repeats)
+	switch {
+	case c.LatencyRatio == nil:
+		return ""
+	case base > 1 && head > 1 && c.RatioLow == nil:
+		return ""
+	case base > 1 && head > 1:
+		return fmt.Sprintf("The interval is from the spread between runs: %d of %s and %d of %s.", head, r.Short(c.Head.Deployment), base, r.Short(c.Base.Deployment))
+	case base > 1:
+		return fmt.Sprintf("With one run of %s, the spread between its runs is unknown.", r.Short(c.Head.Deployment))
+	case head > 1:
+		return fmt.Sprintf("With one run of %s, the spread between its runs is unknown.", r.Short(c.Base.Deployment))
+	}
+	return "With one run a side, the spread between runs is unknown."
 }
 
 // Added is how much longer a request takes than on the baseline. It is nil with any metric but the mean latency.

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
 )
 
@@ -15,8 +17,8 @@ type Grid struct {
 
 // GridRow is one scenario.
 type GridRow struct {
-	Scenario string
-	Cells    []Cell
+	Title string
+	Cells []Cell
 }
 
 // Cell has no Group where the deployment did not run the scenario, and no Comparison for the baseline.
@@ -25,59 +27,47 @@ type Cell struct {
 	Comparison *Comparison
 }
 
-// Grid arranges the report's groups in the order that people expect.
-func (r *Report) Grid() Grid {
-	cells := map[string]map[string]Cell{}
+// WorstGrid lays out the rows and columns of the worst comparisons, in the order that people expect.
+func (r *Report) WorstGrid(maxRows, maxColumns int) (grid Grid, omitted bool) {
+	scenarios := map[string]*Group{}
 	deployments := map[string]bool{}
-	for i, g := range r.Groups {
-		if cells[g.Scenario] == nil {
-			cells[g.Scenario] = map[string]Cell{}
+	keep := func(g *Group, isRow bool) {
+		if isRow && len(scenarios) < maxRows && scenarios[g.Scenario] == nil {
+			scenarios[g.Scenario] = g
 		}
-		cells[g.Scenario][g.Deployment] = Cell{Group: &r.Groups[i]}
-		deployments[g.Deployment] = true
+		if len(deployments) < maxColumns {
+			deployments[g.Deployment] = true
+		}
 	}
-	for i, c := range r.Comparisons {
-		cells[c.Scenario][c.Deployment] = Cell{c.Head, &r.Comparisons[i]}
+	cells := map[facts.Owner]Cell{}
+	for _, c := range r.Ranked() {
+		keep(c.Base, false)
+		keep(c.Head, true)
+		cells[c.Head.facts.Owner] = Cell{Group: c.Head, Comparison: c}
 	}
-	grid := Grid{Deployments: slices.SortedFunc(maps.Keys(deployments), label.Natural)}
-	for _, scenario := range slices.SortedFunc(maps.Keys(cells), label.Natural) {
-		row := GridRow{Scenario: scenario}
+	for i := range r.Groups {
+		g := &r.Groups[i]
+		keep(g, true)
+		omitted = omitted || scenarios[g.Scenario] == nil || !deployments[g.Deployment]
+		if cells[g.facts.Owner].Group == nil {
+			cells[g.facts.Owner] = Cell{Group: g}
+		}
+	}
+	grid.Deployments = slices.SortedFunc(maps.Keys(deployments), label.Natural)
+	for _, first := range slices.SortedFunc(maps.Values(scenarios), ByScenario) {
+		row := GridRow{Title: first.Title}
 		for _, deployment := range grid.Deployments {
-			row.Cells = append(row.Cells, cells[scenario][deployment])
+			row.Cells = append(row.Cells, cells[facts.Owner{Deployment: deployment, Scenario: first.Scenario}])
 		}
 		grid.Rows = append(grid.Rows, row)
 	}
-	return grid
+	return grid, omitted
 }
 
-// WorstGrid cuts the grid down to the rows and columns of the worst comparisons.
-func (r *Report) WorstGrid(maxRows, maxColumns int) (grid Grid, omitted bool) {
-	var scenarios, deployments []string
-	keep := func(names *[]string, name string, limit int) {
-		if len(*names) < limit && !slices.Contains(*names, name) {
-			*names = append(*names, name)
-		}
+// ByScenario orders groups by name, and then by rising load.
+func ByScenario(a, b *Group) int {
+	if a.Scenario == b.Scenario {
+		return 0
 	}
-	for _, c := range r.Ranked() {
-		keep(&scenarios, c.Scenario, maxRows)
-		keep(&deployments, c.Baseline, maxColumns)
-		keep(&deployments, c.Deployment, maxColumns)
-	}
-	for _, g := range r.Groups {
-		keep(&scenarios, g.Scenario, maxRows)
-		keep(&deployments, g.Deployment, maxColumns)
-	}
-	whole := r.Grid()
-	grid.Deployments = slices.DeleteFunc(slices.Clone(whole.Deployments), func(name string) bool { return !slices.Contains(deployments, name) })
-	for _, row := range whole.Rows {
-		if !slices.Contains(scenarios, row.Scenario) {
-			continue
-		}
-		kept := GridRow{Scenario: row.Scenario}
-		for _, name := range grid.Deployments {
-			kept.Cells = append(kept.Cells, row.Cells[slices.Index(whole.Deployments, name)])
-		}
-		grid.Rows = append(grid.Rows, kept)
-	}
-	return grid, len(grid.Rows) < len(whole.Rows) || len(grid.Deployments) < len(whole.Deployments)
+	return cmp.Or(label.Natural(a.Name, b.Name), byRate(a, b), byConcurrency(a, b), label.Natural(a.Scenario, b.Scenario))
 }

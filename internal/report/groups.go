@@ -67,16 +67,23 @@ type Deployment struct {
 	// over how long it took. Unlike ActiveQPS, it is fair to hosts with different mixes.
 	ThroughputRatio *float64 `json:"throughput_ratio"`
 
-	baselineSeconds float64
-	unsplitStages   bool
-	byInstance      map[string]facts.Tally
-	groups          []*Group
+	unsplitStages bool
+	byInstance    map[string]facts.Tally
+	groups        []*Group
+	// secondsAtBaseline is filled by instanceLoad, by instance.
+	secondsAtBaseline map[string]float64
 }
 
-// Group is one scenario on one deployment.
+// Group is one deployment, work and load.
 type Group struct {
 	Deployment string `json:"deployment"`
-	Scenario   string `json:"scenario"`
+	// Scenario is Name, with a number where that has several loads or kinds of work. Title says which, for people.
+	Scenario   string     `json:"scenario"`
+	Name       string     `json:"name"`
+	Title      string     `json:"title"`
+	StatedLoad StatedLoad `json:"load"`
+	StatedWork
+	Runs []Run `json:"runs"`
 	Load
 	Warmup int `json:"warmup"`
 	Latency
@@ -94,18 +101,36 @@ type Group struct {
 	TPOTP95S         *float64 `json:"tpot_p95_s"`
 	TPOTP99S         *float64 `json:"tpot_p99_s"`
 	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
+	ITLP99S          *float64 `json:"itl_p99_s"`
+	// ClientQueueMeanS is how long a request waited in its client. The latencies leave it out.
+	ClientQueueMeanS *float64 `json:"client_queue_mean_s"`
 	// SummaryOnly says that the figures are a benchmark tool's own, for lack of rows.
-	SummaryOnly bool       `json:"summary_only"`
-	IsBaseline  bool       `json:"is_baseline"`
-	Instances   []Instance `json:"instances"`
+	SummaryOnly bool `json:"summary_only"`
+	IsBaseline  bool `json:"is_baseline"`
+	// IsCompared is false for a group that has no counterpart. It is then its own baseline.
+	IsCompared bool       `json:"is_compared"`
+	Instances  []Instance `json:"instances"`
 
 	facts  *facts.Group
 	host   *Deployment
 	base   *Group // the baseline of its scenario
 	stages []Stage
+	// repeats are nil for a group of one run.
+	repeats []Group
+	// isTiedForBaseline says that only the order of names made it the baseline, or kept it from being that.
+	isTiedForBaseline bool
+	typical           *typicalLoad // see Group.typicalLoad
 	// profile is its GPU traces, and underLoad its telemetry. Either may be nil.
 	profile   *profile
 	underLoad *facts.Readings
+}
+
+// Run is one of the repeats that are pooled in a group.
+type Run struct {
+	Path         string   `json:"path"`
+	Completed    int      `json:"completed"`
+	Failed       int      `json:"failed"`
+	LatencyMeanS *float64 `json:"latency_mean_s"`
 }
 
 // Instance is one instance's part of a group.
@@ -154,7 +179,8 @@ func newGroup(f *facts.Group, host *Deployment) Group {
 		InferenceMeanS: f.InferenceMean, ServingGapMeanS: f.GapMean, Instances: []Instance{}, facts: f, host: host,
 		TTFTMeanS: f.TTFT.Mean, TTFTP50S: f.TTFT.P50, TTFTP95S: f.TTFT.P95, TTFTP99S: f.TTFT.P99,
 		TPOTMeanS: f.TPOT.Mean, TPOTP50S: f.TPOT.P50, TPOTP95S: f.TPOT.P95, TPOTP99S: f.TPOT.P99,
-		OutputTokensPerS: f.TokensPerS, SummaryOnly: f.SummaryOnly,
+		OutputTokensPerS: f.TokensPerS, ITLP99S: f.ITLP99, ClientQueueMeanS: f.ClientQueueMean, SummaryOnly: f.SummaryOnly,
+		Name: cmp.Or(f.Name, f.Scenario), StatedLoad: newStatedLoad(f.Demand), StatedWork: newStatedWork(f.Work), Runs: []Run{},
 	}
 	if a := f.Activity; a != nil && a.Completed > 0 {
 		g.MachineWallS = &a.Wall
@@ -163,11 +189,29 @@ func newGroup(f *facts.Group, host *Deployment) Group {
 		g.MachineWallS = f.Duration
 		g.MachineQPS = stats.Finite(float64(f.Completed) / *f.Duration)
 	}
+	if f.RequestsPerS != nil {
+		g.ActiveQPS = f.RequestsPerS
+		g.MachineQPS = f.RequestsPerS
+	}
+	for i := range f.Repeats {
+		repeat := newGroup(&f.Repeats[i], host)
+		g.repeats = append(g.repeats, repeat)
+		g.Runs = append(g.Runs, repeat.Runs...)
+	}
+	if g.repeats == nil && f.Path != "" {
+		g.Runs = []Run{{Path: f.Path, Completed: g.Completed, Failed: g.Failed, LatencyMeanS: g.LatencyMeanS}}
+	}
 	for _, instance := range f.Instances {
 		g.Instances = append(g.Instances, Instance{instance.Name, newLoad(instance.Tally), newLatency(instance.Latency, instance.Reported)})
 	}
 	return g
 }
+
+// Conditions are its load and work.
+func (g *Group) Conditions() facts.Conditions { return g.facts.Conditions }
+
+// Where names a group in a sentence.
+func (r *Report) Where(g *Group) string { return r.Short(g.Deployment) + " on " + g.Title }
 
 // AllFailed reports whether no request succeeded. A summary may have a latency but no count.
 func (g *Group) AllFailed() bool { return g.Completed == 0 && g.Summary == nil }
@@ -189,10 +233,4 @@ func secondsAtBaseline(g, base *Group) float64 {
 	}
 	requests := *g.ActiveS * *g.ActiveQPS
 	return requests / *base.ActiveQPS
-}
-
-func (r *Report) addHostThroughput() {
-	for i, d := range r.Deployments {
-		r.Deployments[i].ThroughputRatio = stats.Divide(&d.baselineSeconds, d.ActiveS)
-	}
 }

@@ -23,7 +23,7 @@ type Metric struct {
 	Uses           Uses
 	// Value is nil where the group lacks the figure.
 	Value func(*Group) *float64
-	// sample gives the values that the figure is the mean of. Other figures have no interval.
+	// sample gives the values that the figure is the mean of. Other figures have an interval only from repeats.
 	sample func(*Group) stats.Moments
 }
 
@@ -36,6 +36,7 @@ const (
 	Followed                      // it is stored with each report, for the history
 	InGroupTable                  // it is a column in the table of groups
 	InTokenTable                  // it is a column in the table of tokens
+	Tail                          // it is watched for getting much worse while the mean does not
 	PageOnly                      // a terminal has no room for that column
 )
 
@@ -87,14 +88,32 @@ func (m *Metric) Ratio(base, head *Group) (ratio, low, high *float64) {
 		base, head = head, base
 	}
 	ratio = stats.Divide(m.Value(head), m.Value(base))
-	if ratio == nil || m.sample == nil {
-		return ratio, nil, nil
+	if ratio == nil {
+		return nil, nil, nil
 	}
-	from, to, ok := stats.RatioInterval(m.sample(base), m.sample(head))
+	before, after := m.overRuns(base), m.overRuns(head)
+	if min(before.N, after.N) < 2 {
+		if m.sample == nil {
+			return ratio, nil, nil
+		}
+		before, after = m.sample(base), m.sample(head)
+	}
+	from, to, ok := stats.RatioInterval(before, after)
 	if !ok {
 		return ratio, nil, nil
 	}
 	return ratio, &from, &to
+}
+
+// overRuns describes the figures of a group's repeats.
+func (m *Metric) overRuns(g *Group) stats.Moments {
+	var values []float64
+	for i := range g.repeats {
+		if value := m.Value(&g.repeats[i]); value != nil {
+			values = append(values, *value)
+		}
+	}
+	return stats.MomentsOf(values)
 }
 
 // Legend says how to read a grid of its ratios.
@@ -102,9 +121,9 @@ func (m *Metric) Legend() string {
 	how := ", with its 95% interval"
 	switch {
 	case m.HigherIsBetter:
-		how = ", as the added time for the same output: half the rate is +100%. A run's rate has no interval"
+		how = ", as the added time for the same output: half the rate is +100%. A rate has an interval only from repeats"
 	case m.sample == nil:
-		how = ". A percentile has no interval here"
+		how = ". A percentile has an interval only from repeats"
 	}
 	return m.Title + " against the baseline" + how + ". Primary is 20% or more, secondary 10% or more."
 }

@@ -14,7 +14,7 @@ var Metrics = []*Metric{
 		sample: func(g *Group) stats.Moments { return g.Summary.Moments },
 	},
 	{
-		Key: "p50", Title: "Median latency", Column: "p50", Unit: figure.InSeconds, Uses: InGroupTable,
+		Key: "p50", Title: "Median latency", Column: "p50", Unit: figure.InSeconds, Uses: Compared | Followed | InGroupTable,
 		Value: func(g *Group) *float64 { return g.LatencyP50S },
 	},
 	{
@@ -22,7 +22,7 @@ var Metrics = []*Metric{
 		Value: func(g *Group) *float64 { return g.LatencyP95S },
 	},
 	{
-		Key: "p99", Title: "p99 latency", Column: "p99", Unit: figure.InSeconds, Uses: InGroupTable,
+		Key: "p99", Title: "p99 latency", Column: "p99", Unit: figure.InSeconds, Uses: Compared | Followed | InGroupTable | Tail,
 		Value: func(g *Group) *float64 { return g.LatencyP99S },
 	},
 	{
@@ -32,6 +32,10 @@ var Metrics = []*Metric{
 	{
 		Key: "gap", Title: "Serving gap", Column: "Serving gap", Unit: figure.InSeconds, Uses: InGroupTable | PageOnly,
 		Value: func(g *Group) *float64 { return g.ServingGapMeanS },
+	},
+	{
+		Key: "client_queue", Title: "Time in the client's queue", Column: "Client queue", Unit: figure.InSeconds, Uses: InGroupTable | PageOnly,
+		Value: func(g *Group) *float64 { return g.ClientQueueMeanS },
 	},
 	{
 		Key: "throughput", Title: "Throughput", Column: "Throughput", Unit: figure.PerSecond, Uses: Followed | InGroupTable, HigherIsBetter: true,
@@ -55,11 +59,11 @@ var Metrics = []*Metric{
 		Value: func(g *Group) *float64 { return g.TTFTP50S },
 	},
 	{
-		Key: "ttft_p95", Title: "p95 time to first token", Column: "TTFT p95", Unit: figure.InSeconds, Uses: InTokenTable,
+		Key: "ttft_p95", Title: "p95 time to first token", Column: "TTFT p95", Unit: figure.InSeconds, Uses: Compared | Followed | InTokenTable | PageOnly,
 		Value: func(g *Group) *float64 { return g.TTFTP95S },
 	},
 	{
-		Key: "ttft_p99", Title: "p99 time to first token", Column: "TTFT p99", Unit: figure.InSeconds, Uses: InTokenTable,
+		Key: "ttft_p99", Title: "p99 time to first token", Column: "TTFT p99", Unit: figure.InSeconds, Uses: Compared | Followed | InTokenTable | Tail,
 		Value: func(g *Group) *float64 { return g.TTFTP99S },
 	},
 	{
@@ -72,12 +76,16 @@ var Metrics = []*Metric{
 		Value: func(g *Group) *float64 { return g.TPOTP50S },
 	},
 	{
-		Key: "tpot_p95", Title: "p95 time per output token", Column: "TPOT p95", Unit: figure.InSeconds, Uses: InTokenTable,
+		Key: "tpot_p95", Title: "p95 time per output token", Column: "TPOT p95", Unit: figure.InSeconds, Uses: Compared | Followed | InTokenTable | PageOnly,
 		Value: func(g *Group) *float64 { return g.TPOTP95S },
 	},
 	{
-		Key: "tpot_p99", Title: "p99 time per output token", Column: "TPOT p99", Unit: figure.InSeconds, Uses: InTokenTable,
+		Key: "tpot_p99", Title: "p99 time per output token", Column: "TPOT p99", Unit: figure.InSeconds, Uses: Compared | Followed | InTokenTable | Tail,
 		Value: func(g *Group) *float64 { return g.TPOTP99S },
+	},
+	{
+		Key: "itl_p99", Title: "p99 gap between tokens", Column: "ITL p99", Unit: figure.InSeconds, Uses: Compared | Followed | InTokenTable | Tail,
+		Value: func(g *Group) *float64 { return g.ITLP99S },
 	},
 	{
 		Key: "tokens_per_s", Title: "Output tokens a second", Column: "Output", Unit: figure.TokenRate, Uses: Compared | Followed | InTokenTable, HigherIsBetter: true,

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/gpu"
@@ -27,7 +26,7 @@ type profile struct {
 }
 
 // newProfile returns nil if the traces have no GPU time.
-func newProfile(traces []*Trace, waits []Wait) *profile {
+func newProfile(traces []*Trace, waitsByPath map[string][]Wait) *profile {
 	p := &profile{}
 	var parts [4]float64
 	for _, t := range traces {
@@ -46,10 +45,8 @@ func newProfile(traces []*Trace, waits []Wait) *profile {
 		return nil
 	}
 	p.shares = sharesOf(parts)
-	for _, w := range waits {
-		if slices.ContainsFunc(traces, func(t *Trace) bool { return t.Path == w.Path }) {
-			p.waits = append(p.waits, w)
-		}
+	for _, t := range traces {
+		p.waits = append(p.waits, waitsByPath[t.Path]...)
 	}
 	return p
 }

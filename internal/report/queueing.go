@@ -23,40 +23,51 @@ func loads(g *Group) []Instance {
 }
 
 // typicalLoad is the mean over a group's instances. It is 0 without times.
-func typicalLoad(g *Group) (concurrency, qps float64) {
-	instances := loads(g)
-	for _, instance := range instances {
-		concurrency += *instance.Concurrency / float64(len(instances))
-		qps += *instance.ActiveQPS / float64(len(instances))
+type typicalLoad struct{ concurrency, qps float64 }
+
+// typicalLoad is computed once, since every instance of every other deployment asks for its baseline's.
+func (g *Group) typicalLoad() typicalLoad {
+	if g.typical == nil {
+		g.typical = &typicalLoad{}
+		instances := loads(g)
+		for _, instance := range instances {
+			g.typical.concurrency += *instance.Concurrency / float64(len(instances))
+			g.typical.qps += *instance.ActiveQPS / float64(len(instances))
+		}
 	}
-	return concurrency, qps
+	return *g.typical
+}
+
+// secondsOnBaseline is how long one of the baseline's instances would need for an instance's requests.
+func secondsOnBaseline(g *Group, instance Instance) float64 {
+	requests := *instance.ActiveQPS * *instance.ActiveS
+	return requests / g.base.typicalLoad().qps
 }
 
 // instanceLoad is an instance's concurrency, and its throughput against a baseline instance's.
 // On a mixed host its other scenarios count too, since they wait in the same queue.
 func instanceLoad(g *Group, instance Instance) (concurrency, throughput float64) {
-	load, groups := g.host.Load, g.host.groups
+	host := g.host
+	whole := host.Load
 	if instance.Instance != "" {
-		load = newLoad(g.host.byInstance[instance.Instance])
+		whole = newLoad(host.byInstance[instance.Instance])
 	}
-	if !g.Mixed() || load.Concurrency == nil || *load.Concurrency <= *instance.Concurrency*mixedOverlap {
-		load = instance.Load
-		groups = []*Group{g}
+	if !g.Mixed() || whole.Concurrency == nil || *whole.Concurrency <= *instance.Concurrency*mixedOverlap {
+		return *instance.Concurrency, secondsOnBaseline(g, instance) / *instance.ActiveS
 	}
-	baselineSeconds := 0.0
-	for _, other := range groups {
-		for _, same := range loads(other) {
-			if same.Instance == instance.Instance {
-				_, qps := typicalLoad(other.base)
-				baselineSeconds += *same.ActiveQPS * *same.ActiveS / qps
+	if host.secondsAtBaseline == nil {
+		host.secondsAtBaseline = map[string]float64{}
+		for _, other := range host.groups {
+			for _, each := range loads(other) {
+				host.secondsAtBaseline[each.Instance] += secondsOnBaseline(other, each)
 			}
 		}
 	}
-	return *load.Concurrency, baselineSeconds / *load.ActiveS
+	return *whole.Concurrency, host.secondsAtBaseline[instance.Instance] / *whole.ActiveS
 }
 
 func (rules caveatRules) queueing() (text string) {
-	usual, _ := typicalLoad(rules.Base)
+	usual := rules.Base.typicalLoad().concurrency
 	worst := queueConcurrency * usual
 	for _, instance := range loads(rules.Head) {
 		concurrency, throughput := instanceLoad(rules.Head, instance)

@@ -11,6 +11,7 @@ import (
 	"stallwatch/internal/facts/label"
 	"stallwatch/internal/facts/warning"
 	"stallwatch/internal/fault"
+	"stallwatch/internal/report/gate"
 )
 
 // Options choose a view of the facts. The zero value is the default view.
@@ -22,6 +23,10 @@ type Options struct {
 	// Metric is the key of what comparisons are about; see Metrics. The default is the mean latency.
 	Metric string
 	Bucketing
+	// SLO bounds metrics, as in "ttft_p99<500ms,tpot<50ms".
+	SLO string
+	// FailOn is the class that fails the gate: primary or secondary. MaxFailed is the percentage of a group's requests that may fail.
+	FailOn, MaxFailed string
 }
 
 // unknownName refuses an option that names a scenario or a deployment that the bundle lacks.
@@ -47,11 +52,14 @@ type Report struct {
 	Warmup           int      `json:"warmup"`
 	Scenarios        []string `json:"scenarios"`
 	// Metric is the key of what the comparisons are about, and Metrics those that the bundle has.
-	Metric        string            `json:"metric"`
-	Metrics       []string          `json:"metrics"`
-	Deployments   []Deployment      `json:"deployments"`
-	Groups        []Group           `json:"groups"`
-	Comparisons   []Comparison      `json:"comparisons"`
+	Metric      string       `json:"metric"`
+	Metrics     []string     `json:"metrics"`
+	Deployments []Deployment `json:"deployments"`
+	Groups      []Group      `json:"groups"`
+	Comparisons []Comparison `json:"comparisons"`
+	Curves      []Curve      `json:"curves"`
+	// Gate is null unless FailOn or SLO asks for one.
+	Gate          *gate.Result      `json:"gate"`
 	Stages        []Stage           `json:"stages"`
 	StageRecords  int               `json:"stage_records"`
 	Traces        []Trace           `json:"traces"`
@@ -60,13 +68,23 @@ type Report struct {
 	Telemetry     []Telemetry       `json:"telemetry"`
 	HostTelemetry []HostTelemetry   `json:"host_telemetry"`
 	Manifests     []Manifest        `json:"manifests"`
+	Sources       []Source          `json:"sources"`
+	SourceCount   int               `json:"source_count"`
+	SilentFolders []string          `json:"silent_folders"`
 	Files         []facts.File      `json:"files"`
 	FileCount     int               `json:"file_count"`
 	Warnings      []warning.Warning `json:"warnings"`
 
 	// Options are those of this view, with the baseline's full name.
 	Options Options `json:"-"`
-	short   map[string]string
+	// Bounds are those of Options.SLO.
+	Bounds []Bound `json:"-"`
+	// ExitCode is that of the gate. Without one, it says only whether requests failed.
+	ExitCode gate.ExitCode `json:"-"`
+
+	short, titles map[string]string
+	everyWork     []Curve
+	waitsByPath   map[string][]Wait
 }
 
 // New computes a report. An option that does not fit gives an Invalid error that names it.
@@ -76,6 +94,8 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 		short: shortNames(f.Deployments),
 	}
 	r.addGroups(f)
+	r.addTitles()
+	r.addSources(f)
 	options.Baseline = cmp.Or(options.Baseline, f.Settings.Baseline)
 	if err := r.choose(options); err != nil {
 		return nil, err
@@ -88,6 +108,8 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 	r.addTelemetry(f)
 	r.addComparisons()
 	r.addHostThroughput()
+	r.addCurves()
+	all := r.Groups
 	if scenario := options.Scenario; scenario != "" {
 		r.Groups = slices.DeleteFunc(slices.Clone(r.Groups), func(g Group) bool { return g.Scenario != scenario })
 		r.Comparisons = slices.DeleteFunc(r.Comparisons, func(c Comparison) bool { return c.Scenario != scenario })
@@ -95,6 +117,9 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 	}
 	r.Verdict = r.verdict()
 	r.Bottlenecks = r.mainBottlenecks()
+	if err := r.addGate(all); err != nil {
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -103,6 +128,11 @@ func (r *Report) choose(options Options) error {
 	if err := r.chooseMetric(options.Metric); err != nil {
 		return err
 	}
+	bounds, err := parseBounds(options.SLO, r.Metrics)
+	if err != nil {
+		return err
+	}
+	r.Bounds = bounds
 	if options.Scenario != "" && !slices.Contains(r.Scenarios, options.Scenario) {
 		return unknownName("scenario", "scenario", options.Scenario, r.Scenarios)
 	}

@@ -68,17 +68,23 @@ func (r *Report) stageDeltas(base, head *Group) ([]StageDelta, Label) {
 		case side.stages == nil && side.host.unsplitStages:
 			return deltas, Label(fmt.Sprintf("The stage lines of %s cannot be told apart by scenario, so they are not compared. Timestamps in the log, or one log for each scenario, would allow it.", name))
 		case side.stages == nil:
-			return deltas, Label(fmt.Sprintf("No stage timings could be attributed to %s on %s.", name, side.Scenario))
+			return deltas, Label(fmt.Sprintf("No stage timings could be attributed to %s on %s.", name, side.Title))
 		}
 	}
 	var outermost []StageDelta
+	meanBefore := map[string]float64{}
+	for _, before := range base.stages {
+		meanBefore[before.Stage] = before.MeanS
+	}
 	for _, after := range head.stages {
-		at := slices.IndexFunc(base.stages, func(before Stage) bool { return before.Stage == after.Stage })
-		if at >= 0 && !after.IsTotal {
-			deltas = append(deltas, StageDelta{after.Stage, after.MeanS - base.stages[at].MeanS})
-			if after.Within == "" {
-				outermost = append(outermost, deltas[len(deltas)-1])
-			}
+		before, isCommon := meanBefore[after.Stage]
+		if !isCommon || after.IsTotal {
+			continue
+		}
+		delta := StageDelta{Stage: after.Stage, AddedS: after.MeanS - before}
+		deltas = append(deltas, delta)
+		if after.Within == "" {
+			outermost = append(outermost, delta)
 		}
 	}
 	if len(deltas) == 0 {

@@ -127,10 +127,14 @@ func (r *Report) addTraces(f *facts.Facts) {
 		}
 	}
 	r.Waits = findWaits(r.Traces)
+	r.waitsByPath = map[string][]Wait{}
+	for _, w := range r.Waits {
+		r.waitsByPath[w.Path] = append(r.waitsByPath[w.Path], w)
+	}
 
 	profiles := map[facts.Owner]*profile{}
 	for o, traces := range byOwner {
-		profiles[o] = newProfile(traces, r.Waits)
+		profiles[o] = newProfile(traces, r.waitsByPath)
 	}
 	for _, k := range f.Kernels {
 		if profiles[k.Owner] != nil {

@@ -23,19 +23,21 @@ type Verdict struct {
 
 // doubtful reports whether a slowdown could hide behind a ratio under 10%.
 func (c *Comparison) doubtful() bool {
-	return c.Has(kindFailures, kindFewRequests, kindColdStart, kindInconclusive)
+	return c.Has(kindFailures, kindFewRequests, kindColdStart, kindInconclusive, kindDifferentLoad, kindNotConcurrent)
 }
 
 // severity is higher for a comparison that a reader needs to hear of sooner.
 func (c *Comparison) severity() int {
 	switch {
 	case c.Classification == AllFailed:
+		return 6
+	case c.Has(kindDifferentWork):
 		return 5
 	case c.Classification == Primary, c.Classification == Secondary:
 		return 4
 	case c.Classification == Unknown:
 		return 0
-	case c.Has(kindFailures):
+	case c.Has(kindFailures, kindWorseTail):
 		return 3
 	case c.doubtful():
 		return 2
@@ -58,17 +60,77 @@ func (r *Report) Ranked() []*Comparison {
 
 func (r *Report) verdict() Verdict {
 	ranked := r.Ranked()
+	var v Verdict
+	var worst *Comparison
 	if len(ranked) == 0 {
-		return r.verdictWithoutComparisons()
+		v = r.verdictWithoutComparisons()
+	} else {
+		worst = ranked[0]
+		v = r.verdictOn(ranked)
 	}
+	// A bound asks about capacity, so that comes first, unless the figures cannot be compared at all.
+	if len(r.Bounds) > 0 && len(r.everyWork) > 0 {
+		headline, details := r.capacityVerdict(worst)
+		if worst == nil {
+			v.Text = headline
+			v.Details = nonEmpty(append(details, r.failureTotal(), r.whoFailed())...)
+		} else if worst.Has(kindDifferentWork) {
+			v.Details = slices.Concat([]string{headline}, details, v.Details)
+		} else {
+			v.Details = slices.Concat(details, []string{v.Text}, v.Details)
+			v.Text = headline
+		}
+	}
+	v.Text = sentences(v.Text, r.unread())
+	return v
+}
+
+func (r *Report) verdictOn(ranked []*Comparison) Verdict {
 	worst := ranked[0]
 	v := Verdict{Text: r.headline(worst), Classification: worst.Classification, Deployment: Label(worst.Deployment), Scenario: Label(worst.Scenario), Caveats: worst.Caveats}
 	var next string
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.slowerCount(ranked), r.uncompared(ranked), r.failureTotal())
+	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.slowerCount(ranked), r.uncompared(ranked),
+		r.withoutCounterpart(), r.replacedBaseline(ranked), r.clientQueue(worst.Head), r.failureTotal(), r.whoFailed(), r.spreadNote(worst))
 	return v
+}
+
+// withoutCounterpart mentions the groups that no comparison covers.
+func (r *Report) withoutCounterpart() string {
+	var alone []string
+	for _, g := range r.Groups {
+		if !g.IsCompared {
+			alone = append(alone, r.Where(&g))
+		}
+	}
+	if alone == nil {
+		return ""
+	}
+	return "Not compared, for lack of a counterpart: " + fewOf(alone, "group") + "."
+}
+
+// clientQueue mentions a wait in the client that is long beside the latency.
+func (r *Report) clientQueue(g *Group) string {
+	const worthSaying = 0.1
+	if g.ClientQueueMeanS == nil || g.LatencyMeanS == nil || *g.ClientQueueMeanS < *g.LatencyMeanS*worthSaying {
+		return ""
+	}
+	return fmt.Sprintf("Before it was sent to %s, a request waited %s more in the client's own queue.", r.Short(g.Deployment), figure.Seconds(*g.ClientQueueMeanS))
+}
+
+func (r *Report) whoFailed() string {
+	var failing []string
+	for _, d := range r.Deployments {
+		if d.Failed > 0 {
+			failing = append(failing, fmt.Sprintf("%s (%s)", d.Short, figure.Count(d.Failed)))
+		}
+	}
+	if failing == nil || len(r.Deployments) == 1 {
+		return ""
+	}
+	return "The failures were on " + fewOf(failing, "deployment") + "."
 }
 
 func nonEmpty(texts ...string) []string {
@@ -86,13 +148,26 @@ func (r *Report) headline(c *Comparison) string {
 	}
 	switch {
 	case c.Classification == AllFailed:
-		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(failing.Deployment), c.Scenario)
+		return fmt.Sprintf("Every request to %s on %s failed.", r.Short(failing.Deployment), c.Head.Title)
+	case c.Has(kindDifferentWork):
+		return fmt.Sprintf("%s and %s did different work on %s, so their times cannot be compared: %s.", r.Short(c.Deployment), r.Short(c.Baseline), c.Head.Title, c.WorkDifferences())
 	case c.Classification == Unknown:
-		return fmt.Sprintf("%s cannot be compared with %s on %s: %s.", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario, r.whyUnknown(c))
+		return fmt.Sprintf("%s cannot be compared with %s on %s: %s.", r.Short(c.Deployment), r.Short(c.Baseline), c.Head.Title, c.whyUnknown)
+	case c.slower() && c.Has(kindDifferentLoad):
+		return fmt.Sprintf("%s, but at %s against %s.", r.Difference(c), c.Head.facts.Demand, c.Base.facts.Demand)
 	case c.slower():
 		return r.Difference(c) + c.mainCause() + "."
+	case c.uncountedFailures != "":
+		return r.Difference(c) + ", but one side completed far fewer requests, and the rest may have failed."
+	case c.Has(kindWorseTail):
+		tail := c.worstTail()
+		return fmt.Sprintf("%s on average, but its %s is %s, up from %s.", r.Difference(c), tail.Noun(), tail.Show(c.Head), tail.Show(c.Base))
 	case c.Has(kindFailures):
-		return fmt.Sprintf("%s of the requests to %s on %s failed, so latency alone cannot show contention.", figure.Percent(failing.FailureRate), r.Short(failing.Deployment), c.Scenario)
+		return fmt.Sprintf("%s of the requests to %s on %s failed, so latency alone cannot show contention.", figure.Percent(failing.FailureRate), r.Short(failing.Deployment), c.Head.Title)
+	case c.Has(kindDifferentLoad):
+		return fmt.Sprintf("%s, but at %s against %s, so that shows little.", r.Difference(c), c.Head.facts.Demand, c.Base.facts.Demand)
+	case c.Has(kindNotConcurrent):
+		return r.Difference(c) + ", but the instances did not run together, so contention was not measured."
 	case c.doubtful():
 		return "No slowdown of 10% was measured, but one cannot be ruled out: " + r.Difference(c) + "."
 	}
@@ -122,13 +197,13 @@ func (r *Report) Difference(c *Comparison) string {
 		}
 		return "slower"
 	}
-	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Scenario)
+	text := fmt.Sprintf("%s is %s %s than %s on %s", r.Short(c.Deployment), size(c.LatencyRatio), way(c.LatencyRatio), r.Short(c.Baseline), c.Head.Title)
 	if c.metric.HigherIsBetter {
 		more := "more"
 		if *c.LatencyRatio < 1 {
 			more = "less"
 		}
-		text = fmt.Sprintf("%s takes %s %s time than %s for as many output tokens on %s", r.Short(c.Deployment), size(c.LatencyRatio), more, r.Short(c.Baseline), c.Scenario)
+		text = fmt.Sprintf("%s takes %s %s time than %s for as many output tokens on %s", r.Short(c.Deployment), size(c.LatencyRatio), more, r.Short(c.Baseline), c.Head.Title)
 	} else if !c.metric.IsDefault() {
 		text += " in " + c.metric.Noun()
 	}
@@ -146,7 +221,7 @@ func (r *Report) Difference(c *Comparison) string {
 
 // attribution says where the added time went. No stage is blamed on thin evidence.
 func (r *Report) attribution(c *Comparison) string {
-	if !c.slower() {
+	if !c.slower() || c.Has(kindDifferentWork) {
 		return ""
 	}
 	if !c.metric.IsDefault() {
@@ -163,7 +238,8 @@ func (r *Report) attribution(c *Comparison) string {
 
 func (r *Report) hostGain(c *Comparison) string {
 	host := c.Head.host
-	if host.ThroughputRatio == nil || !c.slower() {
+	isSweep := slices.ContainsFunc(host.groups, func(g *Group) bool { return g.Title != g.Name })
+	if host.ThroughputRatio == nil || !c.slower() || c.Has(kindDifferentWork) || isSweep {
 		return ""
 	}
 	with := ""
@@ -188,7 +264,7 @@ func (r *Report) uncompared(ranked []*Comparison) string {
 		return ""
 	}
 	c := ranked[at]
-	return sentences(fmt.Sprintf("There is no ratio for %s, such as %s on %s: %s.", figure.Plural(len(ranked)-at, "comparison"), r.Short(c.Deployment), c.Scenario, r.whyUnknown(c)), c.OtherMetrics())
+	return sentences(fmt.Sprintf("There is no ratio for %s, such as %s on %s: %s.", figure.Plural(len(ranked)-at, "comparison"), r.Short(c.Deployment), c.Head.Title, c.whyUnknown), c.OtherMetrics())
 }
 
 func (r *Report) failureTotal() string {

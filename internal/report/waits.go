@@ -88,10 +88,12 @@ func findWait(peers []peer) (Wait, bool) {
 		exposed, span float64
 	}
 	var ranks []rank
+	indexOf := map[string]int{}
 	for _, p := range peers {
-		at := slices.IndexFunc(ranks, func(r rank) bool { return r.name() == p.name() })
-		if at < 0 {
+		at, known := indexOf[p.name()]
+		if !known {
 			at = len(ranks)
+			indexOf[p.name()] = at
 			ranks = append(ranks, rank{peer: p})
 		}
 		ranks[at].exposed += p.ExposedCommUS

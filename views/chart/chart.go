@@ -179,5 +179,5 @@ func rowName(r *report.Report, deployment, scenario string) string {
 	if r.Options.Scenario != "" || len(r.Scenarios) == 1 {
 		return r.Short(deployment)
 	}
-	return r.Short(deployment) + " · " + scenario
+	return r.Short(deployment) + " · " + r.Title(scenario)
 }

@@ -92,7 +92,7 @@ func GPUTime(r *report.Report, scenario string) *Chart {
 	}
 	on := ""
 	if scenario != "" && len(r.Scenarios) > 1 {
-		on = "The traces of " + scenario + ", and those that name no scenario."
+		on = "The traces of " + r.Title(scenario) + ", and those that name no scenario."
 	}
 	return p.done(on, "Communication and copies count only where compute does not cover them.", omitted)
 }

@@ -72,7 +72,7 @@ func limit(x float64, text, colour, dash, align string) charts.SingleSeries {
 }
 
 func byScenario(a, b *report.Group) int {
-	return cmp.Or(label.Natural(a.Scenario, b.Scenario), label.Natural(a.Deployment, b.Deployment))
+	return cmp.Or(report.ByScenario(a, b), label.Natural(a.Deployment, b.Deployment))
 }
 
 // measured returns the groups that have a latency, by scenario.
@@ -132,7 +132,7 @@ func Tradeoff(r *report.Report, palette Palette) *Chart {
 	shares := ""
 	for _, g := range groups {
 		if !slices.Contains(scenarios, g.Scenario) {
-			key = append(key, symbols[len(scenarios)%len(symbols)].glyph+"\u00a0"+g.Scenario)
+			key = append(key, symbols[len(scenarios)%len(symbols)].glyph+"\u00a0"+g.Title)
 			scenarios = append(scenarios, g.Scenario)
 		}
 		style := &opts.ItemStyle{Color: palette.colour(g.Deployment), Opacity: opts.Float(1)}

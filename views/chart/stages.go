@@ -54,7 +54,7 @@ func Stages(r *report.Report, palette Palette, preferred string) *Chart {
 	}
 	on := "These lines belong to no one scenario."
 	if scenario != "" {
-		on = fmt.Sprintf("On %s.", scenario)
+		on = fmt.Sprintf("On %s.", r.Title(string(scenario)))
 	}
 	return p.done(on, "Stages may contain one another, so they are not added up.")
 }

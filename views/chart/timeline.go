@@ -9,12 +9,13 @@ import (
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/report"
 )
 
 const cross = "path://M2,0L5,3L8,0L10,2L7,5L10,8L8,10L5,7L2,10L0,8L3,5L0,2Z"
 
 // Timeline shows a deployment's requests over time, a line for each instance. A scenario of "" means all.
-func Timeline(timeline facts.Timeline, scenario string) *Chart {
+func Timeline(r *report.Report, timeline facts.Timeline, scenario string) *Chart {
 	lanes := slices.DeleteFunc(slices.Clone(timeline.Lanes), func(l facts.Lane) bool { return scenario != "" && l.Scenario != scenario })
 	if len(lanes) == 0 {
 		return nil
@@ -42,11 +43,11 @@ func Timeline(timeline facts.Timeline, scenario string) *Chart {
 	p := newXY(x.axis("start of request"), y.axis("latency")).withLegend()
 	var failures []opts.LineData
 	for i, lane := range lanes {
-		name := lane.Scenario
+		name := r.Title(lane.Scenario)
 		if lane.Instance != "" {
 			name = "instance " + lane.Instance
 			if lanes[0].Scenario != lanes[len(lanes)-1].Scenario {
-				name += " · " + lane.Scenario
+				name += " · " + r.Title(lane.Scenario)
 			}
 		}
 		p.add(charts.SingleSeries{

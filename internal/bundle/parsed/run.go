@@ -54,7 +54,10 @@ type Run struct {
 	IsWarmup bool
 	// IsRestated says that the tool writes this run to another file too, as in a sweep's summary or a phase's export.
 	// It counts only if that file is missing.
-	IsRestated bool
+	IsRestated   bool
+	IsRounded    bool
+	Phase        string
+	PhaseDemands map[string]facts.Demand
 
 	// Rows is nil if there is only a summary.
 	Rows *Series

@@ -16,8 +16,15 @@ var (
 	numbered      = regexp.MustCompile(`(?i)^(?:instance|inst|i)?[-_ ]?(\d{1,3})$`)
 	instanceCount = regexp.MustCompile(`(?i)(multi|cross|single)[-_ ]instance`)
 	rankInPath    = regexp.MustCompile(`(?i)(?:^|[^a-z])rank[-_]?(\d{1,6})(?:$|\D)`)
-	runDate       = regexp.MustCompile(`-\d{8}-\d{6}$`)
+	stamp         = regexp.MustCompile(`(?:^|[-_])\d{8}[-_]\d{6}(?:$|([-_.]))`)
+	// SGLang names its file after the backend, the month and day, the number of prompts, and their lengths or data set.
+	sglangDate = regexp.MustCompile(`^((?:sglang|vllm|lmdeploy|trt|gserver|truss)[a-z-]*)_(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(_\d+_(?:\d+_\d+|[a-z]))`)
+	repeat     = regexp.MustCompile(`(?i)^(?:run|trial|rep|repeat|repetition|attempt|round|iter|iteration)[-_= ]?\d{1,4}$`)
+	worker     = regexp.MustCompile(`(?i)^(?:instance|rank|node)[-_= ]?\d{1,4}$`)
 )
+
+// Default is the name of a deployment or a scenario that nothing names.
+const Default = "default"
 
 // PNumber gives "P3" for names such as P3 and p3_fl, and "" for any other.
 func PNumber(name string) string {
@@ -31,7 +38,7 @@ func PNumber(name string) string {
 // P-number, else the file's folder.
 func Deployment(file string) string {
 	if path.Dir(file) == "." {
-		return "default"
+		return Default
 	}
 	folders := strings.Split(path.Dir(file), "/")
 	for _, folder := range slices.Backward(folders) {
@@ -48,8 +55,23 @@ func Scenario(file string) string {
 	if ending := path.Ext(name); ending == ".json" || ending == ".jsonl" {
 		name = strings.TrimSuffix(name, ending)
 	}
-	return cmp.Or(runDate.ReplaceAllString(name, ""), "default")
+	return cmp.Or(stamp.ReplaceAllString(name, "$1"), Default)
 }
+
+// HasStamp reports whether a file's name has a date and time.
+func HasStamp(file string) bool { return stamp.MatchString(path.Base(file)) }
+
+// IsStamp reports whether a name is only a date and time.
+func IsStamp(name string) bool { return stamp.FindString(name) == name }
+
+// WithoutSGLangDate takes the month and day out of the name that SGLang gives its file.
+func WithoutSGLangDate(name string) string { return sglangDate.ReplaceAllString(name, "$1$2") }
+
+// IsRepeat reports whether a name only numbers a repeat, as run2 does.
+func IsRepeat(name string) bool { return repeat.MatchString(name) }
+
+// IsWorker reports whether a name only numbers an instance, a rank or a node.
+func IsWorker(name string) bool { return worker.MatchString(name) }
 
 // Instance gives the N of the deepest instance<N> in a path, or "". Names such as multi_instance_4 are no instance.
 func Instance(file string) string {

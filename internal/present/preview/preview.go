@@ -120,7 +120,7 @@ func (c *canvas) grid(r *report.Report, top int) {
 			y := top + 14 + i*height
 			middle := y + height/2 - 4
 			if column == 0 {
-				c.write(c.small, ink, margin, middle+8, labelWidth-12, row.Scenario)
+				c.write(c.small, ink, margin, middle+8, labelWidth-12, row.Title)
 			}
 			if row.Cells[column].Group == nil {
 				continue
@@ -137,6 +137,8 @@ func describe(metric *report.Metric, cell report.Cell) (value, word string, tone
 	switch c := cell.Comparison; {
 	case cell.Group.AllFailed():
 		return "failed", "", present.Bad
+	case !cell.Group.IsCompared:
+		return metric.Show(cell.Group), "not compared", present.Plain
 	case c == nil:
 		return metric.Show(cell.Group), "baseline", present.Plain
 	case c.LatencyRatio == nil:

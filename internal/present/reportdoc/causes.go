@@ -48,7 +48,7 @@ func (r *Report) whyTitle() string {
 	case len(c.Bottlenecks) == 0:
 		return fmt.Sprintf("What differs between %s and %s?", r.Short(c.Baseline), r.where(c))
 	}
-	return fmt.Sprintf("Why is %s slower than %s on %s?", r.Short(c.Deployment), r.Short(c.Baseline), c.Scenario)
+	return fmt.Sprintf("Why is %s slower than %s on %s?", r.Short(c.Deployment), r.Short(c.Baseline), c.Head.Title)
 }
 
 func (r *Report) slowedKernels() present.Section {

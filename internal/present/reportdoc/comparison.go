@@ -13,7 +13,7 @@ type Comparison struct {
 	*compare.Result
 	// Why is the group whose stages and kernels are shown. By default it is the verdict's.
 	Why compare.Key
-	// WhyURL is the page's address with a group explained.
+	// WhyURL is the page's address with a group explained. It is nil where there is no page.
 	WhyURL func(compare.Key) string
 }
 
@@ -29,19 +29,26 @@ func (c Comparison) Document() *present.Document {
 		answer.Tone = outcomeTone(ranked[0])
 		answer.Caveats = caveatItems(c.Name(ranked[0].Key), ranked[0].Caveats)
 	}
-	return &present.Document{Answer: answer, Sections: []present.Section{
-		c.groups(ranked),
-		{
+	sections := []present.Section{gateSection(c.Gate), c.groups(ranked)}
+	for _, other := range c.Others {
+		answer.Details = append(answer.Details, present.Item{Text: other.Verdict})
+		onOther := Comparison{Result: other, WhyURL: c.WhyURL}.groups(other.Ranked())
+		onOther.In = present.Terminal | present.Comment
+		sections = append(sections, onOther)
+	}
+	sections = append(sections,
+		present.Section{
 			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
 			Items: caveats, ItemLimit: present.Limit{Most: maxCommentCaveats, Noun: "caveat"},
 		},
-		c.contention(),
-		c.why(ranked),
-		c.unmatched(),
-	}}
+		c.contention(), c.why(ranked), c.unmatched())
+	return &present.Document{Answer: answer, Sections: sections}
 }
 
 func outcomeTone(g *compare.Group) present.Tone {
+	if g.Comparison.HasUnlikeWork() && g.Outcome != compare.Failing {
+		return present.Warn
+	}
 	switch g.Outcome {
 	case compare.Failing, compare.Slower:
 		return present.Bad
@@ -71,9 +78,9 @@ func (c Comparison) groups(ranked []*compare.Group) present.Section {
 		if g.SummaryOnly {
 			source = " (summary only)"
 		}
-		name := present.Name(c.Name(g.Key) + source).With(present.Extras{Series: g.Deployment, Full: g.Deployment + " on " + g.Scenario + source})
+		name := present.Name(c.Name(g.Key) + source).With(present.Extras{Series: g.Deployment, Full: g.Deployment + " on " + c.Head.Title(g.Scenario) + source})
 		why := present.Absent
-		if isExplained(g) {
+		if isExplained(g) && c.WhyURL != nil {
 			why = present.Name("why?").With(present.Extras{URL: c.WhyURL(g.Key) + "#why"})
 		}
 		failed := figure.Count(g.Comparison.Base.Failed) + " → " + figure.Count(g.Comparison.Head.Failed)
@@ -98,7 +105,7 @@ func (c Comparison) contention() present.Section {
 			class = ratio.BaseClass.Word() + " → " + class
 		}
 		name := present.Name(c.Head.Short(ratio.Deployment)).With(present.Extras{Series: ratio.Deployment, Full: ratio.Deployment})
-		table.Add(name, present.Name(ratio.Scenario), present.Optional(figure.AsChange, ratio.BaseRatio), present.Optional(figure.AsChange, ratio.HeadRatio),
+		table.Add(name, present.Name(c.Head.Title(ratio.Scenario)), present.Optional(figure.AsChange, ratio.BaseRatio), present.Optional(figure.AsChange, ratio.HeadRatio),
 			present.Name(c.Head.Short(ratio.Baseline)), present.Name(class))
 	}
 	return present.Section{
@@ -129,10 +136,10 @@ func (c Comparison) why(ranked []*compare.Group) present.Section {
 func (c Comparison) unmatched() present.Section {
 	table := present.NewTable("alone", "Groups of one side", "Deployment", "Scenario", "Only in")
 	for _, key := range c.OnlyBase {
-		table.Add(present.Name(key.Deployment), present.Name(key.Scenario), present.Name("the base"))
+		table.Add(present.Name(key.Deployment), present.Name(c.Base.Title(key.Scenario)), present.Name("the base"))
 	}
 	for _, key := range c.OnlyHead {
-		table.Add(present.Name(key.Deployment), present.Name(key.Scenario), present.Name("the head"))
+		table.Add(present.Name(key.Deployment), present.Name(c.Head.Title(key.Scenario)), present.Name("the head"))
 	}
 	return present.Section{
 		ID: "alone", Title: "What does only one side have?", Heading: "Groups of one side", In: present.Page | present.Terminal, Tables: present.Tables(table),

@@ -27,7 +27,7 @@ func (r *Report) traces() present.Section {
 		if trace.Opened {
 			file.URL = r.TracePath(i) + query
 		}
-		start := []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(trace.Scenario), present.Optional(figure.AsCount, trace.Rank)}
+		start := []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(r.Title(string(trace.Scenario))), present.Optional(figure.AsCount, trace.Rank)}
 		if len(trace.Devices) == 0 {
 			noFigures := slices.Repeat([]present.Cell{present.Absent}, len(table.Columns)-len(start)-1)
 			table.Add(slices.Concat(start, noFigures, []present.Cell{file})...)

@@ -11,7 +11,8 @@ import (
 
 const (
 	// maxTiles keeps a page of hundreds of scenarios quick, and near its evidence.
-	maxTiles = 400
+	maxTiles       = 400
+	maxPageColumns = 50
 	// A review comment has room for this much. Its link has the rest.
 	maxCommentRows, maxCommentColumns = 10, 7
 )
@@ -21,12 +22,12 @@ func (r *Report) pageGrid() present.Section {
 	if len(r.Groups) == 0 {
 		return section
 	}
-	columns := len(r.ShownDeployments())
+	columns := min(len(r.ShownDeployments()), maxPageColumns)
 	table, isCut := r.gridTable(max(1, maxTiles/columns), columns)
 	section.Tables = present.Tables(table)
 	if isCut {
-		section.Notes = present.Texts(fmt.Sprintf("Of %s, this shows the %s with the worst comparisons. Choose a scenario to see another.",
-			figure.Plural(len(r.Scenarios), "scenario"), figure.Count(len(table.Rows))))
+		section.Notes = present.Texts(fmt.Sprintf("Of %s and %s, this shows those with the worst comparisons. Choose a scenario to see another.",
+			figure.Plural(len(r.Scenarios), "scenario"), figure.Plural(len(r.Deployments), "deployment")))
 	}
 	legend := r.ComparedOn().Legend() + " A share is one scenario's throughput on a host that served several at once."
 	section.Notes = append(section.Notes, present.Item{Text: legend})
@@ -35,7 +36,8 @@ func (r *Report) pageGrid() present.Section {
 
 func (r *Report) commentGrid() present.Section {
 	section := present.Section{In: present.Comment}
-	if len(r.Groups) == 0 {
+	// A lone sweep has its curve instead.
+	if len(r.Groups) == 0 || (len(r.Comparisons) == 0 && len(r.Curves) == 1 && len(r.Curves[0].Points) == len(r.Groups)) {
 		return section
 	}
 	table, isCut := r.gridTable(maxCommentRows, maxCommentColumns)
@@ -69,7 +71,7 @@ func (r *Report) gridTable(maxRows, maxColumns int) (table *present.Table, isCut
 		table.Columns = append(table.Columns, column)
 	}
 	for _, row := range grid.Rows {
-		cells := []present.Cell{{Text: row.Scenario}}
+		cells := []present.Cell{{Text: row.Title}}
 		for _, cell := range row.Cells {
 			cells = append(cells, r.gridCell(cell.Group, cell.Comparison))
 		}
@@ -99,6 +101,8 @@ func (r *Report) gridLine(g *report.Group, c *report.Comparison) (strong, text s
 	switch {
 	case g.AllFailed():
 		return "all failed", ""
+	case !g.IsCompared && len(r.Comparisons) > 0:
+		return "", r.ComparedOn().Show(g) + " (not compared)"
 	case c == nil:
 		return "", r.ComparedOn().Show(g) + " (baseline)"
 	case c.LatencyRatio == nil:
@@ -126,6 +130,9 @@ func (r *Report) gridTile(g *report.Group, c *report.Comparison) *present.Tile {
 	switch {
 	case c == nil:
 		tile.Word = "baseline"
+		if !g.IsCompared {
+			tile.Word = "not compared"
+		}
 		if g.Completed > 0 || g.AllFailed() {
 			addLine(figure.Plural(g.Completed, "request"))
 		}
@@ -133,12 +140,15 @@ func (r *Report) gridTile(g *report.Group, c *report.Comparison) *present.Tile {
 	case c.LatencyRatio != nil:
 		tile.Figure = figure.Change(*c.LatencyRatio)
 		tile.Word = c.Classification.Word()
+		if c.HasUnlikeWork() {
+			tile.Word = "not comparable"
+		}
 		if len(c.Causes) > 0 {
 			explained := r.URL(func(v *View) {
 				v.Why = c.Deployment
 				v.On = c.Scenario
 			})
-			tile.Why = present.Link{Text: "Explain " + c.Deployment + " on " + c.Scenario, URL: explained + "#why"}
+			tile.Why = present.Link{Text: "Explain " + c.Deployment + " on " + c.Head.Title, URL: explained + "#why"}
 		}
 		if !metric.IsDefault() {
 			addLine(metric.Show(g))
@@ -153,6 +163,9 @@ func (r *Report) gridTile(g *report.Group, c *report.Comparison) *present.Tile {
 		tile.Figure = "all failed"
 	} else if metric.Value(g) == nil {
 		addLine("no " + metric.Noun() + " in its file")
+	}
+	if len(g.Runs) > 1 {
+		addLine(figure.Plural(len(g.Runs), "run"))
 	}
 	if g.SummaryOnly {
 		addLine("summary only")
@@ -175,7 +188,7 @@ func (r *Report) comparisons() present.Section {
 	}
 	table := present.NewTable("comparisons", heading, "Scenario", "Deployment", "Baseline", change, "#95% interval", "#Throughput", "Class")
 	for _, c := range r.Comparisons {
-		table.Add(present.Name(c.Scenario), deployment(c.Deployment), r.shortDeployment(c.Baseline), present.Optional(figure.AsChange, c.LatencyRatio),
+		table.Add(present.Name(c.Head.Title), deployment(c.Deployment), r.shortDeployment(c.Baseline), present.Optional(figure.AsChange, c.LatencyRatio),
 			present.Name(c.Interval()), present.Name(c.Throughput()), present.Name(c.Classification.Word()))
 	}
 	return present.Section{Heading: heading, In: present.Terminal, Tables: present.Tables(table)}

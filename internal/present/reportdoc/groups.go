@@ -22,7 +22,7 @@ func (r *Report) groups() present.Section {
 	metrics := report.MetricsFor(report.InGroupTable)
 	table.Columns = append(table.Columns, r.metricColumns(metrics)...)
 	for _, g := range r.sortedGroups() {
-		scenario := g.Scenario
+		scenario := g.Title
 		if g.SummaryOnly {
 			scenario += " (summary only)"
 		}
@@ -41,7 +41,7 @@ func (r *Report) tokens() present.Section {
 	table.Columns = append(table.Columns, r.metricColumns(metrics)...)
 	for _, g := range r.sortedGroups() {
 		if slices.ContainsFunc(metrics, func(m *report.Metric) bool { return m.Value(g) != nil }) {
-			cells := []present.Cell{deployment(g.Deployment), present.Name(g.Scenario)}
+			cells := []present.Cell{deployment(g.Deployment), present.Name(g.Title)}
 			table.Add(append(cells, metricCells(metrics, g)...)...)
 		}
 	}
@@ -124,10 +124,10 @@ func (r *Report) sortedGroups() []*report.Group {
 	value := sortValue(key)
 	slices.SortStableFunc(groups, func(a, b *report.Group) int {
 		if key == "scenario" {
-			return cmp.Or(sign*label.Natural(a.Scenario, b.Scenario), label.Natural(a.Deployment, b.Deployment))
+			return cmp.Or(sign*report.ByScenario(a, b), label.Natural(a.Deployment, b.Deployment))
 		}
 		if value == nil {
-			return cmp.Or(sign*label.Natural(a.Deployment, b.Deployment), label.Natural(a.Scenario, b.Scenario))
+			return cmp.Or(sign*label.Natural(a.Deployment, b.Deployment), report.ByScenario(a, b))
 		}
 		x, y := value(a), value(b)
 		switch {

@@ -59,7 +59,7 @@ func (r *Report) instances() present.Section {
 			continue
 		}
 		for _, i := range g.Instances {
-			table.Add(present.Name(i.Instance), present.Name(g.Scenario), present.Count(i.Completed), failures(i.Load),
+			table.Add(present.Name(i.Instance), present.Name(g.Title), present.Count(i.Completed), failures(i.Load),
 				present.Optional(figure.InSeconds, i.LatencyMeanS), present.Optional(figure.InSeconds, i.LatencyP95S),
 				present.Optional(figure.PerSecond, i.ActiveQPS), present.Optional(figure.AsNumber, i.Concurrency))
 		}

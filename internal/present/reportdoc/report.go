@@ -36,10 +36,12 @@ func NewReport(r *report.Report, view View, path string) *Report {
 // Document lists a report's sections in the order that every output has them.
 func (r *Report) Document() *present.Document {
 	sections := []present.Section{
+		gateSection(r.Gate),
 		r.pageGrid(),
 		r.commentGrid(),
 		r.comparisons(),
 		r.caveats(present.Page | present.Terminal),
+		r.curves(),
 		r.why(),
 		r.slowedKernels(),
 		r.causesOfAll(),
@@ -50,6 +52,7 @@ func (r *Report) Document() *present.Document {
 		{ID: "distributions", Title: "How are the latencies spread?", In: present.Page},
 		r.groups(),
 		r.tokens(),
+		r.runs(),
 		{ID: "tradeoff", Title: "What does the added latency buy?", In: present.Page},
 		r.hosts(),
 		r.instances(),
@@ -58,7 +61,7 @@ func (r *Report) Document() *present.Document {
 		r.telemetry(),
 	}
 	sections = append(sections, r.manifests()...)
-	sections = append(sections, r.warnings(), r.files())
+	sections = append(sections, r.sources(), r.warnings(), r.files())
 	return &present.Document{Answer: r.answer(), Sections: sections}
 }
 
@@ -76,6 +79,9 @@ func (r *Report) answer() present.Answer {
 
 // Tone is that of a comparison or a verdict, wherever it is shown.
 func Tone(class report.Class, caveats []report.Caveat) present.Tone {
+	if slices.ContainsFunc(caveats, report.Caveat.RulesOutComparing) && class != report.AllFailed {
+		return present.Warn
+	}
 	switch class {
 	case report.Primary, report.AllFailed:
 		return present.Bad
@@ -130,5 +136,5 @@ func (r *Report) fittedDeployment(name string) present.Cell {
 
 // where names a comparison in a list.
 func (r *Report) where(c *report.Comparison) string {
-	return r.Short(c.Deployment) + " on " + c.Scenario
+	return r.Where(c.Head)
 }

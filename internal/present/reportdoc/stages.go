@@ -11,7 +11,7 @@ func (r *Report) stages() present.Section {
 	all := present.NewTable("stages", "All stage timings", "Deployment", "Scenario", "Stage", "#Lines", "#Mean")
 	all.Folded = true
 	for _, s := range r.Stages {
-		all.Add(r.fittedDeployment(string(s.Deployment)), present.Name(s.Scenario), present.Name(s.Title()), present.Count(s.Count), present.Seconds(s.MeanS))
+		all.Add(r.fittedDeployment(string(s.Deployment)), present.Name(r.Title(string(s.Scenario))), present.Name(s.Title()), present.Count(s.Count), present.Seconds(s.MeanS))
 	}
 	section := present.Section{ID: "stages", Title: "Which stage takes the time?", Heading: "Stages", In: present.Page | present.Terminal}
 	if len(r.Stages) > 0 {
@@ -35,7 +35,7 @@ func (r *Report) stageGrowth() *present.Table {
 			about = strings.Join(parts, ", ") + ". " + about
 		}
 		if about != "" {
-			table.Add(r.fittedDeployment(c.Deployment), present.Name(c.Scenario), present.Optional(figure.AddedSeconds, c.Added()), present.Prose(about))
+			table.Add(r.fittedDeployment(c.Deployment), present.Name(c.Head.Title), present.Optional(figure.AddedSeconds, c.Added()), present.Prose(about))
 		}
 	}
 	return table

@@ -24,6 +24,7 @@ type View struct {
 func (v *View) parameters() map[string]*string {
 	return map[string]*string{
 		"baseline": &v.Baseline, "scenario": &v.Scenario, "metric": &v.Metric, "sort": &v.Sort, "timeline": &v.Timeline, "why": &v.Why, "on": &v.On,
+		"slo": &v.SLO, "fail_on": &v.FailOn, "max_failed": &v.MaxFailed,
 		"manifest": &v.Manifest, "buckets": &v.Edges, "gpu_mem_gb": &v.GPUMemGB, "budget_s": &v.BudgetS, "bucket_count": &v.Suggested,
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/report"
+	"stallwatch/internal/report/gate"
+	"stallwatch/internal/report/pairing"
 )
 
 // smallChange is a difference in latency that no one would act on, however sure it is.
@@ -23,6 +26,9 @@ type Result struct {
 	Ratios    []Ratio  `json:"ratios"`
 	OnlyBase  []Key    `json:"only_base"`
 	OnlyHead  []Key    `json:"only_head"`
+	// Gate is null unless one was asked for. Others are the comparisons on any further metrics.
+	Gate   *gate.Result `json:"gate"`
+	Others []*Result    `json:"other_metrics,omitempty"`
 
 	Base *report.Report `json:"-"`
 	Head *report.Report `json:"-"`
@@ -52,12 +58,15 @@ var order = []Outcome{Failing, Slower, Faster, Unclear, Unchanged, Unknown}
 
 // Group is a group that both reports have. Its ratio is that of the metric, and above 1 where the head is worse.
 type Group struct {
+	// Key is that of the head. The base may number the same load differently.
 	Key
-	Outcome   Outcome  `json:"outcome"`
-	BaseMeanS *float64 `json:"base_latency_mean_s"`
-	HeadMeanS *float64 `json:"head_latency_mean_s"`
-	BaseValue *float64 `json:"base_value"`
-	HeadValue *float64 `json:"head_value"`
+	BaseScenario string            `json:"base_scenario"`
+	Load         report.StatedLoad `json:"load"`
+	Outcome      Outcome           `json:"outcome"`
+	BaseMeanS    *float64          `json:"base_latency_mean_s"`
+	HeadMeanS    *float64          `json:"head_latency_mean_s"`
+	BaseValue    *float64          `json:"base_value"`
+	HeadValue    *float64          `json:"head_value"`
 	// SummaryOnly says that a side has only a benchmark tool's summary.
 	SummaryOnly     bool                 `json:"summary_only"`
 	LatencyRatio    *float64             `json:"latency_ratio"`
@@ -65,6 +74,7 @@ type Group struct {
 	RatioHigh       *float64             `json:"ratio_high"`
 	ThroughputRatio *float64             `json:"throughput_ratio"`
 	Caveats         []report.Caveat      `json:"caveats"`
+	Notes           []string             `json:"notes"`
 	Causes          []report.Cause       `json:"causes"`
 	Stages          []report.StageDelta  `json:"stages"`
 	Kernels         []report.KernelDelta `json:"kernels"`
@@ -95,37 +105,78 @@ func New(base, head *report.Report) *Result {
 	r := &Result{Groups: []Group{}, Ratios: []Ratio{}, OnlyBase: []Key{}, OnlyHead: []Key{}, Base: base, Head: head}
 	r.MetricKey = head.Metric
 	r.Metrics = slices.DeleteFunc(slices.Clone(head.Metrics), func(key string) bool { return !slices.Contains(base.Metrics, key) })
-	earlier := map[Key]*report.Group{}
-	for i, g := range base.Groups {
-		earlier[Key{g.Deployment, g.Scenario}] = &base.Groups[i]
-	}
-	for i, g := range head.Groups {
-		key := Key{g.Deployment, g.Scenario}
-		if earlier[key] == nil {
-			r.OnlyHead = append(r.OnlyHead, key)
-			continue
-		}
-		r.Groups = append(r.Groups, newGroup(key, r.Metric(), report.Between(base, earlier[key], head, &head.Groups[i])))
-		delete(earlier, key)
-	}
-	for _, g := range base.Groups {
-		if key := (Key{g.Deployment, g.Scenario}); earlier[key] != nil {
-			r.OnlyBase = append(r.OnlyBase, key)
-		}
-	}
+	r.pairGroups()
 	r.addRatios()
 	r.addVerdict()
 	return r
 }
 
+// nameKey is a deployment and a scenario without its number.
+type nameKey struct{ deployment, name string }
+
+func byName(r *report.Report) map[nameKey][]*report.Group {
+	groups := map[nameKey][]*report.Group{}
+	for i, g := range r.Groups {
+		key := nameKey{g.Deployment, g.Name}
+		groups[key] = append(groups[key], &r.Groups[i])
+	}
+	return groups
+}
+
+// counterparts gives the base's group for each of the head's that has one.
+func counterparts(base, head *report.Report) map[*report.Group]*report.Group {
+	found := map[*report.Group]*report.Group{}
+	pair := func(before, after []*report.Group) {
+		for _, p := range pairing.Match(report.Candidates(before), report.Candidates(after)) {
+			found[after[p.Head]] = before[p.Base]
+		}
+	}
+	earlier, later := byName(base), byName(head)
+	// Two lone files, such as before.json and after.json, are named for their side and not for their work.
+	areLoneFiles := base.FileCount == 1 && head.FileCount == 1 && len(earlier) == 1 && len(later) == 1
+	for key, after := range later {
+		if first := base.Groups; areLoneFiles && first[0].Deployment == label.Default && key.deployment == label.Default {
+			key.name = first[0].Name
+		}
+		pair(earlier[key], after)
+	}
+	return found
+}
+
+func (r *Result) pairGroups() {
+	found := counterparts(r.Base, r.Head)
+	isPaired := map[*report.Group]bool{}
+	for i := range r.Head.Groups {
+		after := &r.Head.Groups[i]
+		key := Key{after.Deployment, after.Scenario}
+		before := found[after]
+		if before == nil {
+			r.OnlyHead = append(r.OnlyHead, key)
+			continue
+		}
+		isPaired[before] = true
+		r.Groups = append(r.Groups, newGroup(key, r.Metric(), report.Between(r.Base, before, r.Head, after)))
+	}
+	for i, g := range r.Base.Groups {
+		if !isPaired[&r.Base.Groups[i]] {
+			r.OnlyBase = append(r.OnlyBase, Key{g.Deployment, g.Scenario})
+		}
+	}
+}
+
 func (r *Result) addRatios() {
-	ratios := map[Key]report.Comparison{}
+	earlier := map[Key]report.Comparison{}
 	for _, c := range r.Base.Comparisons {
-		ratios[Key{c.Deployment, c.Scenario}] = c
+		earlier[Key{c.Deployment, c.Scenario}] = c
+	}
+	baseScenario := map[Key]string{}
+	for _, g := range r.Groups {
+		baseScenario[g.Key] = g.BaseScenario
 	}
 	for _, c := range r.Head.Comparisons {
 		key := Key{c.Deployment, c.Scenario}
-		if was, both := ratios[key]; both && was.Baseline == c.Baseline && cmp.Or(was.LatencyRatio, c.LatencyRatio) != nil {
+		was, both := earlier[Key{c.Deployment, baseScenario[key]}]
+		if both && was.Baseline == c.Baseline && cmp.Or(was.LatencyRatio, c.LatencyRatio) != nil {
 			r.Ratios = append(r.Ratios, Ratio{
 				Key: key, Baseline: c.Baseline, BaseRatio: was.LatencyRatio, HeadRatio: c.LatencyRatio, BaseClass: was.Classification, HeadClass: c.Classification,
 			})
@@ -135,7 +186,7 @@ func (r *Result) addRatios() {
 
 func newGroup(key Key, metric *report.Metric, c report.Comparison) Group {
 	g := Group{
-		Key: key, Outcome: Unclear, BaseMeanS: c.Base.LatencyMeanS, HeadMeanS: c.Head.LatencyMeanS,
+		Key: key, BaseScenario: c.Base.Scenario, Load: c.Load, Notes: c.Notes, Outcome: Unclear, BaseMeanS: c.Base.LatencyMeanS, HeadMeanS: c.Head.LatencyMeanS,
 		BaseValue: metric.Value(c.Base), HeadValue: metric.Value(c.Head), SummaryOnly: c.Base.SummaryOnly || c.Head.SummaryOnly,
 		LatencyRatio: c.LatencyRatio, RatioLow: c.RatioLow, RatioHigh: c.RatioHigh, ThroughputRatio: c.ThroughputRatio,
 		Caveats: c.Caveats, Causes: c.Causes, Stages: c.Stages, Kernels: c.Kernels, Comparison: c,
@@ -163,12 +214,20 @@ func (r *Result) Ranked() []*Group {
 	for i := range ranked {
 		ranked[i] = &r.Groups[i]
 	}
+	likeWorkLast := func(g *Group) int {
+		if g.Outcome == Failing || g.Comparison.HasUnlikeWork() {
+			return 0
+		}
+		return 1
+	}
 	size := func(g *Group) float64 { return math.Abs(*cmp.Or(g.LatencyRatio, new(1.0)) - 1) }
 	slices.SortStableFunc(ranked, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome)), cmp.Compare(size(b), size(a)))
+		return cmp.Or(cmp.Compare(likeWorkLast(a), likeWorkLast(b)), cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome)), cmp.Compare(size(b), size(a)))
 	})
 	return ranked
 }
 
 // Name is a group in a sentence.
-func (r *Result) Name(key Key) string { return r.Head.Short(key.Deployment) + " on " + key.Scenario }
+func (r *Result) Name(key Key) string {
+	return r.Head.Short(key.Deployment) + " on " + r.Head.Title(key.Scenario)
+}

@@ -15,7 +15,7 @@ func (r *Result) addVerdict() {
 	ranked := r.Ranked()
 	if len(ranked) == 0 {
 		r.Verdict = "The two reports have no group in common."
-		r.Details = append(r.Details, "Groups are matched by deployment and scenario. Where those come from paths, labels in stallwatch.json can make them agree.")
+		r.Details = append(r.Details, "Groups are matched by deployment, scenario and load. Where those come from paths, labels in stallwatch.json can make them agree.")
 		return
 	}
 	r.Verdict = r.sentence(ranked[0])
@@ -28,6 +28,7 @@ func (r *Result) addVerdict() {
 	if others := ranked[len(ranked)-1].Comparison.OtherMetrics(); others != "" {
 		r.Details = append(r.Details, others)
 	}
+	r.Details = append(r.Details, ranked[0].Notes...)
 	if alone := len(r.OnlyBase) + len(r.OnlyHead); alone > 0 {
 		r.Details = append(r.Details, fmt.Sprintf("Only one side has %s.", figure.Plural(alone, "other group")))
 	}
@@ -58,6 +59,8 @@ func (r *Result) sentence(g *Group) string {
 		return fmt.Sprintf("Every request to %s fails in the head.", r.Name(g.Key))
 	case c.Base.AllFailed():
 		return fmt.Sprintf("Every request to %s failed in the base, and %s do now.", r.Name(g.Key), figure.Percent(c.Head.FailureRate))
+	case c.HasUnlikeWork():
+		return fmt.Sprintf("%s did different work in the head, so its times cannot be compared: %s.", r.Name(g.Key), c.WorkDifferences())
 	case g.LatencyRatio == nil:
 		return fmt.Sprintf("%s cannot be compared: it has no %s on one side, or on both.", r.Name(g.Key), metric.Noun())
 	}
