@@ -40,6 +40,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"video-first.data": testkit.Rows("P1", "s", 0, testkit.Row{"a_video": strings.Repeat("A", 700_000)}, 10, 20, 30),
 	} {
 		a := collect(t, testkit.Save(t, name, []byte(content)))
+		want[0].Path = name
 		require.Equal(t, want, a.Groups, name)
 		require.Empty(t, a.Warnings, name)
 	}

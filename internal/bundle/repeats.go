@@ -10,6 +10,7 @@ import (
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
 
@@ -31,8 +32,8 @@ func numberRepeats(sets []*requestSet) {
 		slices.SortStableFunc(runs, func(x, y *requestSet) int { return cmp.Compare(x.began(), y.began()) })
 		for i, set := range runs {
 			set.repeat = path.Join(set.repeat, strconv.Itoa(i+1))
-			warnOfOtherFolder(set, runs[0])
 		}
+		warnOfDoubtfulRepeats(runs)
 	}
 }
 
@@ -48,14 +49,18 @@ func (s *requestSet) began() float64 {
 	return s.run.Began
 }
 
-// warnOfOtherFolder notices runs that may be meant to be compared, as base/P1 and head/P1 are, and not pooled.
-func warnOfOtherFolder(set, first *requestSet) {
-	named := func(folders []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(folders), label.IsStamp), "/")
+// warnOfDoubtfulRepeats notices runs that may be meant to be compared and not pooled, as base/P1 and head/P1 are.
+func warnOfDoubtfulRepeats(runs []*requestSet) {
+	place := func(set *requestSet) string {
+		return strings.Join(slices.DeleteFunc(slices.Clone(set.path.folders), label.IsStamp), "/")
 	}
-	if named(set.path.folders) != named(first.path.folders) {
-		set.file.Warn("has the same deployment, scenario, load and work as %s, so they were pooled as repeats; "+
+	first := runs[0]
+	if at := slices.IndexFunc(runs, func(set *requestSet) bool { return place(set) != place(first) }); at > 0 {
+		runs[at].file.Warn("has the same deployment, scenario, load and work as %s, so they were pooled as repeats; "+
 			"if they differ in something else, label them or use `stallwatch compare`", first.file.Path)
+	} else if first.run != nil && !first.conditions.Demand.Stated {
+		first.file.Warn("states no load, and its run was pooled with %s of the same name as repeats; if they are a sweep, label their loads",
+			figure.Plural(len(runs)-1, "other"))
 	}
 }
 

@@ -37,8 +37,8 @@ func TestWhichRunsAreGroups(t *testing.T) {
 		files           testkit.Files
 		groups, warning string
 	}{
-		"appended runs":     {testkit.Files{"P1/a.json": one + two}, "P1 a 3+0, P1 a#2 3+0", ""},
-		"dated files":       {testkit.Files{"P1/a-20260101-120000.json": one, "P1/a-20260102-120000.json": two}, "P1 a 3+0, P1 a#2 3+0", "listed as a#2"},
+		"appended runs":     {testkit.Files{"P1/a.json": one + two}, "P1 a 6+0", "states no load"},
+		"dated files":       {testkit.Files{"P1/a-20260101-120000.json": one, "P1/a-20260102-120000.json": two}, "P1 a 6+0", "states no load"},
 		"instances":         {testkit.Files{"P1/instance0/a.json": one, "P1/instance1/a.json": two}, "P1 a 6+0", ""},
 		"a copy":            {testkit.Files{"P1/a.json": one, "P1/old/a.json": one}, "P1 a 3+0", "counted once"},
 		"a summary alone":   {testkit.Files{"P1/a_summary.json": fmt.Sprintf(summary, 3)}, "P1 a_summary 2+1 summary", ""},
@@ -88,7 +88,7 @@ func TestMetrics(t *testing.T) {
 		}
 	}
 	_, err := stored(t, testkit.Files{"r.jsonl": `{"latency_s": 1}`}, report.Options{Metric: "ttft"})
-	require.ErrorContains(t, err, "no time to first token; its metrics are mean, p95")
+	require.ErrorContains(t, err, "no time to first token; its metrics are mean, p50, p95, p99")
 }
 
 func TestTheBundlesBaseline(t *testing.T) {
