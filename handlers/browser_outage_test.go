@@ -219,3 +219,41 @@ func TestBrowserAnEndedSignInKeepsWhatWasTyped(t *testing.T) {
 	b.click("#upload-again")
 	b.shows("#verdict", "34% slower")
 }
+
+func TestBrowserALinkKeepsAChangeThatIsWaiting(t *testing.T) {
+	s := newSite(t)
+	n := newNetwork(s)
+	b := n.open(t, "/r/"+s.upload(manifest, ""))
+	b.mayFail.Store(true)
+	n.isBadGateway.Store(true)
+	b.typeIn("#set-budget_s", "55\r")
+	b.shows(".problem", "not applied yet")
+	b.click("#use-edges")
+	n.isBadGateway.Store(false)
+	b.shows("#buckets table", "For 55 s")
+	b.shows("#buckets table", "4.02-10.02s")
+	b.until(`document.activeElement.id == "buckets"`)
+}
+
+func TestBrowserAFailedDownloadLeavesThePage(t *testing.T) {
+	s := newIdleSite(t)
+	s.train("r", 0, 30, 0.02)
+	n := newNetwork(s)
+	b := n.open(t, "/runs/r")
+	b.run(`HTMLAnchorElement.prototype.click = async function () { window.saved = this.download + " " + size }`)
+	b.run(`const create = URL.createObjectURL; URL.createObjectURL = (blob) => { window.size = blob.size > 100; return create(blob) }`)
+	n.outages(b, func(restore func()) {
+		b.run("window.saved = null")
+		b.click("#phases a[download]")
+		b.shows("#phases .problem", "Nothing was downloaded")
+		restore()
+		b.click("#phases a[download]")
+		b.until(`saved == "phases.csv true" && !document.querySelector(".problem")`)
+	})
+	b.typeIn("#from", kb.End+"0")
+	b.click("#trace-range button")
+	b.shows("#trace .problem", "cannot come before the first")
+	b.until(`samePage && document.querySelector("#to").ariaInvalid`)
+	b.typeIn("#from", kb.End+kb.Backspace+kb.Enter)
+	b.until(`saved == "r.trace.json true" && !document.querySelector(".problem")`)
+}

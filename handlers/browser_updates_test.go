@@ -61,7 +61,8 @@ func TestBrowserKeepsANoteAndAViewApart(t *testing.T) {
 	s := newSite(t)
 	files := contention(12)
 	files["P1/trace.json"] = testkit.Profile(8, 1, 0, 1)
-	b := newNetwork(s).open(t, "/r/"+s.upload(files, ""))
+	id := s.upload(files, "")
+	b := newNetwork(s).open(t, "/r/"+id)
 	b.click("#edit summary")
 	b.typeIn("#edit-note", "unsaved")
 	b.choose("#choose-baseline", "P3_four")
@@ -71,8 +72,10 @@ func TestBrowserKeepsANoteAndAViewApart(t *testing.T) {
 	b.until(inView)
 	require.Equal(t, "unsaved", b.value("#edit details[open] #edit-note"))
 
+	s.json(http.StatusOK, http.MethodPatch, "/api/v1/reports/"+id, []byte(`{"tags": ["meanwhile"]}`))
 	b.click("#save")
 	b.shows("#note", "unsaved")
+	b.shows("#tags", "meanwhile")
 	b.until("samePage && " + inView)
 
 	b.click("#traces td a")
@@ -203,5 +206,18 @@ func TestBrowserTheRunsOnOfferFollowTheList(t *testing.T) {
 
 	s.call(http.MethodDelete, "/api/v1/runs/old", nil)
 	offered("newest new middle")
-	require.Contains(t, b.text(`document.querySelector("#choose-base").selectedOptions[0].text`), "old is gone")
+	b.until(`document.querySelector("#compare-runs").disabled`)
+	require.Contains(t, b.text(`document.querySelector("#choose-base").selectedOptions[0].text`), "Deleted: old")
+}
+
+func TestBrowserComparesReportsFromTwoSearches(t *testing.T) {
+	s := newSite(t)
+	monday, tuesday := s.upload(nightly(13), "&name=monday"), s.upload(nightly(11), "&name=tuesday")
+	b := newNetwork(s).open(t, "/")
+	b.click("#pick-" + monday)
+	b.typeIn("#search", "tue")
+	b.shows("#clear-picked", "Untick 1")
+	b.click("#pick-" + tuesday)
+	b.click("#compare-picked")
+	b.until(`location.search == "?base=%s&head=%s"`, monday, tuesday)
 }

@@ -49,13 +49,24 @@ func (s *Server) side(r *http.Request, entry catalog.Entry) (*report.Report, err
 	return computed, err
 }
 
-// pickComparison takes the list's two ticks. The list is newest first, so the later one is the base.
+// pickComparison takes the list's two ticks. The older report is the base.
 func (s *Server) pickComparison(w http.ResponseWriter, r *http.Request) error {
 	picked := r.URL.Query()["pick"]
 	if len(picked) != 2 {
 		return fault.New(fault.Invalid, "tick two reports to compare them")
 	}
-	return goTo(w, r, views.ComparePath(picked[1], picked[0]))
+	head, err := s.DB.Entry(r.Context(), picked[0])
+	if err != nil {
+		return err
+	}
+	base, err := s.DB.Entry(r.Context(), picked[1])
+	if err != nil {
+		return err
+	}
+	if head.Created.Before(base.Created) {
+		base, head = head, base
+	}
+	return goTo(w, r, views.ComparePath(base.ID, head.ID))
 }
 
 func (s *Server) comparePage(w http.ResponseWriter, r *http.Request) error {

@@ -28,13 +28,24 @@ func (s *Server) patchReport(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, http.StatusOK, s.entryJSON(r, entry))
 }
 
+// editReport changes the fields that the form has.
 func (s *Server) editReport(w http.ResponseWriter, r *http.Request) error {
 	form, err := readForm(w, r)
 	if err != nil {
 		return err
 	}
-	entry, err := s.DB.Describe(r.Context(), chi.URLParam(r, "id"), func(catalog.Entry) catalog.About {
-		return catalog.About{Name: form.Get("name"), Tags: form["tags"], Note: form.Get("note")}
+	entry, err := s.DB.Describe(r.Context(), chi.URLParam(r, "id"), func(e catalog.Entry) catalog.About {
+		about := e.About
+		if form.Has("name") {
+			about.Name = form.Get("name")
+		}
+		if form.Has("tags") {
+			about.Tags = form["tags"]
+		}
+		if form.Has("note") {
+			about.Note = form.Get("note")
+		}
+		return about
 	})
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"stallwatch/internal/demo"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
 	"stallwatch/views"
@@ -90,9 +91,12 @@ func (s *Server) runTrace(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	last, err := wholeNumber(r, "to", math.MaxInt64, max(first, -span.MaxStep), span.MaxStep)
+	last, err := wholeNumber(r, "to", math.MaxInt64, -span.MaxStep, span.MaxStep)
 	if err != nil {
 		return err
+	}
+	if last < first {
+		return fault.InField("to", "the last step cannot come before the first")
 	}
 	rank, err := wholeNumber(r, "rank", -1, 0, span.MaxRank)
 	if err != nil {

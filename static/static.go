@@ -24,7 +24,7 @@ const script = "text/javascript; charset=utf-8"
 
 // scripts are in order: each may use those before it.
 var scripts = []string{
-	"js/start.js", "js/notices.js", "js/morph.js", "js/update.js", "js/view.js", "js/write.js",
+	"js/start.js", "js/notices.js", "js/morph.js", "js/update.js", "js/view.js", "js/write.js", "js/download.js",
 	"js/charts.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
 }
 

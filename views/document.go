@@ -79,7 +79,7 @@ func (s sheet) sections() []shownSection {
 // barOf leaves out sections that are only a chart, since they follow the section with their figures.
 func barOf(sections []shownSection) []shownSection {
 	listed := slices.DeleteFunc(slices.Clone(sections), func(s shownSection) bool { return s.IsEmpty() && s.end == nil })
-	if len(listed) < minSectionsForBar {
+	if len(sections) < minSectionsForBar {
 		return nil
 	}
 	return listed

@@ -38,7 +38,7 @@ func (p RunsPage) pair() (base, head string) {
 func (p RunsPage) runOptions(chosen string) []option {
 	list := options("", p.Comparable)
 	if !slices.Contains(p.Comparable, chosen) {
-		return slices.Insert(list, 0, option{chosen, "Choose a run: " + chosen + " is gone"})
+		return slices.Insert(list, 0, option{chosen, "Deleted: " + chosen})
 	}
 	return list
 }

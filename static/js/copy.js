@@ -39,9 +39,10 @@
     if (!button) return;
     const unapplied = document.querySelector('input[form="view"][aria-invalid]:not([type="search"])');
     if (unapplied) {
-      notices.show("done", `Nothing was copied: the figures do not follow “${unapplied.labels[0].innerText.trim()}” yet.`, { tone: "bad", seconds: 8 });
+      notices.show("unapplied", `Nothing was copied: the figures do not follow “${unapplied.labels[0].innerText.trim()}” yet.`, { tone: "bad", seconds: 8 });
       return;
     }
+    notices.hide("unapplied");
     const text = textOf(button);
     const { warning } = button.dataset;
     if (!(await copy(text))) prompt("The browser refused to copy. Copy this by hand:", text);
@@ -49,5 +50,5 @@
     else notices.show("done", "Copied.", { seconds: 2.5 });
   });
 
-  document.addEventListener("click", ({ target }) => target.closest("#notice-done")?.remove());
+  document.addEventListener("click", ({ target }) => target.closest("#notice-done, #notice-unapplied")?.remove());
 })();

@@ -1,11 +1,41 @@
-// The list's button to compare works once exactly two reports are ticked.
+// Ticks in the list of reports. They outlast a search that hides their report, and two of them can be compared.
 (() => {
   "use strict";
-  function enable() {
-    const button = document.querySelector("#picked button");
-    if (button) button.disabled = document.querySelectorAll('[name="pick"]:checked').length !== 2;
+  const picked = new Set();
+  const boxes = () => [...document.querySelectorAll('[name="pick"]')];
+
+  function show() {
+    const button = document.getElementById("compare-picked");
+    if (!button) return;
+    for (const box of boxes()) box.checked = picked.has(box.value);
+    button.disabled = picked.size !== 2;
+    const hidden = picked.size - boxes().filter((box) => box.checked).length;
+    const clear = document.getElementById("clear-picked");
+    clear.hidden = hidden === 0;
+    clear.textContent = `Untick ${hidden} not listed here`;
   }
-  document.addEventListener("change", enable);
-  document.addEventListener("page:updated", enable);
-  addEventListener("pageshow", enable); // on loading, and after Back, which restores the ticks
+
+  function read() {
+    for (const box of boxes()) {
+      if (box.checked) picked.add(box.value);
+      else picked.delete(box.value);
+    }
+    show();
+  }
+
+  document.addEventListener("change", ({ target }) => target.name === "pick" && read());
+  addEventListener("pageshow", read); // on loading, and after Back, which restores the ticks
+  document.addEventListener("page:updated", show);
+
+  document.addEventListener("click", ({ target }) => {
+    if (target.id !== "clear-picked") return;
+    picked.clear();
+    read();
+  });
+
+  document.addEventListener("submit", (event) => {
+    if (event.target.getAttribute("id") !== "picked") return;
+    event.preventDefault();
+    location.assign(`${event.target.action}?${new URLSearchParams([...picked].map((id) => ["pick", id]))}`);
+  });
 })();

@@ -4,7 +4,7 @@ const morph = (() => {
   "use strict";
   const main = document.getElementById("page");
   // The server never writes these attributes. The browser and our scripts do.
-  const readersAttributes = new Set(["open", "checked", "style", "aria-invalid", "aria-describedby"]);
+  const readersAttributes = new Set(["open", "checked", "style", "aria-invalid", "aria-describedby", "tabindex"]);
   const isText = (node) => node.matches("textarea, input:not([type=hidden], [type=checkbox], [type=file])");
   const isViewControl = (node) => node.getAttribute?.("form") === "view";
 
@@ -59,6 +59,24 @@ const morph = (() => {
     return page.querySelector("main#page[data-refresh-ms]") ? page : null;
   }
 
+  function focusOn(section) {
+    section.tabIndex = -1;
+    section.focus({ preventScroll: true });
+  }
+
+  // Where what had the focus is gone, as a revoked entry is, the keyboard goes on from its section.
+  function refocus(focused, section) {
+    if (focused.isConnected) focused.focus({ preventScroll: true });
+    else if (section?.isConnected) focusOn(section);
+  }
+
+  // Takes the window and the keyboard to a section, as a link to its anchor does.
+  function goTo(section) {
+    if (!section) return;
+    section.scrollIntoView();
+    focusOn(section);
+  }
+
   // isUnasked is true of a refresh that no person asked for. Such a refresh leaves selected text as it is,
   // but for a run's status. Returns whether it left any that is out of date.
   function apply(page, isUnasked) {
@@ -95,6 +113,7 @@ const morph = (() => {
     }
 
     const focused = document.activeElement;
+    const focusedSection = focused.closest("section[id]");
     const place = anchor(isUnasked);
     const placeTop = place?.getBoundingClientRect().top;
     const beforeAttributeUpdated = (name) => !readersAttributes.has(name);
@@ -102,10 +121,10 @@ const morph = (() => {
     document.title = page.title;
     htmx.process(main);
     document.dispatchEvent(new CustomEvent("page:updated", { detail: { isUnasked } }));
-    if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+    if (focused !== document.activeElement) refocus(focused, focusedSection);
     if (place?.isConnected) scrollBy(0, place.getBoundingClientRect().top - placeTop);
     return isPartial;
   }
 
-  return { main, isText, isViewControl, release, pointerAtRest, parse, apply };
+  return { main, isText, isViewControl, release, pointerAtRest, parse, apply, goTo };
 })();

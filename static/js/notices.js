@@ -43,7 +43,8 @@ const notices = (() => {
     notice.id = `problem-${problemCount}`;
     notice.role = "alert";
     notice.dataset.keep = "";
-    (control.closest(".row") ?? control.closest("label") ?? control).after(notice);
+    if (needsSignIn) notice.dataset.signedOut = "";
+    (control.closest(".row") ?? control.closest("label, p") ?? control).after(notice);
     control.setAttribute("aria-describedby", notice.id);
     if (control.matches("input, select, textarea")) control.setAttribute("aria-invalid", "true");
   }
@@ -52,6 +53,15 @@ const notices = (() => {
     document.getElementById(control.getAttribute("aria-describedby"))?.remove();
     control.removeAttribute("aria-describedby");
     control.removeAttribute("aria-invalid");
+  }
+
+  // Removes what an update that succeeds has made untrue.
+  function clearPassing() {
+    hide("unapplied");
+    for (const notice of document.querySelectorAll("[data-signed-out]")) {
+      notice.textContent = "You are signed in again. Try once more.";
+      notice.classList.replace("bad", "warn");
+    }
   }
 
   // Says why a request failed. isFinal means that the same request would fail again.
@@ -73,5 +83,5 @@ const notices = (() => {
 
   document.addEventListener("input", ({ target }) => unmark(target));
 
-  return { show, hide, mark, unmark, problemOf };
+  return { show, hide, mark, unmark, clearPassing, problemOf };
 })();

@@ -89,9 +89,20 @@ const update = (() => {
         morph.release(control);
       }
     }
-    if (finished?.history) remember(finished);
+    notices.clearPassing();
+    document.documentElement.classList.remove("gone");
     if (page) show(page, !finished);
-    if (finished?.jumpTo) document.getElementById(finished.jumpTo.slice(1))?.scrollIntoView();
+    adoptChoices();
+    if (finished?.history) remember(finished);
+    if (finished?.jumpTo) morph.goTo(document.getElementById(finished.jumpTo.slice(1)));
+  }
+
+  // The server may show another choice than the one asked for, as when a scenario lacks the figure.
+  function adoptChoices() {
+    for (const control of controls()) {
+      if (control.matches("select") && shown.has(control.name)) shown = withValue(shown, control.name, control.value);
+    }
+    wanted = shown;
   }
 
   function show(page, isUnasked) {
@@ -123,7 +134,8 @@ const update = (() => {
       location.reload();
       return;
     }
-    const parts = [problem.text, `This page is from ${shownAt.toLocaleTimeString()}.`];
+    document.documentElement.classList.toggle("gone", Boolean(problem.isGone));
+    const parts = [problem.text, `This page is from ${shownAt.toISOString().slice(11, 19)} UTC.`];
     if (problem.isFinal) {
       wanted = shown;
       asked = null;
@@ -184,6 +196,18 @@ const update = (() => {
     load();
   }
 
+  // Follows a link of the shown view. It changes only what it differs in, so that a change that is still waiting stays.
+  function follow(link, how) {
+    const query = new URLSearchParams(wanted);
+    for (const name of new Set([...link.keys(), ...shown.keys()])) {
+      if (String(link.getAll(name)) === String(shown.getAll(name))) continue;
+      query.delete(name);
+      for (const value of link.getAll(name)) query.append(name, value);
+    }
+    query.sort();
+    go(query, how);
+  }
+
   // Shows the same view as it is now.
   function refresh(how = {}) {
     asked = { ...asked, ...how };
@@ -221,7 +245,8 @@ const update = (() => {
     document.addEventListener("selectionchange", () => isPartial && getSelection().isCollapsed && tick());
     addEventListener("popstate", () => {
       const query = new URLSearchParams(location.search);
-      if (String(query) !== String(wanted)) go(query, { isReturn: true });
+      const sorted = (parameters) => String(withValue(parameters, "", ""));
+      if (sorted(query) !== sorted(wanted)) go(query, { isReturn: true });
     });
     // The browser may bring a page back from its memory, as it was left.
     addEventListener("pageshow", (event) => {
@@ -231,5 +256,5 @@ const update = (() => {
     });
   }
 
-  return { change, go, refresh, replace, isChanging, settled, pause };
+  return { change, follow, refresh, replace, isChanging, settled, pause };
 })();

@@ -41,7 +41,7 @@
     } else if (target.pathname === location.pathname && !target.hasAttribute("download")) {
       event.preventDefault();
       const isThere = target.hash === "" || target.closest(target.hash);
-      update.go(new URLSearchParams(target.search), { history: "push", jumpTo: isThere ? undefined : target.hash });
+      update.follow(new URLSearchParams(target.search), { history: "push", jumpTo: isThere ? undefined : target.hash });
       if (target.closest("#pager")) target.closest("section").scrollIntoView();
     }
   }, true);

@@ -9,6 +9,14 @@
   const fieldsOf = (source) => [...(source.elements ?? [])];
   const buttonOf = (source) => source.querySelector("button") ?? source;
 
+  // A form with data-changes-only leaves out the fields that were not edited, so that it cannot undo what others did meanwhile.
+  document.addEventListener("htmx:configRequest", ({ detail: { elt: source, formData } }) => {
+    if (!("changesOnly" in source.dataset)) return;
+    for (const field of fieldsOf(source)) {
+      if (morph.isText(field) && field.value === field.defaultValue) formData.delete(field.name);
+    }
+  });
+
   document.addEventListener("htmx:beforeRequest", (event) => {
     const { elt: source, xhr, requestConfig } = event.detail;
     if (requestConfig.verb === "get") return;
@@ -37,10 +45,13 @@
   });
 
   function succeed({ source, sent }, page) {
+    let hasChanged = false;
     for (const [field, value] of sent) {
       if (field.value === value) morph.release(field);
+      else hasChanged = true;
     }
-    if (source.dataset.done) notices.show("done", source.dataset.done, { seconds: 2.5 });
+    if (source.dataset.done && hasChanged) notices.mark(buttonOf(source), "What you typed since is not saved yet.", { tone: "warn" });
+    else if (source.dataset.done) notices.show("done", source.dataset.done, { seconds: 2.5 });
     if (page) update.replace(page);
     else update.refresh();
   }
