@@ -21,12 +21,17 @@ func (db *DB) writeEntry(ctx context.Context, query string, args ...any) (entry 
 
 // Enqueue implements ingest.Store.
 func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
-	return db.writeEntry(ctx, `
-		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9)
+	stored, err := db.writeEntry(ctx, `
+		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms, measured_ms, dated)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9, ?, ?)
 		ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
+			measured_ms = iif(excluded.dated, excluded.measured_ms, measured_ms), dated = dated OR excluded.dated,
 			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
-		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy)
+		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy, e.Measured.UnixMilli(), e.Dated)
+	if err != nil || stored.ID == e.ID {
+		return stored, err
+	}
+	return db.Describe(ctx, stored.ID, func(old catalog.Entry) catalog.About { return old.WithTags(e.Tags) })
 }
 
 // Claim implements ingest.Store.
@@ -80,7 +85,13 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 		if _, err := describe(ctx, tx, id, withBundles); err != nil {
 			return err
 		}
-		if err := saveValues(ctx, tx, id, result.Values); err != nil {
+		if err := saveGroups(ctx, tx, id, result.History); err != nil {
+			return err
+		}
+		// A time that is well after the upload comes from a wrong clock, and would stay the newest in every history.
+		const day = 24 * 60 * 60 * 1000
+		if _, err := tx.ExecContext(ctx, `UPDATE reports SET measured_ms = ?1 WHERE id = ?2 AND NOT dated AND ?1 BETWEEN 1 AND created_ms + ?3`,
+			int64(result.Began*1000), id, day); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE reports SET status = 'ready', error = '', attempts = 0, verdict = ? WHERE id = ?`, string(summary), id)

@@ -14,20 +14,21 @@ import (
 	"stallwatch/internal/upload/catalog"
 )
 
-const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, archived_ms IS NULL, uploaded_by, status, error, attempts, verdict`
+const entryColumns = `id, name, named, tags, note, file_name, hash, size, created_ms, measured_ms, dated, archived_ms IS NULL, uploaded_by, status, error, attempts, verdict`
 
 func scanEntry(row scanner) (catalog.Entry, error) {
 	var (
-		e       catalog.Entry
-		created int64
-		tags    string
-		verdict []byte
+		e                 catalog.Entry
+		created, measured int64
+		tags              string
+		verdict           []byte
 	)
-	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &e.ArchiveExpired, &e.UploadedBy, &e.Status, &e.Error, &e.Attempts, &verdict)
+	err := row.Scan(&e.ID, &e.Name, &e.Named, &tags, &e.Note, &e.FileName, &e.Hash, &e.Size, &created, &measured, &e.Dated, &e.ArchiveExpired, &e.UploadedBy, &e.Status, &e.Error, &e.Attempts, &verdict)
 	if err == nil && verdict != nil {
 		err = json.Unmarshal(verdict, &e.Verdict)
 	}
-	e.Tags = strings.FieldsFunc(tags, func(r rune) bool { return r == '\n' })
+	e.Tags = splitTags(tags)
+	e.Measured = time.UnixMilli(measured).UTC()
 	e.Created = time.UnixMilli(created).UTC()
 	return e, orNoReport(err)
 }
@@ -40,15 +41,31 @@ func fold(text string) string { return cases.Fold().String(text) }
 // joinTags puts a newline on both sides of each tag, so that a search for a whole tag is a search for a substring.
 func joinTags(tags ...string) string { return "\n" + strings.Join(tags, "\n") + "\n" }
 
+func splitTags(joined string) []string {
+	return strings.FieldsFunc(joined, func(r rune) bool { return r == '\n' })
+}
+
 func searchText(a catalog.About) string { return fold(a.Name + joinTags(a.Tags...)) }
 
 // whereMatching turns a query into an SQL condition on reports.
 func whereMatching(query catalog.Query) (where string, args []any) {
-	args = []any{fold(query.Text)}
-	for _, tag := range query.Tags {
-		args = append(args, joinTags(tag))
+	where = "true"
+	add := func(condition string, value any) {
+		where += " AND " + condition
+		args = append(args, value)
 	}
-	return "instr(search_text, ?)" + strings.Repeat(" AND instr(tags, ?)", len(query.Tags)), args
+	const mostWords = 32
+	words := strings.Fields(query.Text)
+	for _, word := range words[:min(len(words), mostWords)] {
+		add("instr(search_text, ?)", fold(word))
+	}
+	for _, tag := range query.Tags {
+		add("instr(tags, ?)", joinTags(tag))
+	}
+	if !query.Until.IsZero() {
+		add("measured_ms <= ?", query.Until.UnixMilli())
+	}
+	return where, args
 }
 
 // Describe changes what is said of a report.

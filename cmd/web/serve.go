@@ -21,6 +21,7 @@ type serveCommand struct {
 	dataFlags      `embed:""`
 	archiveFlags   `embed:"" group:"Storage"`
 	retentionFlags `embed:"" group:"Storage"`
+	alertFlags     `embed:"" group:"Alerts"`
 	logFlags       `embed:"" group:"Log"`
 	Workers        count         `default:"2" help:"How many bundles are analysed at once."`
 	Requests       requestLimits `embed:"" group:"Limits"`
@@ -30,7 +31,7 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	base, badBase := c.baseURL()
 	proxy, badProxy := c.proxy()
-	if err := errors.Join(badBase, badProxy, c.Requests.check()); err != nil {
+	if err := errors.Join(badBase, badProxy, c.Requests.check(), c.alertFlags.check()); err != nil {
 		return err
 	}
 	log := c.logger(to.err)
@@ -77,12 +78,18 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 		}
 	}
 
+	if base != nil {
+		url = base.String()
+	}
+	sendAlerts := c.watch(queue, store, url, log)
+
 	// The queue and the runs outlive ctx, since the requests that are still in progress need them.
 	working, stop := context.WithCancel(uninterrupted)
 	var group errgroup.Group
 	group.Go(func() error { return queue.Run(working, int(c.Workers)) })
 	group.Go(func() error { app.Runs.Run(working); return nil })
 	group.Go(func() error { app.Runs.KeepFor(working, time.Duration(c.KeepSpans)); return nil })
+	group.Go(func() error { sendAlerts(working); return nil })
 	err = serveHTTP(ctx, listener, app.Routes(), idle, log)
 	stop()
 	err = errors.Join(err, group.Wait())

@@ -39,6 +39,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	if err := a.addRequests(counting(sets), c.Options); err != nil {
 		return nil, err
 	}
+	a.Began = began(counting(sets))
 	a.addSources(sets)
 	a.addSilentFolders(c.allFolders(), sets)
 	a.addSettings(settings)

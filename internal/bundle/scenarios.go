@@ -7,10 +7,6 @@ import (
 	"stallwatch/internal/facts"
 )
 
-// pooledWithin is how far the mean lengths of runs may differ and still be one kind of work.
-// It is wider than what a comparison accepts, since repeats and instances draw different prompts from one data set.
-const pooledWithin = 2 * facts.SameLengthWithin
-
 // numberScenarios tells apart the loads and kinds of work under one name, as name, name#2 and so on.
 // A number means the same conditions in every deployment. A name gets none unless some deployment has several.
 func numberScenarios(sets []*requestSet) {
@@ -56,7 +52,7 @@ func classify(sets []*requestSet) [][]*requestSet {
 			}
 			loadOf[demand] = load
 		}
-		at := slices.IndexFunc(classesAt[load], func(class int) bool { return known[class].Work.LikeWithin(work, pooledWithin) })
+		at := slices.IndexFunc(classesAt[load], func(class int) bool { return known[class].Work.LikeWithin(work, facts.PooledWithin) })
 		if at < 0 {
 			at = len(classesAt[load])
 			classesAt[load] = append(classesAt[load], len(classes))

@@ -58,3 +58,19 @@ func datedWindow(sets []*requestSet) stats.Span[float64] {
 	}
 	return stats.Span[float64]{Start: sets[0].began() - 1, End: sets[0].began() + *duration + 1}
 }
+
+// began is the first time of any set that is a date, or 0. Many clocks count from their host's start.
+func began(sets []*requestSet) float64 {
+	const in2001, in2286 = 1e9, 1e10
+	first := 0.0
+	for _, set := range sets {
+		at := set.began()
+		if at == 0 && (set.run == nil || !set.run.Monotonic) {
+			at = requestWindow(set.alone()).Start
+		}
+		if at > in2001 && at < in2286 && (first == 0 || at < first) {
+			first = at
+		}
+	}
+	return first
+}

@@ -11,6 +11,9 @@ const (
 	sameLoadWithin = 0.01
 	// SameLengthWithin is how far two mean lengths may differ before that alone could explain a slowdown of 10%.
 	SameLengthWithin = 0.10
+	// PooledWithin is how far the mean lengths of runs may differ and still be one kind of work.
+	// It is wider, since repeats and instances draw different prompts from one data set.
+	PooledWithin = 2 * SameLengthWithin
 	// fewTokens is a difference in length that never matters, such as that of a chat template.
 	fewTokens = 2
 )

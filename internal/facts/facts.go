@@ -27,6 +27,8 @@ type Facts struct {
 	Warnings     []warning.Warning `json:"warnings"`
 	// Settings are those of the bundle's stallwatch.json. Their baseline is a deployment's full name.
 	Settings Settings `json:"settings,omitzero"`
+	// Began is when its first request was sent, in seconds since the epoch, or 0 if no file tells.
+	Began float64 `json:"began,omitzero"`
 	// Warmup also counts the rows of groups that have no others.
 	Warmup int `json:"warmup"`
 	// SourceCount counts the sources that are not listed too.

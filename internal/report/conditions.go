@@ -13,7 +13,8 @@ type StatedLoad struct {
 	Rate        *float64 `json:"rate"`
 }
 
-func newStatedLoad(d facts.Demand) StatedLoad {
+// NewStatedLoad is a load as JSON gives it.
+func NewStatedLoad(d facts.Demand) StatedLoad {
 	return StatedLoad{Concurrency: nilIfZero(d.Concurrency), Rate: nilIfZero(d.Rate)}
 }
 

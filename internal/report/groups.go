@@ -180,7 +180,7 @@ func newGroup(f *facts.Group, host *Deployment) Group {
 		TTFTMeanS: f.TTFT.Mean, TTFTP50S: f.TTFT.P50, TTFTP95S: f.TTFT.P95, TTFTP99S: f.TTFT.P99,
 		TPOTMeanS: f.TPOT.Mean, TPOTP50S: f.TPOT.P50, TPOTP95S: f.TPOT.P95, TPOTP99S: f.TPOT.P99,
 		OutputTokensPerS: f.TokensPerS, ITLP99S: f.ITLP99, ClientQueueMeanS: f.ClientQueueMean, SummaryOnly: f.SummaryOnly,
-		Name: cmp.Or(f.Name, f.Scenario), StatedLoad: newStatedLoad(f.Demand), StatedWork: newStatedWork(f.Work), Runs: []Run{},
+		Name: cmp.Or(f.Name, f.Scenario), StatedLoad: NewStatedLoad(f.Demand), StatedWork: newStatedWork(f.Work), Runs: []Run{},
 	}
 	if a := f.Activity; a != nil && a.Completed > 0 {
 		g.MachineWallS = &a.Wall

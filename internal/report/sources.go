@@ -49,7 +49,7 @@ func (r *Report) addSources(f *facts.Facts) {
 	for _, s := range f.Sources {
 		r.Sources = append(r.Sources, Source{
 			Path: s.Path, Deployment: Label(s.Deployment), Scenario: Label(s.Scenario), Instance: Label(s.Instance), Repeat: Label(s.Repeat),
-			Load: newStatedLoad(s.Demand), StatedWork: newStatedWork(s.Work), Requests: s.Requests, LeftOut: Label(s.LeftOut),
+			Load: NewStatedLoad(s.Demand), StatedWork: newStatedWork(s.Work), Requests: s.Requests, LeftOut: Label(s.LeftOut),
 			Name: cmp.Or(nameOf[s.Scenario], s.Scenario), Conditions: s.Conditions,
 		})
 	}

@@ -48,6 +48,15 @@ func Match(base, head []Candidate) []Pair {
 	return pairs
 }
 
+// MatchLike is Match without the pairs that are known to differ in load or work. It is for a history, which has no place for a caveat.
+func MatchLike(base, head []Candidate) []Pair {
+	return slices.DeleteFunc(Match(base, head), func(p Pair) bool {
+		b, h := base[p.Base], head[p.Head]
+		loadDiffers := b.Demand.Stated && h.Demand.Stated && !b.Demand.Equal(h.Demand)
+		return loadDiffers || !b.Work.LikeWithin(h.Work, facts.PooledWithin)
+	})
+}
+
 func countAt(side []Candidate, load facts.Demand) int {
 	count := 0
 	for _, c := range side {

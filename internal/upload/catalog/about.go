@@ -83,9 +83,23 @@ func (e Entry) WithBundles(name string, tags map[string]string) About {
 			more = append(more, strings.TrimSuffix(key+":"+value, ":"))
 		}
 	}
-	more = TidyTags(more...)
-	room := max(0, maxTags-len(e.Tags))
-	more = more[:min(len(more), room)]
-	about.Tags = TidyTags(slices.Concat(e.Tags, more)...)
-	return about
+	return about.WithTags(more)
+}
+
+// WithTags adds as many tags as there is room for.
+func (a About) WithTags(tags []string) About {
+	more := slices.DeleteFunc(TidyTags(tags...), func(tag string) bool { return slices.Contains(a.Tags, tag) })
+	room := max(0, maxTags-len(a.Tags))
+	a.Tags = TidyTags(slices.Concat(a.Tags, more[:min(len(more), room)])...)
+	return a
+}
+
+// TagValue is what follows the key in the first tag that has it, or "".
+func TagValue(tags []string, key string) string {
+	for _, tag := range tags {
+		if value, has := strings.CutPrefix(tag, key+":"); has {
+			return value
+		}
+	}
+	return ""
 }

@@ -36,11 +36,14 @@ func (s Status) Pending() bool { return s == Queued || s == Processing }
 type Entry struct {
 	ID string
 	About
-	Named      bool   // someone chose the name, so the bundle's own does not replace it
-	FileName   string // what the sender called the file; it labels the rows of a single file
-	Hash       string // of the uploaded bytes, and their key in the blob store
-	Size       int64
-	Created    time.Time
+	Named    bool   // someone chose the name, so the bundle's own does not replace it
+	FileName string // what the sender called the file; it labels the rows of a single file
+	Hash     string // of the uploaded bytes, and their key in the blob store
+	Size     int64
+	Created  time.Time
+	// Measured orders a history. It is the sender's word if Dated, else the bundle's own time, else Created.
+	Measured   time.Time
+	Dated      bool
 	UploadedBy string // a token's or user's name; empty on an open server
 	Status     Status
 	Error      string
@@ -54,8 +57,9 @@ type Entry struct {
 
 // Query selects a page of entries, newest first.
 type Query struct {
-	Text          string   // matched literally in names and tags, in any case
-	Tags          []string // an entry must have them all
+	Text          string    // each word is matched literally in names and tags, in any case
+	Tags          []string  // an entry must have them all
+	Until         time.Time // if set, an entry must have been measured by then
 	Offset, Limit int
 }
 
@@ -63,5 +67,5 @@ type Query struct {
 type Result struct {
 	*facts.Analysis
 	Verdict report.Verdict
-	Values  []history.Value
+	History []history.Group
 }

@@ -16,7 +16,7 @@ import (
 
 // Store is what the queue needs of the database.
 type Store interface {
-	// Enqueue adds an entry, or returns the one with the same hash, queued again if it had failed.
+	// Enqueue adds an entry, or returns the one with the same hash, with the new tags, and queued again if it had failed.
 	Enqueue(ctx context.Context, entry catalog.Entry) (catalog.Entry, error)
 	// Claim marks the oldest queued entry as processing, or gives catalog.ErrNotFound.
 	Claim(ctx context.Context) (catalog.Entry, error)
@@ -42,6 +42,8 @@ type Queue struct {
 	Reading bundle.Options
 	Reader  isolate.Reader
 	KeepFor time.Duration
+	// OnReady, if set, is told of each report that has become ready.
+	OnReady func(ctx context.Context, id string) error
 
 	store Store
 	blobs *blob.Store

@@ -22,11 +22,12 @@ type Upload struct {
 	Name, FileName string
 	Tags           []string
 	By             string
+	Measured       time.Time
 	Body           io.Reader
 }
 
 // Submit returns once the upload is safe on disk and in the queue.
-// For bytes that were sent before it returns the existing entry, and isNew is false.
+// For bytes that were sent before it returns the existing entry with the new tags added, and isNew is false.
 func (q *Queue) Submit(ctx context.Context, upload Upload) (entry catalog.Entry, isNew bool, err error) {
 	staged, err := q.blobs.Stage(upload.Body)
 	if err != nil {
@@ -62,6 +63,7 @@ func (u Upload) newEntry(staged *blob.Staged) (catalog.Entry, error) {
 	stem := catalog.TidyName(archiveEnding.ReplaceAllString(fileName, ""))
 	chosenName := catalog.TidyName(u.Name)
 	about, err := catalog.About{Name: cmp.Or(chosenName, stem, "Untitled bundle"), Tags: u.Tags}.Tidy()
+	now := time.Now()
 	return catalog.Entry{
 		ID:         strings.ToLower(rand.Text()[:20]),
 		About:      about,
@@ -69,7 +71,9 @@ func (u Upload) newEntry(staged *blob.Staged) (catalog.Entry, error) {
 		FileName:   cmp.Or(fileName, "results.jsonl"),
 		Hash:       staged.Hash,
 		Size:       staged.Size,
-		Created:    time.Now(),
+		Created:    now,
+		Measured:   cmp.Or(u.Measured, now),
+		Dated:      !u.Measured.IsZero(),
 		UploadedBy: u.By,
 	}, err
 }

@@ -87,8 +87,18 @@ func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
 	switch {
 	case err == nil:
 		q.log.Info("analysed", "report", entry.ID, "bytes", entry.Size, "took", time.Since(began).Round(time.Millisecond))
+		q.tellOf(ctx, entry.ID)
 	case ctx.Err() == nil: // else the report was deleted, or is queued again as the server stops
 		q.fail(ctx, entry.ID, err)
+	}
+}
+
+func (q *Queue) tellOf(ctx context.Context, id string) {
+	if q.OnReady == nil {
+		return
+	}
+	if err := q.OnReady(ctx, id); err != nil && ctx.Err() == nil {
+		q.log.Error("a report's history was not checked", "report", id, "error", err)
 	}
 }
 

@@ -44,7 +44,7 @@ func (j Job) do(ctx context.Context, progress *archive.Progress) (result catalog
 	if err != nil {
 		return result, err
 	}
-	return catalog.Result{Analysis: analysis, Verdict: r.Verdict, Values: history.Values(r)}, nil
+	return catalog.Result{Analysis: analysis, Verdict: r.Verdict, History: history.Groups(r)}, nil
 }
 
 func (j Job) writeTrace(ctx context.Context, source archive.Source) error {
