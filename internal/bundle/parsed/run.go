@@ -12,9 +12,9 @@ import (
 const (
 	// MaxValue is some thirty years in seconds, and more requests or tokens than any run has.
 	MaxValue = 1e9
-	// tolerance is how far rows may be from their summary's mean. Latencies rebuilt from
+	// Tolerance is how far rows may be from their summary's mean. Latencies rebuilt from
 	// the times between tokens are a few tenths of a percent short.
-	tolerance = 0.01
+	Tolerance = 0.01
 )
 
 // Counts are numbers of requests.
@@ -54,9 +54,14 @@ type Run struct {
 	IsWarmup bool
 	// IsRestated says that the tool writes this run to another file too, as in a sweep's summary or a phase's export.
 	// It counts only if that file is missing.
-	IsRestated   bool
-	IsRounded    bool
-	Phase        string
+	IsRestated bool
+	// IsRounded says that the figures were printed for people, with two decimals. Like a restated run,
+	// it counts only if no result file has the same run.
+	IsRounded bool
+	// Phase is the name of the part of a longer benchmark that this run is, if the tool names its parts.
+	Phase string
+	// PhaseDemands is set on the summary of a whole benchmark: the load of each phase that is measured, by name.
+	// The phases' own files state no load. A phase that is not among them is warm-up.
 	PhaseDemands map[string]facts.Demand
 
 	// Rows is nil if there is only a summary.
@@ -116,7 +121,7 @@ func (r *Run) AttachSummary(s *Summary, name string) {
 	case !s.Uncounted && (counts.Completed != s.Completed || counts.Failed < s.Failed):
 		r.Note("the rows have %s completed and %s failed, but %s has %s and %s; the rows were used",
 			figure.Count(counts.Completed), figure.Count(counts.Failed), name, figure.Count(s.Completed), figure.Count(s.Failed))
-	case s.Latency.Mean != nil && stats.RelativeError(mean, *s.Latency.Mean) > tolerance:
+	case s.Latency.Mean != nil && stats.RelativeError(mean, *s.Latency.Mean) > Tolerance:
 		r.Note("the rows have a mean latency of %s, but %s has %s; the rows were used",
 			figure.Seconds(mean), name, figure.Seconds(*s.Latency.Mean))
 	default:
@@ -137,12 +142,12 @@ func (r *Run) checkTTFT(name string) {
 		sum += ttft
 	}
 	mean := sum / float64(len(r.TTFT))
-	if stats.RelativeError(mean, stated) <= tolerance {
+	if stats.RelativeError(mean, stated) <= Tolerance {
 		return
 	}
 	why := ""
 	meanWithZeros := sum / float64(len(r.TTFT)+r.Unlisted.Completed)
-	if stats.RelativeError(meanWithZeros, stated) <= tolerance {
+	if stats.RelativeError(meanWithZeros, stated) <= Tolerance {
 		why = ", since it counts the requests without one as 0"
 	}
 	r.Note("the rows have a mean time to first token of %s, but %s has %s%s; the rows were used",

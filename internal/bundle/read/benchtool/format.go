@@ -91,6 +91,8 @@ type fileBuilder struct {
 	runs   []*runBuilder
 	faults warning.Faults
 	line   int // where the record being read began
+	// inArray says that the record being read is an element of an array.
+	inArray bool
 }
 
 const (
@@ -110,7 +112,8 @@ func (f *Format) Parse(r io.Reader) (Results, error) {
 	}
 	for d.Peek() != 0 {
 		file.line = d.Line()
-		if d.Peek() == '[' {
+		file.inArray = d.Peek() == '['
+		if file.inArray {
 			d.Array(readRecord)
 		} else {
 			readRecord()

@@ -29,7 +29,16 @@ const maxChunk = 64 << 10
 
 func readExperiment(d *valueReader, run *runBuilder) {
 	d.Object(func(key string) {
-		if key == "requests" {
+		switch key {
+		case "experiment":
+			load := d.settings("mode", "value")
+			switch load["mode"] {
+			case "concurrency":
+				run.Demand = limitedDemand(load.number("value"), 0)
+			case "request_rate":
+				run.Demand = limitedDemand(0, load.number("value"))
+			}
+		case "requests":
 			d.Array(func() {
 				q := readExchange(d)
 				if !d.Damaged() {

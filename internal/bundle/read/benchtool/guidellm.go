@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"stallwatch/internal/bundle/parsed"
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/stats"
 )
@@ -33,18 +34,24 @@ var guidellm = Format{
 type benchmark struct {
 	figures
 	totals figures
+	config settings
 	// metrics are those of the successes, with their percentiles among the other statistics.
 	metrics            map[string]figures
 	succeeded, errored []request
 	incomplete         int
 }
 
+// guidellmSettings are in a benchmark's config, or before version 1 in its args and its worker.
+var guidellmSettings = []string{"strategy.type_", "strategy.streams", "strategy.max_concurrency", "strategy.rate", "backend.model", "backend_model"}
+
 func readBenchmark(d *valueReader) *benchmark {
-	b := &benchmark{figures: figures{}, metrics: map[string]figures{}}
+	b := &benchmark{figures: figures{}, config: settings{}, metrics: map[string]figures{}}
 	d.Object(func(key string) {
 		switch key {
 		case "request_totals":
 			b.totals = d.figures()
+		case "config", "args", "worker":
+			b.config.pick(d, "", guidellmSettings)
 		case "metrics":
 			d.Object(func(name string) { b.readMetric(d, name) })
 		case "requests":
@@ -69,7 +76,8 @@ func (b *benchmark) readMetric(d *valueReader, name string) {
 	switch name {
 	case "request_totals":
 		b.totals = d.figures()
-	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second":
+	case "request_latency", "time_to_first_token_ms", "inter_token_latency_ms", "output_tokens_per_second",
+		"requests_per_second", "request_dispatch_delay", "prompt_token_count", "output_token_count":
 		metric := figures{}
 		b.metrics[name] = metric
 		d.Object(func(outcome string) {
@@ -90,11 +98,12 @@ func (b *benchmark) readMetric(d *valueReader, name string) {
 func readGuideLLMRequest(d *valueReader, outcome parsed.Outcome) request {
 	row := d.figures()
 	q := request{
-		outcome: outcome,
-		start:   row.of("request_start_time", "start_time"),
-		latency: row.of("request_latency"),
-		ttft:    row.of("time_to_first_token_ms") * millisecond,
-		tokens:  row.of("output_tokens"),
+		outcome:      outcome,
+		start:        row.of("request_start_time", "start_time"),
+		latency:      row.of("request_latency"),
+		ttft:         row.of("time_to_first_token_ms") * millisecond,
+		tokens:       row.of("output_tokens"),
+		promptTokens: row.of("prompt_tokens"),
 		// GuideLLM's own time_per_output_token_ms spreads the wait for the first token over all of them.
 		tpot: row.of("inter_token_latency_ms") * millisecond,
 	}
@@ -126,7 +135,30 @@ func (b *benchmark) markWarmup(requests []request, total float64) int {
 	return n
 }
 
+// demand leaves out the max_concurrency of a strategy that sets a rate: that only protects the client.
+func (b *benchmark) demand() facts.Demand {
+	switch b.config["strategy.type_"] {
+	case "synchronous":
+		return demand(1, 0)
+	case "concurrent":
+		return limitedDemand(b.config.number("strategy.streams"), 0)
+	case "throughput":
+		return demand(b.config.number("strategy.max_concurrency"), 0)
+	}
+	return limitedDemand(0, b.config.number("strategy.rate"))
+}
+
+// isWindow reports whether the tool measured only a part of the run, so that requests reach past both its ends.
+func (b *benchmark) isWindow(listed parsed.Counts) bool {
+	const share = 0.01 // even a run without warm-up starts a moment before its first request
+	unmeasured := orZero(b.of("warmup_duration")) + orZero(b.of("cooldown_duration"))
+	return listed.Completed < len(b.succeeded) || unmeasured > share*b.of("duration")
+}
+
 func (b *benchmark) fill(run *runBuilder) {
+	run.Demand = b.demand()
+	run.Work = work(b.config.text("backend.model", "backend_model"), b.metrics["prompt_token_count"].of("mean"), b.metrics["output_token_count"].of("mean"))
+	run.Began = epoch(b.of("start_time"))
 	completed, failed := b.totals.of("successful"), b.totals.of("errored")
 	if math.IsNaN(completed) {
 		completed = b.metrics["request_latency"].of("count")
@@ -138,12 +170,16 @@ func (b *benchmark) fill(run *runBuilder) {
 	if !math.IsNaN(completed) {
 		n := count(completed)
 		run.Summary = &parsed.Summary{
-			Counts:     parsed.Counts{Completed: n, Failed: count(failed)},
-			Latency:    b.describe("request_latency", n, 1),
-			TTFT:       b.describe("time_to_first_token_ms", n, millisecond),
-			TPOT:       b.describe("inter_token_latency_ms", n, millisecond),
-			Duration:   orNil(b.of("duration")),
-			TokensPerS: orNil(b.metrics["output_tokens_per_second"].of("mean")),
+			Counts:          parsed.Counts{Completed: n, Failed: count(failed)},
+			Latency:         b.describe("request_latency", n, 1),
+			TTFT:            b.describe("time_to_first_token_ms", n, millisecond),
+			TPOT:            b.describe("inter_token_latency_ms", n, millisecond),
+			Duration:        orNil(b.of("duration")),
+			TokensPerS:      orNil(b.metrics["output_tokens_per_second"].of("mean")),
+			ClientQueueMean: orNil(b.metrics["request_dispatch_delay"].of("mean")),
+		}
+		if b.isWindow(listed) {
+			run.Summary.RequestsPerS = orNil(b.metrics["requests_per_second"].of("mean"))
 		}
 		if listed.Completed < n {
 			if listed.Completed > 0 {

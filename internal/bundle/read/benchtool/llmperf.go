@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"stallwatch/internal/bundle/parsed"
+	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/stats"
 )
 
@@ -31,6 +32,7 @@ func readLLMPerfRow(d *valueReader, into *fileBuilder) {
 	q.latency = row.of("end_to_end_latency_s")
 	q.ttft = row.of("ttft_s")
 	q.tokens = row.of("number_output_tokens")
+	q.promptTokens = row.of("number_input_tokens")
 	q.tpot = q.perToken()
 	if q.outcome == parsed.Succeeded && math.IsNaN(q.latency) {
 		into.addFault(faultForeign)
@@ -47,7 +49,15 @@ var llmperfSummary = Format{
 }
 
 func readLLMPerfSummary(d *valueReader, into *fileBuilder) {
-	all := d.figures()
+	all := figures{}
+	model := ""
+	d.Object(func(key string) {
+		if key == "model" {
+			model = jsonscan.Text(d.Scalar(maxWord))
+		} else {
+			all.read(d, key)
+		}
+	})
 	if d.Damaged() {
 		return
 	}
@@ -73,5 +83,11 @@ func readLLMPerfSummary(d *valueReader, into *fileBuilder) {
 		TokensPerS: orNil(result("mean_output_throughput_token_per_s")),
 	}
 	s.Uncounted = completed == 0 && s.Latency.Mean != nil
-	into.newRun().Summary = s
+	run := into.newRun()
+	run.Summary = s
+	run.Demand = limitedDemand(all.of("num_concurrent_requests"), 0)
+	run.Work = work(model, all.of("results_number_input_tokens_mean", "mean_input_tokens"), all.of("results_number_output_tokens_mean", "mean_output_tokens"))
+	if s.Duration != nil {
+		run.Began = epoch(all.of("timestamp") - *s.Duration) // it is taken when the results are saved
+	}
 }

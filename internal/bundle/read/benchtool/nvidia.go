@@ -51,6 +51,8 @@ func (m metric) describe(n int) stats.Partial {
 func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 	metrics := map[string]metric{}
 	isAIPerf := false
+	var config nvidiaConfig
+	about := settings{}
 	var member func(key string)
 	member = func(key string) {
 		switch key {
@@ -59,10 +61,14 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 			d.Object(member)
 		case "was_cancelled", "error_summary", "aiperf_version":
 			isAIPerf = true
+		case "input_config":
+			config = readNVIDIAConfig(d)
+		case "start_time", "run_info":
+			about.pick(d, key, []string{"start_time", "run_info.trial"})
 		case "ttft":
 			metrics["time_to_first_token"] = readMetric(d)
 		case "request_latency", "time_to_first_token", "inter_token_latency", "request_count", "error_request_count",
-			"output_token_throughput", "request_throughput", "benchmark_duration":
+			"output_token_throughput", "request_throughput", "benchmark_duration", "inter_chunk_latency", "input_sequence_length", "output_sequence_length":
 			metrics[key] = readMetric(d)
 		}
 	}
@@ -82,6 +88,7 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 		TPOT:       metrics["inter_token_latency"].describe(completed),
 		Duration:   orNil(metrics["benchmark_duration"].seconds("avg")),
 		TokensPerS: orNil(metrics["output_token_throughput"].of("avg")),
+		ITLP99:     orNil(metrics["inter_chunk_latency"].seconds("p99")),
 	}
 	if s.Duration == nil {
 		s.Duration = orNil(float64(completed) / metrics["request_throughput"].of("avg"))
@@ -89,6 +96,18 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 	s.Uncounted = completed == 0 && s.Latency.Mean != nil
 	run := into.newRun()
 	run.Summary = s
+	run.Work = work(config.text(nvidiaModel...), metrics["input_sequence_length"].of("avg"), metrics["output_sequence_length"].of("avg"))
+	run.Began = epoch(parseDate(about["start_time"]))
+	// A run that is not repeated is trial 0 too.
+	if about.number("run_info.trial") > 0 {
+		run.Repeat = about["run_info.trial"]
+	}
+	run.PhaseDemands = config.phases
+	var isMixed bool
+	run.Demand, isMixed = config.demand()
+	if isMixed {
+		run.Note("the summary pools %d phases of different loads; add its phases folder or its rows to tell them apart", len(config.phases))
+	}
 	if isAIPerf {
 		run.Tool = aiperfRows.Tool
 	}

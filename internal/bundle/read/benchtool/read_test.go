@@ -109,7 +109,7 @@ func TestVLLMVariants(t *testing.T) {
 }
 
 func TestRowsAreCheckedAgainstTheSummary(t *testing.T) {
-	run := readRun(t, "vLLM", vllm(`"completed": 1, "errors": [""], "ttfts": [1], "itls": [[0.5]], "mean_e2el_ms": 2000`))
+	run := readRun(t, "vLLM", vllm(`"completed": 1, "errors": [""], "ttfts": [1], "latencies": [1.5], "mean_e2el_ms": 2000`))
 	requireLatencies(t, run, 1.5)
 	require.Equal(t, []string{"the rows have a mean latency of 1.50 s, but its summary has 2.00 s; the rows were used"}, run.Notes)
 }

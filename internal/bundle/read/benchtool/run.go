@@ -1,21 +1,24 @@
 package benchtool
 
 import (
+	"cmp"
 	"math"
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/stats"
 )
 
 // request is one row, in seconds. What it lacks is NaN.
 type request struct {
 	outcome                            parsed.Outcome
 	start, latency, ttft, tpot, tokens float64
+	promptTokens                       float64
 }
 
 func unknownRequest() request {
 	nan := math.NaN()
-	return request{outcome: parsed.Succeeded, start: nan, latency: nan, ttft: nan, tpot: nan, tokens: nan}
+	return request{outcome: parsed.Succeeded, start: nan, latency: nan, ttft: nan, tpot: nan, tokens: nan, promptTokens: nan}
 }
 
 // perToken is the time for each output token after the first, as vLLM defines it.
@@ -26,6 +29,28 @@ type runBuilder struct {
 	parsed.Run
 	// cutOff counts the requests that were still running when the run ended.
 	cutOff int
+	// promptLength and answerLength are of the successes that give them, in tokens.
+	promptLength, answerLength average
+}
+
+// average is that of the values that were measured.
+type average struct{ sum, n float64 }
+
+func (a *average) add(x float64) {
+	if isMeasured(x) {
+		a.sum += x
+		a.n++
+	}
+}
+
+// value is NaN if there were none.
+func (a average) value() float64 { return a.sum / a.n }
+
+// addGap counts a time between two chunks, in seconds. Chunks may arrive together, so 0 is one too.
+func addGap(to stats.Histogram, gap float64) {
+	if gap == 0 || isMeasured(gap) {
+		to.Add(int64(gap*1e9), 1)
+	}
 }
 
 func (r *runBuilder) add(q request) {
@@ -46,10 +71,15 @@ func (r *runBuilder) add(q request) {
 		}
 		r.addTokenFigures(q)
 	}
+	if start := epoch(row.Start); start > 0 && !r.Monotonic && q.outcome != parsed.Warmup {
+		r.Began = min(cmp.Or(r.Began, start), start)
+	}
 	r.Rows.Requests[q.outcome] = append(r.Rows.Requests[q.outcome], row)
 }
 
 func (r *runBuilder) addTokenFigures(q request) {
+	r.promptLength.add(q.promptTokens)
+	r.answerLength.add(q.tokens)
 	// An answer of no tokens is a count too. A missing count makes the sum unknown.
 	if q.tokens != 0 {
 		r.OutputTokens += positive(q.tokens)
@@ -64,6 +94,7 @@ func (r *runBuilder) addTokenFigures(q request) {
 
 // finish squares the rows with the summary, once all of both have been read.
 func (r *runBuilder) finish() *parsed.Run {
+	r.Work = r.Work.Or(work("", r.promptLength.value(), r.answerLength.value()))
 	if r.cutOff > 0 {
 		r.Note("left out: %s that the end of the run cut off", figure.Plural(r.cutOff, "request"))
 	}

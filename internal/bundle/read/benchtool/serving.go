@@ -1,6 +1,7 @@
 package benchtool
 
 import (
+	"cmp"
 	"math"
 
 	"stallwatch/internal/bundle/parsed"
@@ -12,9 +13,12 @@ import (
 // a flat summary, and on request an array for each field of the requests.
 type servingRecord struct {
 	figures
-	ttfts, latencies, starts, tokens []float64
-	gaps                             []gaps
-	failed                           []bool
+	config                                   settings
+	ttfts, latencies, starts, tokens, queued []float64
+	// allGaps counts those of every request, since which of them failed is told only later.
+	allGaps stats.Histogram
+	gaps    []gaps
+	failed  []bool
 }
 
 // gaps is what matters of the times between one request's chunks.
@@ -23,10 +27,23 @@ type gaps struct {
 	n          int
 }
 
+var (
+	servingModel    = []string{"model_id", "server_info.served_model_name", "server_info.model_path"}
+	servingSettings = append([]string{"date", "request_rate", "ramp_up_strategy"}, servingModel...)
+)
+
+func newServingRecord() *servingRecord {
+	return &servingRecord{figures: figures{}, config: settings{}, allGaps: stats.Histogram{}}
+}
+
 func readServing(d *valueReader) *servingRecord {
-	s := &servingRecord{figures: figures{}}
+	s := newServingRecord()
 	d.Object(func(key string) {
 		switch key {
+		case "date", "request_rate", "ramp_up_strategy", "model_id", "server_info":
+			s.config.pick(d, key, servingSettings)
+		case "queue_times":
+			s.queued = d.numbers()
 		case "ttfts":
 			s.ttfts = d.numbers()
 		case "latencies":
@@ -36,7 +53,7 @@ func readServing(d *valueReader) *servingRecord {
 		case "output_lens":
 			s.tokens = d.numbers()
 		case "itls":
-			d.Array(func() { s.gaps = append(s.gaps, readGaps(d)) })
+			d.Array(func() { s.gaps = append(s.gaps, readGaps(d, s.allGaps)) })
 		case "errors":
 			d.Array(func() { s.failed = append(s.failed, d.isSet()) })
 		default:
@@ -46,7 +63,7 @@ func readServing(d *valueReader) *servingRecord {
 	return s
 }
 
-func readGaps(d *valueReader) (g gaps) {
+func readGaps(d *valueReader, all stats.Histogram) (g gaps) {
 	if d.Peek() != '[' {
 		return gaps{sum: math.NaN()}
 	}
@@ -57,31 +74,50 @@ func readGaps(d *valueReader) (g gaps) {
 		}
 		g.sum += gap
 		g.n++
+		addGap(all, gap)
 	})
 	return g
 }
 
-// addTo makes the record a run. latencyName is the tool's word for a whole request's time.
-func (s *servingRecord) addTo(file *fileBuilder, latencyName string, failed int) {
-	if math.IsNaN(s.of("completed")) {
+// listed is how many requests the arrays describe. Without --save-detailed, vLLM keeps only their latencies.
+func (s *servingRecord) listed() int { return cmp.Or(len(s.ttfts), len(s.latencies)) }
+
+// addTo makes the record a run, or gives nil if it is none. latencyName is the tool's word for a whole request's time.
+func (s *servingRecord) addTo(file *fileBuilder, latencyName string, failed int) *runBuilder {
+	completed := s.of("completed")
+	if math.IsNaN(completed) {
 		file.addFault(faultForeign)
-		return
+		return nil
 	}
 	run := file.newRun()
 	run.Summary = s.summary(latencyName, failed)
+	run.Work = work(s.config.text(servingModel...), s.of("total_input_tokens")/completed, s.of("total_output_tokens")/completed)
+	// A rate that is replayed from a trace, or that ramps up, is no one load.
+	if rate := s.config.number("request_rate"); !math.IsNaN(rate) && s.config["ramp_up_strategy"] == "" {
+		run.Demand = demand(s.of("max_concurrency"), rate)
+	}
 
-	n := len(s.ttfts)
+	n := s.listed()
 	hasLatencies := len(s.latencies) == n
-	if n == 0 || (len(s.gaps) == 0 && !hasLatencies) {
-		return // the run was saved without its details
-	}
-	knowsTimes := hasLatencies || len(s.gaps) == n
-	knowsFailures := len(s.failed) == n || run.Summary.Completed == n
-	if !knowsTimes || !knowsFailures {
+	switch {
+	case n == 0 || (len(s.gaps) == 0 && !hasLatencies): // the run was saved without its details
+	case !hasLatencies && len(s.gaps) != n:
 		run.Note("the arrays for its %s differ in length, so only the summary was used", figure.Plural(n, "request"))
-		return
+	case !s.knowsFailures(run.Summary.Completed):
+		run.Note("it does not say which of its %s failed, so only the summary was used", figure.Plural(n, "request"))
+	default:
+		s.addRows(run)
 	}
-	s.addRows(run)
+	return run
+}
+
+// knowsFailures reports whether the failed requests can be told from the others, if only by having no latency.
+func (s *servingRecord) knowsFailures(completed int) bool {
+	var timed average
+	for _, latency := range s.latencies {
+		timed.add(latency)
+	}
+	return len(s.failed) == s.listed() || completed == s.listed() || (len(s.ttfts) == 0 && int(timed.n) == completed)
 }
 
 func (s *servingRecord) summary(latencyName string, failed int) *parsed.Summary {
@@ -98,12 +134,14 @@ func (s *servingRecord) summary(latencyName string, failed int) *parsed.Summary 
 		return inMilliseconds.inSeconds(completed, millisecond)
 	}
 	summary := &parsed.Summary{
-		Counts:     parsed.Counts{Completed: completed, Failed: max(failed, len(s.ttfts)-completed)},
-		Latency:    describe(latencyName),
-		TTFT:       describe("ttft"),
-		TPOT:       describe("tpot"),
-		Duration:   orNil(s.of("duration")),
-		TokensPerS: orNil(s.of("output_throughput")),
+		Counts:          parsed.Counts{Completed: completed, Failed: max(failed, s.listed()-completed)},
+		Latency:         describe(latencyName),
+		TTFT:            describe("ttft"),
+		TPOT:            describe("tpot"),
+		Duration:        orNil(s.of("duration")),
+		TokensPerS:      orNil(s.of("output_throughput")),
+		ITLP99:          orNil(s.of("p99_itl_ms") * millisecond),
+		ClientQueueMean: orNil(s.of("mean_client_queue_time_ms") * millisecond),
 	}
 	if summary.TokensPerS == nil {
 		summary.TokensPerS = orNil(s.of("total_output_tokens") / s.of("duration"))
@@ -113,18 +151,18 @@ func (s *servingRecord) summary(latencyName string, failed int) *parsed.Summary 
 
 // at is one request's value, or NaN if the array is not one for each request.
 func (s *servingRecord) at(values []float64, i int) float64 {
-	if len(values) != len(s.ttfts) {
+	if len(values) != s.listed() {
 		return math.NaN()
 	}
 	return values[i]
 }
 
-func (s *servingRecord) hasError(i int) bool { return len(s.failed) == len(s.ttfts) && s.failed[i] }
+func (s *servingRecord) hasError(i int) bool { return len(s.failed) == s.listed() && s.failed[i] }
 
 // countSilentFailures counts the failures with no error text: that is the HTTP reason, which may be empty.
 func (s *servingRecord) countSilentFailures(completed int) int {
 	withoutError := 0
-	for i := range s.ttfts {
+	for i := range s.listed() {
 		if !s.hasError(i) {
 			withoutError++
 		}
@@ -132,33 +170,64 @@ func (s *servingRecord) countSilentFailures(completed int) int {
 	return withoutError - completed
 }
 
+// request is the one at an index. Where the tool gives no latency, that is rebuilt from the times of the chunks.
+func (s *servingRecord) request(i int, firstGapIsTTFT bool) request {
+	q := unknownRequest()
+	q.start = positive(s.at(s.starts, i))
+	q.latency = s.at(s.latencies, i)
+	q.ttft = s.at(s.ttfts, i)
+	q.tokens = s.at(s.tokens, i)
+	if math.IsNaN(q.latency) && i < len(s.gaps) {
+		q.latency = positive(q.ttft) + s.gaps[i].sum
+		if firstGapIsTTFT {
+			q.latency -= s.gaps[i].first
+		}
+	}
+	q.tpot = q.perToken()
+	return q
+}
+
 func (s *servingRecord) addRows(run *runBuilder) {
 	silentFailures := s.countSilentFailures(run.Summary.Completed)
 	firstGapIsTTFT := s.firstGapIsTTFT(run.Summary)
 	withRows := *run
 	withRows.Monotonic = true
-	for i, ttft := range s.ttfts {
-		q := request{start: positive(s.at(s.starts, i)), latency: s.at(s.latencies, i), ttft: ttft, tokens: s.at(s.tokens, i)}
-		if math.IsNaN(q.latency) && i < len(s.gaps) {
-			q.latency = positive(ttft) + s.gaps[i].sum
-			if firstGapIsTTFT {
-				q.latency -= s.gaps[i].first
-			}
-		}
-		q.tpot = q.perToken()
+	if len(s.allGaps) > 0 && !firstGapIsTTFT {
+		withRows.Gaps = s.allGaps
+	}
+	var queued average
+	for i := range s.listed() {
+		q := s.request(i, firstGapIsTTFT)
 		failed := s.hasError(i)
-		if !failed && silentFailures > 0 && !isMeasured(ttft) && !isMeasured(q.tokens) {
+		if !failed && silentFailures > 0 && !isMeasured(q.ttft) && !isMeasured(q.tokens) && (len(s.ttfts) > 0 || !isMeasured(q.latency)) {
 			failed = true
 			silentFailures--
 		}
 		if failed {
 			q.outcome = parsed.Failed
 			q.latency = math.NaN()
+			if i < len(s.gaps) && s.gaps[i].n > 0 {
+				withRows.Gaps = nil // they are not the successes' alone
+			}
+		} else {
+			queued.add(s.at(s.queued, i))
 		}
 		withRows.add(q)
 	}
-	// A run that did not stream has no times for its requests, though the summary has their mean.
-	if len(withRows.Rows.Requests[parsed.Succeeded]) > 0 || run.Summary.Latency.Mean == nil {
+	withRows.Unlisted.Failed = max(0, run.Summary.Failed-withRows.Counts().Failed)
+	// At an unlimited rate all requests are due at once, so their wait says only how many there were.
+	if run.Summary.ClientQueueMean == nil && run.Demand.Rate > 0 {
+		run.Summary.ClientQueueMean = orNil(queued.value())
+	}
+
+	stated, fromRows := run.Summary.Latency.Mean, withRows.MeanLatency()
+	switch {
+	case stated != nil && math.IsNaN(fromRows): // a run that did not stream has no times for its requests
+	case stated != nil && len(s.latencies) != s.listed() && stats.RelativeError(fromRows, *stated) > parsed.Tolerance:
+		// The chunks of a tool call, for one, are not timed.
+		run.Note("the times of its tokens add up to a mean latency of %s, but its summary has %s; the summary was used",
+			figure.Seconds(fromRows), figure.Seconds(*stated))
+	default:
 		*run = withRows
 	}
 }

@@ -1,5 +1,9 @@
 package benchtool
 
+import (
+	"math"
+)
+
 // sglang is `python -m sglang.bench_serving`, which appends a line for each run.
 // Only its details tell of failures.
 var sglang = Format{
@@ -12,7 +16,15 @@ var sglang = Format{
 	read: func(d *valueReader, into *fileBuilder) {
 		s := readServing(d)
 		if !d.Damaged() {
-			s.addTo(into, "e2e_latency", count(s.of("failed")))
+			addSGLangRun(s, into)
 		}
 	},
+}
+
+func addSGLangRun(s *servingRecord, into *fileBuilder) *runBuilder {
+	run := s.addTo(into, "e2e_latency", count(s.of("failed")))
+	if run != nil {
+		run.Summary.FailuresUnknown = math.IsNaN(s.of("failed")) && s.listed() == 0
+	}
+	return run
 }

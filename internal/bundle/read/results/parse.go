@@ -138,7 +138,8 @@ func (p *parser) series(r *row) *parsed.Series {
 	}
 	p.key = append(append(p.key[:0], r.deployment...), '\n')
 	p.key = append(append(p.key, r.scenario...), '\n')
-	p.key = append(p.key, r.instance...)
+	p.key = append(append(p.key, r.instance...), '\n')
+	p.key = append(p.key, r.repeat...)
 	series := p.byRawLabels[string(p.key)]
 	if series == nil {
 		series = &parsed.Series{Labels: r.decodeLabels()}

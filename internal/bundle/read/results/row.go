@@ -29,10 +29,11 @@ type row struct {
 	latency, inference, start, end []byte
 }
 
-type rawLabels struct{ deployment, scenario, instance []byte }
+type rawLabels struct{ deployment, scenario, instance, repeat []byte }
 
 func (l *rawLabels) equal(other *rawLabels) bool {
-	return bytes.Equal(l.deployment, other.deployment) && bytes.Equal(l.scenario, other.scenario) && bytes.Equal(l.instance, other.instance)
+	return bytes.Equal(l.deployment, other.deployment) && bytes.Equal(l.scenario, other.scenario) &&
+		bytes.Equal(l.instance, other.instance) && bytes.Equal(l.repeat, other.repeat)
 }
 
 func (r *row) field(key []byte) *[]byte {
@@ -43,6 +44,8 @@ func (r *row) field(key []byte) *[]byte {
 		return &r.scenario
 	case "instance":
 		return &r.instance
+	case "repeat":
+		return &r.repeat
 	case "request_id":
 		return &r.id
 	case "success":
@@ -127,5 +130,6 @@ func (r *row) interval(latency float64) (start, end float64, fault string) {
 func (r *row) decodeLabels() parsed.Labels {
 	text := func(raw []byte) string { return strings.TrimSpace(jsonscan.Text(raw)) }
 	// pandas writes whole numbers as 1.0 once a column has a gap.
-	return parsed.Labels{Deployment: text(r.deployment), Scenario: text(r.scenario), Instance: text(bytes.TrimSuffix(r.instance, []byte(".0")))}
+	number := func(raw []byte) string { return text(bytes.TrimSuffix(raw, []byte(".0"))) }
+	return parsed.Labels{Deployment: text(r.deployment), Scenario: text(r.scenario), Instance: number(r.instance), Repeat: number(r.repeat)}
 }
