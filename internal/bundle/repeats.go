@@ -51,17 +51,21 @@ func (s *requestSet) began() float64 {
 
 // warnOfDoubtfulRepeats notices runs that may be meant to be compared and not pooled, as base/P1 and head/P1 are.
 func warnOfDoubtfulRepeats(runs []*requestSet) {
-	place := func(set *requestSet) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(set.path.folders), label.IsStamp), "/")
-	}
 	first := runs[0]
-	if at := slices.IndexFunc(runs, func(set *requestSet) bool { return place(set) != place(first) }); at > 0 {
+	if at := slices.IndexFunc(runs, func(set *requestSet) bool { return set.place() != first.place() }); at > 0 {
+		first.pooledFrom = []string{first.place(), runs[at].place()}
+		slices.Sort(first.pooledFrom)
 		runs[at].file.Warn("has the same deployment, scenario, load and work as %s, so they were pooled as repeats; "+
 			"if they differ in something else, label them or use `stallwatch compare`", first.file.Path)
 	} else if first.run != nil && !first.conditions.Demand.Stated {
 		first.file.Warn("states no load, and its run was pooled with %s of the same name as repeats; if they are a sweep, label their loads",
 			figure.Plural(len(runs)-1, "other"))
 	}
+}
+
+// place is the set's folder, without the parts that only date or number it.
+func (s *requestSet) place() string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(s.path.folders), label.IsStamp), "/")
 }
 
 func byRepeat(s *requestSet) string { return s.repeat }
@@ -78,6 +82,9 @@ func addRepeats(g *facts.Group, repeats [][]*requestSet) {
 	runs := make([]facts.Group, len(repeats))
 	for i, sets := range repeats {
 		runs[i] = newRun(sets)
+		if at := slices.IndexFunc(sets, func(set *requestSet) bool { return set.pooledFrom != nil }); at >= 0 {
+			g.PooledFrom = sets[at].pooledFrom
+		}
 	}
 	g.Duration = nil
 	if mean := meanOver(runs, func(r *facts.Group) *float64 { return r.Duration }); mean != nil {

@@ -23,6 +23,8 @@ type requestSet struct {
 	// name and family are those of facts.Group.
 	name, family     string
 	instance, repeat string
+	// pooledFrom is that of facts.Group, on one of its sets.
+	pooledFrom []string
 	// leftOut says why the set does not count. It is empty if it does.
 	leftOut         string
 	hasNamedSummary bool

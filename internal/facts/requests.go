@@ -38,6 +38,8 @@ type Group struct {
 	Path string `json:"path,omitzero"`
 	// Repeats are the runs that are pooled in it, each as a group of its own. A group of one run has none.
 	Repeats []Group `json:"repeats,omitzero"`
+	// PooledFrom are two of the folders of its repeats, where no date or number explains why those differ.
+	PooledFrom []string `json:"pooled_from,omitzero"`
 	// Together is from 0, where its instances ran one after another, to 1, where they all ran at once.
 	// It is nil with one instance, or without times.
 	Together *float64 `json:"together,omitzero"`

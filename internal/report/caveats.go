@@ -201,6 +201,9 @@ func (rules caveatRules) baselineRunsDiffer() string {
 }
 
 func (rules caveatRules) faster() string {
+	if rules.WorkDifferences() != "" {
+		return "" // that is the reason, and has its own caveat
+	}
 	if rules.LatencyRatio == nil || *rules.LatencyRatio > clearlyFaster || (rules.RatioHigh != nil && *rules.RatioHigh >= 1) {
 		return ""
 	}

@@ -53,6 +53,9 @@ func (r *Report) addGate(all []Group) error {
 	}
 	if thresholds != nil {
 		found.Unjudged = append(found.Unjudged, r.SilentFolderReasons()...)
+		if text, looksLikeChange := r.doubtfulPooling(); looksLikeChange {
+			found.Unjudged = append(found.Unjudged, text)
+		}
 	}
 	threshold := strings.Join(thresholds, " and ")
 	if mayFail > 0 {

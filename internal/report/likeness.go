@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"stallwatch/internal/facts"
@@ -18,7 +19,7 @@ func (c *Comparison) WorkDifferences() string {
 	}
 	length := func(what string, is, was float64) {
 		if facts.LengthsDiffer(is, was, facts.SameLengthWithin) {
-			differences = append(differences, fmt.Sprintf("%s average %s tokens against %s", what, figure.Number(is), figure.Number(was)))
+			differences = append(differences, fmt.Sprintf("%s average %s tokens against %s", what, figure.Count(int(math.Round(is))), figure.Count(int(math.Round(was)))))
 		}
 	}
 	length("prompts", head.InputTokens, base.InputTokens)

@@ -248,3 +248,33 @@ func TestWhatIsWrittenTwiceOrIsWarmUpIsNoRun(t *testing.T) {
 	require.Equal(t, []report.Label{"", "", "it tells of the same run as a/run=0.json", "it tells of the same run as a/run=1.json", "the tool marks it as warm-up"}, why)
 	require.Equal(t, "a/summary×2", groupList(viewOf(t, testkit.Files{"a/summary.json": summary}, report.Options{})))
 }
+
+func TestBeforeAndAfterAreNotPooledInSilence(t *testing.T) {
+	under := func(one, other string) testkit.Files {
+		return testkit.Files{
+			one + "/P1/chat.json": served(4, 1), one + "/P2/chat.json": served(4, 1.01),
+			other + "/P1/chat.json": served(4, 2), other + "/P2/chat.json": served(4, 2.01),
+		}
+	}
+	change := viewOf(t, under("base", "head"), report.Options{FailOn: "primary"})
+	require.EqualValues(t, 4, change.ExitCode)
+	require.Contains(t, change.Verdict.Text, "base/P1 and head/P1 were pooled")
+
+	days := viewOf(t, under("monday", "tuesday"), report.Options{FailOn: "primary"})
+	require.EqualValues(t, 0, days.ExitCode)
+	require.Contains(t, strings.Join(days.Verdict.Details, " "), "monday/P1 and tuesday/P1 were pooled")
+}
+
+func TestAFixedRateIsNoQueue(t *testing.T) {
+	atRate := func(latency float64) string {
+		starts, latencies := make([]float64, 100), make([]float64, 100)
+		for i := range starts {
+			starts[i] = 50 + float64(i)/10
+			latencies[i] = latency
+		}
+		return testkit.Served(4, latency, testkit.Row{"max_concurrency": nil, "request_rate": 10, "start_times": starts, "latencies": latencies})
+	}
+	r := viewOf(t, testkit.Files{"P1/chat.json": atRate(0.3), "P2/chat.json": atRate(0.6)}, report.Options{})
+	require.Greater(t, *r.Groups[1].Concurrency, 1.8**r.Groups[0].Concurrency)
+	require.False(t, r.Comparisons[0].Has("queueing"))
+}

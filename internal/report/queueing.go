@@ -67,6 +67,10 @@ func instanceLoad(g *Group, instance Instance) (concurrency, throughput float64)
 }
 
 func (rules caveatRules) queueing() (text string) {
+	// At one fixed rate, slower answers alone put more requests in flight, and throughput cannot rise.
+	if load := rules.Head.facts.Demand; load.Rate > 0 && load.Equal(rules.Base.facts.Demand) {
+		return ""
+	}
 	usual := rules.Base.typicalLoad().concurrency
 	worst := queueConcurrency * usual
 	for _, instance := range loads(rules.Head) {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stallwatch/internal/facts"
@@ -91,4 +92,27 @@ func fewOf(names []string, noun string) string {
 		return strings.Join(names, " and ")
 	}
 	return fmt.Sprintf("%s and %s", names[0], figure.Plural(len(names)-1, "other "+noun))
+}
+
+// doubtfulPooling names the first group whose repeats lie in differently named folders, or is "".
+// looksLikeChange says that one is named as a baseline is, as in base/P1 and head/P1. Such a group comes first.
+func (r *Report) doubtfulPooling() (text string, looksLikeChange bool) {
+	isUsualBaseline := func(name string) bool { return slices.Contains(usualBaselines, strings.ToLower(name)) }
+	for _, g := range r.Groups {
+		from := g.facts.PooledFrom
+		if len(from) != 2 {
+			continue
+		}
+		one, other := strings.Split(from[0], "/"), strings.Split(from[1], "/")
+		looksLikeChange = slices.ContainsFunc(slices.Concat(one, other), func(name string) bool {
+			return isUsualBaseline(name) && slices.Contains(one, name) != slices.Contains(other, name)
+		})
+		if text == "" || looksLikeChange {
+			text = fmt.Sprintf("The runs in %s and %s were pooled as repeats. If those are from before and after a change, use `stallwatch compare`.", from[0], from[1])
+		}
+		if looksLikeChange {
+			break
+		}
+	}
+	return text, looksLikeChange
 }

@@ -82,6 +82,11 @@ func (r *Report) verdict() Verdict {
 		}
 	}
 	v.Text = sentences(v.Text, r.unread())
+	if text, looksLikeChange := r.doubtfulPooling(); looksLikeChange {
+		v.Text = sentences(text, v.Text)
+	} else if text != "" {
+		v.Details = append(v.Details, text)
+	}
 	return v
 }
 
