@@ -14,7 +14,7 @@ import (
 // sharesInForce selects the links that have not expired. Its first parameter is the time.
 const sharesInForce = `
 	SELECT token, kind, coalesce(head_report, head_run), coalesce(base_report, base_run, ''),
-		concat_ws(' against ', coalesce(head.name, head_run), coalesce(base.name, base_run)), created_by, shares.created_ms, expires_ms
+		concat_ws(' against ', coalesce(head.name, head_run), coalesce(base.name, base_run)), created_by, shares.created_ms, expires_ms, view
 	FROM shares LEFT JOIN reports head ON head.id = head_report LEFT JOIN reports base ON base.id = base_report
 	WHERE (expires_ms IS NULL OR expires_ms > ?)`
 
@@ -23,7 +23,7 @@ func scanShare(row scanner) (s auth.Share, err error) {
 		created int64
 		expires *int64
 	)
-	err = row.Scan(&s.Token, &s.Kind, &s.Head, &s.Base, &s.Title, &s.CreatedBy, &created, &expires)
+	err = row.Scan(&s.Token, &s.Kind, &s.Head, &s.Base, &s.Title, &s.CreatedBy, &created, &expires, &s.View)
 	s.Created = time.UnixMilli(created).UTC()
 	s.Expires = optionalTime(expires)
 	return s, orMissing(err, auth.ErrUnknownShare)
@@ -39,8 +39,8 @@ func (db *DB) AddShare(ctx context.Context, s auth.Share) (auth.Share, error) {
 	if s.Expires != nil {
 		expires = new(s.Expires.UnixMilli())
 	}
-	_, err := db.write.ExecContext(ctx, `INSERT INTO shares (token, kind, `+columns+`, created_by, created_ms, expires_ms) VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?)`,
-		s.Token, s.Kind, s.Head, s.Base, s.CreatedBy, s.Created.UnixMilli(), expires)
+	_, err := db.write.ExecContext(ctx, `INSERT INTO shares (token, kind, `+columns+`, created_by, created_ms, expires_ms, view) VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?)`,
+		s.Token, s.Kind, s.Head, s.Base, s.CreatedBy, s.Created.UnixMilli(), expires, s.View)
 	if violates(err, sqlite3.ErrConstraintForeignKey) {
 		return s, missing
 	}

@@ -12,6 +12,7 @@ import (
 	"stallwatch/gpuagent/client"
 	"stallwatch/gpuagent/retry"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
 	"stallwatch/internal/report/gate"
 )
 
@@ -23,10 +24,12 @@ type uploadCommand struct {
 	Format    string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
 	Baseline  string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
 	Scenario  string        `placeholder:"NAME" help:"Report on this scenario only."`
-	Metric    string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency."`
+	Metric    string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency. With --against, it may be a list."`
 	FailOn    string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed; else with 4 if it cannot be judged."`
 	SLO       string        `name:"slo" placeholder:"BOUNDS" help:"Give each deployment's capacity within bounds, such as ttft_p99<500ms,tpot<50ms. Exit with 3 if one meets them at no load."`
 	MaxFailed string        `placeholder:"PCT" help:"The percentage of a group's requests that may fail without exit status 1. The default is 0."`
+	againstFlags
+	MeasuredAt time.Time `placeholder:"TIME" help:"When the benchmark ran, as 2026-11-30T03:00:00Z, for its place in a history. The default is the bundle's own time, else now."`
 	All       bool          `help:"Pack a folder's media, weights and .git too."`
 	Nsys      string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
 	RetryFor  time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
@@ -40,30 +43,39 @@ func (c *uploadCommand) Run(to streams) error {
 	ctx, stop := interruptible()
 	defer stop()
 	report, err := c.send(ctx, server, to)
+	if err == nil && report.WasKnown {
+		to.log.Printf("the same bytes were uploaded on %s, as %q; that report gets any new tags", present.Moment(report.Created), report.Name)
+	}
 	if err == nil {
 		report, err = c.await(ctx, server, report, to)
 	}
-	if err == nil {
-		err = c.print(ctx, server, report, to)
-	}
 	if err != nil {
+		return err
+	}
+	if len(c.Against) > 0 {
+		return c.compare(ctx, server, report, to)
+	}
+	if err := c.print(ctx, server, report, to); err != nil {
 		return err
 	}
 	if c.FailOn == "" && c.SLO == "" { // unlike `stallwatch analyze`, an upload that is not a gate succeeds despite failed requests
 		return nil
 	}
-	result := report.Gate
-	if result == nil {
-		result = new(c.judgeHere(report))
+	if report.Gate == nil {
+		return sayGate(c.judgeHere(report), to)
 	}
-	to.log.Print(result.Text)
-	for _, reason := range result.Reasons[:min(len(result.Reasons), mostReasons)] {
-		to.log.Print(reason)
-	}
-	return result.ExitCode.Err()
+	return sayGate(*report.Gate, to)
 }
 
-const mostReasons = 10
+// sayGate logs a decision, and returns its exit status.
+func sayGate(decision gate.Result, to streams) error {
+	const mostReasons = 10
+	to.log.Print(decision.Text)
+	for _, reason := range decision.Reasons[:min(len(decision.Reasons), mostReasons)] {
+		to.log.Print(reason)
+	}
+	return decision.ExitCode.Err()
+}
 
 // judgeHere stands in for a server of release 0.1, which has no gate.
 func (c *uploadCommand) judgeHere(report client.Report) gate.Result {
@@ -90,6 +102,9 @@ func (c *uploadCommand) send(ctx context.Context, server *client.Client, to stre
 	defer bundle.Close()
 	if c.Baseline != "" {
 		query.Set("baseline", c.Baseline) // it may make a folder such as run1 a deployment
+	}
+	if !c.MeasuredAt.IsZero() {
+		query.Set("measured_at", c.MeasuredAt.Format(time.RFC3339Nano))
 	}
 	info, err := bundle.Stat()
 	if err != nil {
@@ -120,6 +135,9 @@ func withRetries[T any](ctx context.Context, retryFor time.Duration, to streams,
 
 func (c *uploadCommand) view() url.Values {
 	view := url.Values{}
+	if len(c.Against) > 0 {
+		return view // the options are the comparison's
+	}
 	for key, value := range map[string]string{
 		"baseline": c.Baseline, "scenario": c.Scenario, "metric": c.Metric,
 		"slo": c.SLO, "fail_on": c.FailOn, "max_failed": c.MaxFailed,
@@ -154,7 +172,7 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 	}
 }
 
-func (c *uploadCommand) print(ctx context.Context, server *client.Client, report client.Report, to streams) (err error) {
+func (c *uploadCommand) print(ctx context.Context, server *client.Client, report client.Report, to streams) error {
 	link := report.URL
 	// The link is to the figures. Whether they passed is in the comment and the exit status.
 	view := c.view()
@@ -163,19 +181,32 @@ func (c *uploadCommand) print(ctx context.Context, server *client.Client, report
 	if len(view) > 0 {
 		link += "?" + view.Encode()
 	}
-	to.log.Print(report.Verdict.Text)
-	result := []byte(link + "\n")
+	markdown := func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) }
+	return c.show(ctx, result{report.Verdict.Text, link, report.JSON, markdown}, to)
+}
+
+// result is a report or a comparison, in each of the formats.
+type result struct {
+	verdict, link string
+	json          []byte
+	markdown      func() ([]byte, error)
+}
+
+// show logs the verdict, and prints the format that was asked for.
+func (c *uploadCommand) show(ctx context.Context, r result, to streams) (err error) {
+	to.log.Print(r.verdict)
+	text := []byte(r.link + "\n")
 	switch c.Format {
 	case "json":
-		result = report.JSON
+		text = r.json
 	case "markdown":
-		result, err = withRetries(ctx, c.RetryFor, to, func() ([]byte, error) { return server.Markdown(ctx, report.ID, c.view()) })
+		text, err = withRetries(ctx, c.RetryFor, to, r.markdown)
 	}
 	if c.Format != "text" {
-		to.log.Print(link)
+		to.log.Print(r.link)
 	}
 	if err == nil {
-		_, err = to.out.Write(result)
+		_, err = to.out.Write(text)
 	}
 	return err
 }

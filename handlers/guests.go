@@ -52,7 +52,9 @@ func (s *Server) asGuest(handlers handlersByKind) http.HandlerFunc {
 		if handlers[share.Kind] == nil {
 			return errNoRoute
 		}
-		r = r.Clone(context.WithValue(r.Context(), shareKey{}, &share))
+		_, notMember := s.identify(r)
+		ctx := auth.With(r.Context(), auth.Caller{IsVisitingAsGuest: notMember == nil})
+		r = r.Clone(context.WithValue(ctx, shareKey{}, &share))
 		parameters := &chi.RouteContext(r.Context()).URLParams
 		parameters.Add("id", share.Head)
 		parameters.Add("run", share.Head)

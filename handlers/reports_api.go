@@ -1,11 +1,13 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/fault"
 	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
@@ -24,6 +26,9 @@ type reportBody struct {
 	Error    report.Label    `json:"error"`
 	Progress *float64        `json:"progress"`
 	Created  time.Time       `json:"created_at"`
+	Measured time.Time `json:"measured_at"`
+	// WasKnown is set in the answer to an upload of bytes that were sent before.
+	WasKnown bool `json:"uploaded_before,omitempty"`
 	By       report.Label    `json:"uploaded_by"`
 	Size     int64           `json:"size"`
 	Verdict  *report.Verdict `json:"verdict"`
@@ -33,7 +38,7 @@ type reportBody struct {
 func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
 	body := reportBody{
 		ID: e.ID, Name: e.Name, Tags: e.Tags, Note: report.Label(e.Note), URL: s.origin(r).String() + views.ReportPath(e.ID), Status: e.Status,
-		Error: report.Label(e.Error), Created: e.Created, By: report.Label(e.UploadedBy), Size: e.Size, Verdict: e.Verdict,
+		Error: report.Label(e.Error), Created: e.Created, Measured: e.Measured, By: report.Label(e.UploadedBy), Size: e.Size, Verdict: e.Verdict,
 	}
 	if e.Status.Pending() {
 		body.Progress = new(s.Queue.Progress(e.ID))
@@ -57,21 +62,22 @@ func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (reportBody, error
 
 // compute gives a ready report in the request's view.
 func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, error) {
-	return s.computeWith(r, e, reportdoc.ParseView(r.URL.Query()).Options)
+	f, err := s.facts(r.Context(), e)
+	if err != nil {
+		return nil, err
+	}
+	return report.New(f, reportdoc.ParseView(r.URL.Query()).Options)
 }
 
-func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Options) (*report.Report, error) {
+// facts returns those of a ready report, or says why it has none.
+func (s *Server) facts(ctx context.Context, e catalog.Entry) (*facts.Facts, error) {
 	if e.Status == catalog.Failed {
 		return nil, fault.New(fault.Unusable, "the bundle cannot be used: %s", e.Error)
 	}
 	if e.Status.Pending() {
 		return nil, fault.New(fault.NotReady, "the report is not ready yet")
 	}
-	f, err := s.DB.Facts(r.Context(), e.ID)
-	if err != nil {
-		return nil, err
-	}
-	return report.New(f, options)
+	return s.DB.Facts(ctx, e.ID)
 }
 
 func (s *Server) entry(r *http.Request) (catalog.Entry, error) {

@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/go-chi/chi/v5"
 
@@ -28,21 +29,24 @@ func (s *Server) patchReport(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, http.StatusOK, s.entryJSON(r, entry))
 }
 
-// editReport changes the fields that the form has.
+// editReport changes the fields that were edited, so that a page opened earlier cannot undo another person's change.
 func (s *Server) editReport(w http.ResponseWriter, r *http.Request) error {
 	form, err := readForm(w, r)
 	if err != nil {
 		return err
 	}
+	wasEdited := func(field string) bool {
+		return form.Has(field) && !slices.Equal(form[field], form["shown_"+field])
+	}
 	entry, err := s.DB.Describe(r.Context(), chi.URLParam(r, "id"), func(e catalog.Entry) catalog.About {
 		about := e.About
-		if form.Has("name") {
+		if wasEdited("name") {
 			about.Name = form.Get("name")
 		}
-		if form.Has("tags") {
+		if wasEdited("tags") {
 			about.Tags = form["tags"]
 		}
-		if form.Has("note") {
+		if wasEdited("note") {
 			about.Note = form.Get("note")
 		}
 		return about

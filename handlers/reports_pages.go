@@ -64,6 +64,7 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err := page.Load(s.attachments(r, entry)); err != nil {
 		return err
 	}
+	page.WasKnown = r.URL.Query().Has("again")
 	return sendResult(w, r, page, views.Report(page))
 }
 

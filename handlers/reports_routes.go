@@ -22,6 +22,8 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Get("/history", s.handle(s.historyPage))
 
 	r.Get("/api/v1/compare", s.handle(s.compareJSON))
+	r.Get("/api/v1/history", s.handle(s.historyJSON))
+	r.Get("/api/v1/reports/{id}/base", s.handle(s.findBase))
 	r.Get("/api/v1/reports", s.handle(s.listReports))
 	r.Post("/api/v1/reports", s.handle(s.upload))
 	r.Get("/api/v1/reports/{id}", s.handle(s.getReport))

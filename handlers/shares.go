@@ -30,14 +30,15 @@ type shareBody struct {
 }
 
 func (s *Server) shareJSON(r *http.Request, share auth.Share) shareBody {
-	return shareBody{share, s.origin(r).String() + views.SharePath(share.Token)}
+	return shareBody{share, s.origin(r).String() + views.ShareHref(share)}
 }
 
-func (s *Server) addShare(r *http.Request, subject auth.Subject, expiresIn string) (auth.Share, error) {
+func (s *Server) addShare(r *http.Request, subject auth.Subject, view url.Values, expiresIn string) (auth.Share, error) {
 	share, err := auth.NewShare(subject, auth.From(r.Context()), expiresIn)
 	if err != nil {
 		return share, err
 	}
+	share.View = view.Encode()
 	return s.DB.AddShare(r.Context(), share)
 }
 
@@ -51,7 +52,7 @@ func (s *Server) createShare(kind auth.Kind) http.HandlerFunc {
 		}
 		query := r.URL.Query()
 		subject := auth.Subject{Kind: kind, Head: cmp.Or(pathName(r, "head"), query.Get("head")), Base: query.Get("base")}
-		share, err := s.addShare(r, subject, cmp.Or(wanted.ExpiresIn, query.Get("expires_in")))
+		share, err := s.addShare(r, subject, nil, cmp.Or(wanted.ExpiresIn, query.Get("expires_in")))
 		if err != nil {
 			return err
 		}
@@ -65,13 +66,12 @@ func (s *Server) shareForm(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	share, err := s.addShare(r, auth.Subject{Kind: auth.Kind(form.Get("kind")), Head: form.Get("head"), Base: form.Get("base")}, form.Get("expires_in"))
+	view, _ := url.ParseQuery(form.Get("view")) // what parses of it will do
+	share, err := s.addShare(r, auth.Subject{Kind: auth.Kind(form.Get("kind")), Head: form.Get("head"), Base: form.Get("base")}, view, form.Get("expires_in"))
 	if err != nil {
 		return err
 	}
-	view, _ := url.ParseQuery(form.Get("view")) // what parses of it will do
-	link := url.URL{Path: views.SharePath(share.Token), RawQuery: view.Encode()}
-	return goTo(w, r, link.String())
+	return goTo(w, r, views.ShareHref(share))
 }
 
 func (s *Server) shareList(r *http.Request) (page views.SharesPage, err error) {

@@ -43,6 +43,15 @@ func (s *Server) tokenForm(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	// The first token closes an open server, and would shut its maker out.
+	if auth.From(r.Context()) == auth.Anyone {
+		session, err := s.Gate.SignIn(r.Context(), secret)
+		if err != nil {
+			return err
+		}
+		s.setSession(w, r, session, int(auth.SessionLife.Seconds()))
+		r = r.WithContext(auth.With(r.Context(), auth.Caller{Name: form.Get("name"), Role: role, HasSession: true}))
+	}
 	return s.sendTokens(w, r, http.StatusCreated, views.TokensPage{Name: form.Get("name"), Secret: secret})
 }
 

@@ -9,6 +9,8 @@ import (
 	"mime/multipart"
 	"net/http"
 	"strconv"
+	"strings"
+	"time"
 
 	"stallwatch/internal/auth"
 	"stallwatch/internal/demo"
@@ -46,15 +48,19 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
 	}
 	if !isNew {
 		status = http.StatusOK
+		body.WasKnown = true
 	}
 	return sendJSON(w, status, body)
 }
 
 // uploadForm serves a browser without JavaScript.
 func (s *Server) uploadForm(w http.ResponseWriter, r *http.Request) error {
-	entry, _, err := s.receive(w, r)
+	entry, isNew, err := s.receive(w, r)
 	if err != nil {
 		return err
+	}
+	if !isNew {
+		return goTo(w, r, views.KnownUploadPath(entry.ID))
 	}
 	return goTo(w, r, views.ReportPath(entry.ID))
 }
@@ -83,6 +89,10 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 	r.Body = http.MaxBytesReader(w, r.Body, s.MaxUpload)
 	query := r.URL.Query()
 	upload := ingest.Upload{Name: query.Get("name"), FileName: query.Get("filename"), Tags: query["tag"], By: auth.From(r.Context()).Name, Body: r.Body}
+	upload.Measured, err = measuredAt(query.Get("measured_at"))
+	if err != nil {
+		return entry, false, err
+	}
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
 		if err := findFile(r, &upload); err != nil {
 			return entry, false, brokenBody(err)
@@ -90,6 +100,19 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 	}
 	upload.Body = senderReader{upload.Body}
 	return s.Queue.Submit(r.Context(), upload)
+}
+
+// measuredAt is the zero time for an empty text.
+func measuredAt(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	// The plus of an offset arrives as a space if the sender did not escape it.
+	measured, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
+	if err != nil {
+		return measured, fault.InField("measured_at", "measured_at is %q, and must be a time such as 2026-11-30T03:00:00Z", text)
+	}
+	return measured, nil
 }
 
 // findFile points an upload at the form's file, and takes a name and tags from before it.
@@ -135,7 +158,7 @@ func (n noSecondFile) Read([]byte) (int, error) {
 			return 0, err
 		}
 		if part.FileName() != "" {
-			return 0, fault.New(fault.Invalid, "the form has more than one file; pack them as one tar or zip")
+			return 0, fault.New(fault.Invalid, "the form has more than one file; send each bundle by itself, or pack the files of one bundle as a tar or zip")
 		}
 	}
 }

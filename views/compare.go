@@ -1,7 +1,13 @@
 package views
 
 import (
+	"fmt"
 	"net/url"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/dustin/go-humanize"
 
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/reportdoc"
@@ -29,16 +35,39 @@ func (p *ComparePage) Link() string { return p.Origin + p.href(p.Why) }
 
 // Document is the comparison, with its link.
 func (p *ComparePage) Document() *present.Document {
-	document := reportdoc.Comparison{Result: p.Result, Why: p.Why, WhyURL: p.href}.Document()
+	document := reportdoc.Comparison{Result: p.Result, Why: p.Why, WhyURL: p.href, AboutBase: p.AboutBase()}.Document()
 	document.Link = present.Link{Text: p.title(), URL: p.Link()}
 	return document
+}
+
+// AboutBase gives the base's name, tags and age.
+func (p *ComparePage) AboutBase() string {
+	tags := ""
+	if len(p.Base.Tags) > 0 {
+		tags = " (" + strings.Join(p.Base.Tags, ", ") + ")"
+	}
+	return fmt.Sprintf("The base is “%s”%s, measured %s.", p.Base.Name, tags, age(p.Base.Measured))
+}
+
+func age(t time.Time) string {
+	if time.Since(t).Abs() < time.Minute {
+		return "under a minute ago"
+	}
+	return humanize.Time(t)
 }
 
 func (p *ComparePage) title() string { return p.Head.Name + " against " + p.Base.Name }
 
 // view is the parameters beside the two reports, with a group explained.
 func (p *ComparePage) view(why compare.Key) url.Values {
-	return url.Values{"metric": {p.Result.Head.Options.Metric}, "why": {why.Deployment}, "on": {why.Scenario}}
+	metrics := p.Result.Head.Options.Metric
+	if len(p.Result.Others) > 0 {
+		metrics = p.Result.MetricKey
+	}
+	for _, other := range p.Result.Others {
+		metrics += "," + other.MetricKey
+	}
+	return url.Values{"metric": {metrics}, "scenario": {p.Result.Scenario}, "why": {why.Deployment}, "on": {why.Scenario}}
 }
 
 func (p *ComparePage) href(why compare.Key) string {
@@ -46,7 +75,14 @@ func (p *ComparePage) href(why compare.Key) string {
 }
 
 func (p *ComparePage) swapped() string {
-	return withQuery(ComparePath(p.Head.ID, p.Base.ID), p.view(compare.Key{}))
+	view := p.view(compare.Key{})
+	if p.Result.Scenario != "" {
+		view.Del("scenario")
+		if len(p.Result.Groups) > 0 {
+			view.Set("scenario", p.Result.Groups[0].BaseScenario)
+		}
+	}
+	return withQuery(ComparePath(p.Head.ID, p.Base.ID), view)
 }
 
 // sides are the parameters that name the two reports. A share link needs none.
@@ -60,8 +96,15 @@ func (p *ComparePage) sides() url.Values {
 func (p *ComparePage) sheet() sheet {
 	palette := chart.NewPalette(p.Result.Head)
 	groups := addition{charts: plots("change in each group", chart.Changes(p.Result, palette))}
+	var controls []templ.Component
+	if len(p.Result.Head.Scenarios) > 1 {
+		controls = append(controls, choice("Scenario", "scenario", p.Result.Scenario, scenarioOptions(p.Result.Head)))
+	}
 	if len(metricOptions(p.Result.Metrics)) > 1 {
-		groups.controls = metricChoice(p.Result.Metrics, p.Result.MetricKey)
+		controls = append(controls, metricChoice(p.Result.Metrics, p.Result.MetricKey))
+	}
+	if controls != nil {
+		groups.controls = templ.Join(controls...)
 	}
 	return sheet{Document: p.Document(), additions: map[string]addition{"groups": groups}, href: p.href(p.Why), swatch: palette.Class}
 }

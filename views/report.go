@@ -16,11 +16,16 @@ import (
 // ReportPath is the address of a report's page.
 func ReportPath(id string) string { return "/r/" + id }
 
+// KnownUploadPath is where an upload leads whose bytes were sent before.
+func KnownUploadPath(id string) string { return ReportPath(id) + "?again=1" }
+
 // ReportPage is one view of a ready report.
 type ReportPage struct {
 	Site
 	Entry  catalog.Entry
 	Report *reportdoc.Report
+	// WasKnown says that its reader has just uploaded the same bytes again.
+	WasKnown bool
 
 	// Load sets these.
 	timeline facts.Timeline

@@ -2,12 +2,21 @@ package views
 
 import (
 	"context"
+	"net/url"
 
 	"stallwatch/internal/auth"
 )
 
 // SharePath is the address of a share link.
 func SharePath(token string) string { return "/s/" + token }
+
+// ShareHref is a share link in the view that it was made in.
+func ShareHref(share auth.Share) string { return inViewOf(share, SharePath(share.Token)) }
+
+func inViewOf(share auth.Share, href string) string {
+	view, _ := url.ParseQuery(share.View) // it was parsed before it was stored
+	return withQuery(href, view)
+}
 
 // Site is how a page was reached, for its own links and those that are passed on.
 type Site struct {

@@ -37,6 +37,8 @@ func (s Subject) OfRuns() bool { return s.Kind == Run || s.Kind == RunComparison
 type Share struct {
 	Token string `json:"token"`
 	Subject
+	// View is the query with which it was made, such as its metric.
+	View string `json:"-"`
 	// Title names the subject as it is called now.
 	Title     string     `json:"title"`
 	CreatedBy string     `json:"created_by"`

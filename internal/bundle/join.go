@@ -125,17 +125,17 @@ func boundWarnings(warnings []warning.Warning) []warning.Warning {
 
 // whyEmpty explains a bundle that has nothing to report, with the first clue that a file gave.
 func (a *analysis) whyEmpty(entries []*entry) string {
-	reason := "it holds no request rows, benchmark results, stage timings, traces, GPU samples or manifests; " +
-		"rows are JSON objects with a latency_s, one on each line"
+	const nothing = "no request rows, benchmark results, stage timings, traces, GPU samples or manifests"
 	if a.Warmup > 0 {
-		reason = "it holds only warm-up requests"
+		return "it holds only warm-up requests"
 	}
 	if len(a.Warnings) > 0 {
-		return fmt.Sprintf("%s (%s: %s)", reason, a.Warnings[0].Place(), a.Warnings[0].Message)
+		return fmt.Sprintf("%s: %s; that leaves %s", a.Warnings[0].Place(), a.Warnings[0].Message, nothing)
 	}
+	reason := "it holds " + nothing + "; rows are JSON objects with a latency_s, one on each line"
 	for _, e := range entries {
 		if e.Hint != "" {
-			return fmt.Sprintf("%s (%s %s)", reason, e.Path, e.Hint)
+			return fmt.Sprintf("%s %s, so %s", e.Path, e.Hint, reason)
 		}
 	}
 	return reason

@@ -11,6 +11,7 @@ const (
 	Page     Outputs = 1 << iota
 	Terminal         // plain text
 	Comment          // Markdown, short enough for a review thread
+	Nowhere                      // unlike the empty set
 
 	Everywhere = Page | Terminal | Comment
 )
@@ -75,6 +76,8 @@ type Section struct {
 type Limit struct {
 	Most int
 	Noun string
+	// Folded is how many more it holds behind a line that unfolds them.
+	Folded int
 }
 
 // Item is an entry of a list, such as a caveat or a finding, or a note. Only Text is required.

@@ -12,9 +12,11 @@ import (
 func (d *Document) Markdown() string {
 	paragraphs := []string{"**" + escape(d.Answer.Text) + "**", markdownProse(ItemsIn(Comment, d.Answer.Details))}
 	for _, section := range d.SectionsIn(Comment) {
-		paragraphs = append(paragraphs, markdownList(section.Items, section.ItemLimit))
+		items := func(from, to int) string { return markdownList(section.Items[from:to]) }
+		paragraphs = append(paragraphs, section.ItemLimit.markdown(len(section.Items), items))
 		for _, table := range section.Tables {
-			paragraphs = append(paragraphs, markdownTable(table))
+			rows := func(from, to int) string { return markdownTable(table.Columns, table.Rows[from:to]) }
+			paragraphs = append(paragraphs, table.RowLimit.markdown(len(table.Rows), rows))
 		}
 		paragraphs = append(paragraphs, markdownProse(section.Notes))
 	}
@@ -37,18 +39,27 @@ func markdownProse(items []Item) string {
 	return strings.Join(nonEmpty(parts...), " ")
 }
 
-// cut returns how many of count things to show, and a sentence about the rest or "".
-func (l Limit) cut(count int) (shown int, rest string) {
+// markdown writes as many of count things as the limit shows, folds the next ones, and counts the rest.
+// write gives the Markdown of a range of them.
+func (l Limit) markdown(count int, write func(from, to int) string) string {
 	if l.Most == 0 || count <= l.Most {
-		return count, ""
+		return write(0, count)
 	}
-	return l.Most, "And " + figure.Plural(count-l.Most, "more "+l.Noun) + "."
+	more := func(after int) string { return figure.Plural(count-after, "more "+l.Noun) }
+	end := min(count, l.Most+l.Folded)
+	rest := ""
+	if end < count {
+		rest = "And " + more(end) + "."
+	}
+	if end > l.Most {
+		rest = strings.Join(nonEmpty("<details><summary>"+more(l.Most)+"</summary>", write(l.Most, end), rest, "</details>"), "\n\n")
+	}
+	return write(0, l.Most) + "\n\n" + rest
 }
 
-func markdownList(items []Item, limit Limit) string {
-	shown, rest := limit.cut(len(items))
+func markdownList(items []Item) string {
 	var lines []string
-	for _, item := range items[:shown] {
+	for _, item := range items {
 		line := "- "
 		if item.Tone == Warn {
 			line += "⚠ "
@@ -58,15 +69,12 @@ func markdownList(items []Item, limit Limit) string {
 		}
 		lines = append(lines, line+escape(item.Text))
 	}
-	if rest != "" {
-		lines = append(lines, "- "+rest)
-	}
 	return strings.Join(lines, "\n")
 }
 
-func markdownTable(t *Table) string {
+func markdownTable(columns []Column, rows [][]Cell) string {
 	var header, alignment strings.Builder
-	for _, column := range t.Columns {
+	for _, column := range columns {
 		fmt.Fprintf(&header, "| %s ", escape(column.Title))
 		if column.IsNumber {
 			alignment.WriteString("|--:")
@@ -75,16 +83,12 @@ func markdownTable(t *Table) string {
 		}
 	}
 	lines := []string{header.String() + "|", alignment.String() + "|"}
-	shown, rest := t.RowLimit.cut(len(t.Rows))
-	for _, row := range t.Rows[:shown] {
+	for _, row := range rows {
 		var line strings.Builder
 		for _, cell := range row {
 			fmt.Fprintf(&line, "| %s ", markdownCell(cell))
 		}
 		lines = append(lines, line.String()+"|")
-	}
-	if rest != "" {
-		lines = append(lines, "", rest)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -35,6 +35,9 @@ type Comparison struct {
 	// StageNote says why Stages is empty, or how it misleads.
 	StageNote Label `json:"stage_note"`
 
+	// RunNoisePct is set where two reports are compared, and a history gave the noise between their runs.
+	RunNoisePct *float64 `json:"-"`
+
 	Base   *Group `json:"-"`
 	Head   *Group `json:"-"`
 	metric *Metric

@@ -52,7 +52,8 @@ func instanceLoad(g *Group, instance Instance) (concurrency, throughput float64)
 	if instance.Instance != "" {
 		whole = newLoad(host.byInstance[instance.Instance])
 	}
-	if !g.Mixed() || whole.Concurrency == nil || *whole.Concurrency <= *instance.Concurrency*mixedOverlap {
+	// Against an earlier report, the base's group shared its host in the same way.
+	if !g.Mixed() || g.isAgainstEarlier || whole.Concurrency == nil || *whole.Concurrency <= *instance.Concurrency*mixedOverlap {
 		return *instance.Concurrency, secondsOnBaseline(g, instance) / *instance.ActiveS
 	}
 	if host.secondsAtBaseline == nil {

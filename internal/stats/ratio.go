@@ -28,6 +28,13 @@ func RatioInterval(base, head Moments) (low, high float64, ok bool) {
 	return low, high, Finite(high) != nil
 }
 
+// RunInterval is the 95% interval of the ratio of two single runs, where the logarithms of runs
+// have a standard deviation that was measured with so many degrees of freedom.
+func RunInterval(ratio, deviation float64, freedom int) (low, high float64) {
+	reach := distuv.StudentsT{Sigma: 1, Nu: float64(freedom)}.Quantile(0.975) * deviation * math.Sqrt2
+	return ratio * math.Exp(-reach), ratio * math.Exp(reach)
+}
+
 // Finite returns x, or nil if JSON could not hold it.
 func Finite(x float64) *float64 {
 	if math.IsNaN(x) || math.IsInf(x, 0) {

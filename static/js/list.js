@@ -1,7 +1,7 @@
-// Ticks in the list of reports. They outlast a search that hides their report, and two of them can be compared.
+// Ticks in the list of reports. They outlast a search, a tag's link and a new page, and two of them can be compared.
 (() => {
   "use strict";
-  const picked = new Set();
+  let picked = new Set();
   const boxes = () => [...document.querySelectorAll('[name="pick"]')];
 
   function show() {
@@ -15,16 +15,25 @@
     clear.textContent = `Untick ${hidden} not listed here`;
   }
 
+  const remember = (ids) => sessionStorage.setItem("picked", JSON.stringify([...ids]));
+
   function read() {
     for (const box of boxes()) {
       if (box.checked) picked.add(box.value);
       else picked.delete(box.value);
     }
     show();
+    remember(picked);
   }
 
   document.addEventListener("change", ({ target }) => target.name === "pick" && read());
-  addEventListener("pageshow", read); // on loading, and after Back, which restores the ticks
+  // On loading, and after Back, which restores the ticks of its own page.
+  addEventListener("pageshow", () => {
+    if (!document.getElementById("picked")) return;
+    const restored = boxes().filter((box) => box.checked).map((box) => box.value);
+    picked = new Set([...JSON.parse(sessionStorage.getItem("picked") ?? "[]"), ...restored]);
+    show();
+  });
   document.addEventListener("page:updated", show);
 
   document.addEventListener("click", ({ target }) => {
@@ -36,6 +45,7 @@
   document.addEventListener("submit", (event) => {
     if (event.target.getAttribute("id") !== "picked") return;
     event.preventDefault();
+    remember([]); // the next two start afresh
     location.assign(`${event.target.action}?${new URLSearchParams([...picked].map((id) => ["pick", id]))}`);
   });
 })();

@@ -1,10 +1,12 @@
-// Sends a dropped or picked bundle. A folder, or several files, go as one tar.
+// Sends a dropped or picked bundle. A folder, or several files, go as one tar; several archives are a report each.
 // It has its own XMLHttpRequest, for the progress of sending.
 (() => {
   "use strict";
   const form = document.getElementById("upload");
   if (!form) return;
-  const [status, bar, error, cancel, again] = ["status", "progress", "error", "cancel", "again"].map((id) => document.getElementById(`upload-${id}`));
+  const [name, tags, status, bar, done, error, cancel, again] = ["name", "tags", "status", "progress", "done", "error", "cancel", "again"].map((id) =>
+    document.getElementById(`upload-${id}`));
+  const ARCHIVE = /^[^/]*\.(tar(\.\w+)?|tgz|zip)$/i;
   const BULKY = new RegExp(form.dataset.bulky, "i");
   const LITTER = new RegExp(form.dataset.litter);
 
@@ -28,7 +30,7 @@
 
   function stop() {
     form.classList.remove("busy");
-    form.reset();
+    for (const picker of form.querySelectorAll("[type=file]")) picker.value = "";
     notices.unmark(error);
     again.hidden = true;
   }
@@ -38,7 +40,23 @@
     notices.mark(error, text, { needsSignIn });
   }
 
-  function post(body, fileName, remark) {
+  const linkTo = (href, textContent) => Object.assign(document.createElement("a"), { href, textContent });
+  const pageOf = (report) => `/r/${report.id}${report.uploaded_before ? "?again=1" : ""}`;
+
+  // Says what became of several archives. Two can be compared, even before they are read.
+  function listReports(reports) {
+    const links = reports.map((report) => linkTo(pageOf(report), report.name + (report.uploaded_before ? " (uploaded before)" : "")));
+    done.replaceChildren("Each archive is a report: ", ...links.flatMap((link, at) => [link, at + 1 < links.length ? ", " : ". "]));
+    if (reports.length === 2 && reports[0].id !== reports[1].id) {
+      done.append(linkTo(`/compare/picked?pick=${reports[1].id}&pick=${reports[0].id}`, "Compare the two"));
+    }
+    done.hidden = false;
+    update.refresh();
+  }
+
+  // Sends bundles, each { body, fileName, remark }, one after another. reports are the answers so far.
+  function post(bundles, reports = []) {
+    const { body, fileName, remark = "" } = bundles[reports.length];
     const request = new XMLHttpRequest();
     const show = (sent) => {
       bar.value = sent / Math.max(1, body.size);
@@ -49,9 +67,10 @@
       const cause = request.status === 0 ? "The connection broke, or a file changed meanwhile." : problem.text;
       fail(`${fileName} was not uploaded. ${cause}`, problem.needsSignIn);
       again.hidden = Boolean(problem.isFinal);
-      again.onclick = () => post(body, fileName, remark);
+      again.onclick = () => post(bundles, reports);
     };
-    request.open("POST", `/api/v1/reports?${new URLSearchParams({ filename: fileName })}`);
+    const title = name.value.trim() && bundles.length > 1 ? `${name.value} (${fileName})` : name.value;
+    request.open("POST", `/api/v1/reports?${new URLSearchParams({ filename: fileName, name: title, tag: tags.value })}`);
     request.setRequestHeader("HX-Request", "true"); // for an error in words that suit a browser
     request.upload.onprogress = (event) => show(event.loaded);
     request.onabort = stop;
@@ -60,7 +79,11 @@
       const isOurs = request.status < 300 && request.getResponseHeader("Content-Type") === "application/json";
       if (!isOurs) return refused();
       stop();
-      location.assign(`/r/${JSON.parse(request.responseText).id}`);
+      const sent = [...reports, JSON.parse(request.responseText)];
+      if (bundles.length > 1) listReports(sent);
+      if (sent.length < bundles.length) return post(bundles, sent);
+      form.reset();
+      if (bundles.length === 1) location.assign(pageOf(sent[0]));
     };
     cancel.onclick = () => request.abort();
     stop();
@@ -70,13 +93,17 @@
   }
 
   function send(entries) {
-    if (entries.length === 1 && !entries[0].path.includes("/")) return post(entries[0].file, entries[0].path, "");
+    done.hidden = true;
+    const isLoneFile = entries.length === 1 && !entries[0].path.includes("/");
+    const areArchives = entries.length > 0 && entries.every(({ path }) => ARCHIVE.test(path));
+    if (isLoneFile || areArchives) return post(entries.map(({ path, file }) => ({ body: file, fileName: path })));
     const wanted = entries.filter(({ path }) => !LITTER.test(path));
     const kept = wanted.filter(({ path }) => !BULKY.test(path));
     if (kept.length === 0) return fail("There is nothing to send: the folder is empty, or holds only media and weights.");
     const tops = new Set(kept.map(({ path }) => path.split("/")[0]));
     const left = wanted.length - kept.length;
-    post(tar(kept), tops.size === 1 ? [...tops][0] : `${kept.length} files`, left ? `Media and weights left out: ${left}.` : "");
+    const fileName = tops.size === 1 ? [...tops][0] : `${kept.length} files`;
+    post([{ body: tar(kept), fileName, remark: left ? `Media and weights left out: ${left}.` : "" }]);
   }
 
   form.addEventListener("change", ({ target }) => {

@@ -1,6 +1,7 @@
 package reportdoc
 
 import (
+	"cmp"
 	"slices"
 
 	"stallwatch/internal/figure"
@@ -15,34 +16,67 @@ type Comparison struct {
 	Why compare.Key
 	// WhyURL is the page's address with a group explained. It is nil where there is no page.
 	WhyURL func(compare.Key) string
+	// AboutBase says which report the base is, where there is no page to show that.
+	AboutBase string
 }
+
+// A comparison's comment fits one screen, and folds what is beyond these.
+const (
+	shownGroups, shownCaveats = 5, 2
+	foldedEntries             = 40
+)
 
 // Document lists a comparison's sections.
 func (c Comparison) Document() *present.Document {
 	ranked := c.Ranked()
-	answer := present.Answer{Text: c.Verdict, Tone: present.Plain, Details: present.Texts(c.Details...)}
 	var caveats []present.Item
 	for _, g := range ranked {
 		caveats = append(caveats, caveatItems(c.Name(g.Key), g.Caveats)...)
 	}
-	if len(ranked) > 0 {
-		answer.Tone = outcomeTone(ranked[0])
-		answer.Caveats = caveatItems(c.Name(ranked[0].Key), ranked[0].Caveats)
-	}
-	sections := []present.Section{gateSection(c.Gate), c.groups(ranked)}
+	sections := []present.Section{gateSection(c.Gate), c.groups(ranked, shownGroups)}
 	for _, other := range c.Others {
-		answer.Details = append(answer.Details, present.Item{Text: other.Verdict})
-		onOther := Comparison{Result: other, WhyURL: c.WhyURL}.groups(other.Ranked())
-		onOther.In = present.Terminal | present.Comment
+		onOther := Comparison{Result: other, WhyURL: c.WhyURL}.groups(other.Ranked(), 1)
+		onOther.ID += "-" + other.MetricKey
+		onOther.Title = "And in " + other.Metric().Noun() + "?"
+		onOther.Tables[0].ID = onOther.ID
 		sections = append(sections, onOther)
 	}
 	sections = append(sections,
 		present.Section{
 			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
-			Items: caveats, ItemLimit: present.Limit{Most: maxCommentCaveats, Noun: "caveat"},
+			Items: caveats, ItemLimit: present.Limit{Most: shownCaveats, Noun: "caveat", Folded: foldedEntries},
 		},
-		c.contention(), c.why(ranked), c.unmatched())
-	return &present.Document{Answer: answer, Sections: sections}
+		c.contention(), c.why(ranked), c.unmatched(),
+		present.Section{ID: "base", Heading: "Base", In: present.Terminal | present.Comment, Notes: present.Texts(c.AboutBase)})
+	return &present.Document{Answer: c.answer(), Sections: sections}
+}
+
+// answer is that of the metric with the worst news. The verdicts on the others follow it.
+func (c Comparison) answer() present.Answer {
+	results := append([]*compare.Result{c.Result}, c.Others...)
+	worst := slices.MinFunc(results, func(a, b *compare.Result) int {
+		first, _ := a.Lead()
+		second, _ := b.Lead()
+		return cmp.Compare(first, second)
+	})
+	kind, group := worst.Lead()
+	answer := present.Answer{Text: worst.Verdict, Tone: cmp.Or(newsTones[kind], present.Plain), Details: present.Texts(worst.Details...)}
+	for _, other := range results {
+		if other.Verdict != worst.Verdict {
+			answer.Details = append(answer.Details, present.Item{Text: other.Verdict})
+		}
+	}
+	if group != nil {
+		answer.Tone = answer.Tone.WithCaveats(len(group.Caveats))
+		answer.Caveats = caveatItems(worst.Name(group.Key), group.Caveats)
+	}
+	return answer
+}
+
+var newsTones = map[compare.Kind]present.Tone{
+	compare.BeganToFail: present.Bad, compare.Slowed: present.Bad,
+	compare.Missing: present.Warn, compare.UnlikeWork: present.Warn, compare.MaybeSlowed: present.Warn, compare.FewBeganToFail: present.Warn,
+	compare.Cured: present.Good, compare.Improved: present.Good,
 }
 
 func outcomeTone(g *compare.Group) present.Tone {
@@ -59,16 +93,19 @@ func outcomeTone(g *compare.Group) present.Tone {
 	}
 }
 
-func (c Comparison) groups(ranked []*compare.Group) present.Section {
+func (c Comparison) groups(ranked []*compare.Group, inComment int) present.Section {
 	metric := c.Metric()
 	table := present.NewTable("groups", "Groups", "Group", "#Base", "#Head")
 	change := "#Change in " + metric.Cost()
 	table.AddColumns(present.Page|present.Terminal, change, "Outcome")
 	table.AddColumns(present.Comment, change) // with the outcome, to keep it narrow
 	table.AddColumns(0, "#95% interval")
-	table.AddColumns(present.Comment, "Contention")
-	table.AddColumns(present.Page, "#Throughput", "#Failed", "Detail")
-	table.RowLimit = present.Limit{Most: maxCommentRows, Noun: "group"}
+	table.AddColumns(inCommentIf(len(c.Ratios) > 0), "Contention")
+	table.AddColumns(present.Page, "#Throughput")
+	hasFailures := slices.ContainsFunc(ranked, func(g *compare.Group) bool { return g.Comparison.Base.Failed+g.Comparison.Head.Failed > 0 })
+	table.AddColumns(present.Page|inCommentIf(hasFailures), "#Failed")
+	table.AddColumns(present.Page, "Detail")
+	table.RowLimit = present.Limit{Most: inComment, Noun: "group", Folded: foldedEntries}
 	contention := map[compare.Key]string{}
 	for _, ratio := range c.Ratios {
 		contention[ratio.Key] = figure.Or(ratio.BaseRatio, figure.Change) + " → " + figure.Or(ratio.HeadRatio, figure.Change)
@@ -90,6 +127,14 @@ func (c Comparison) groups(ranked []*compare.Group) present.Section {
 			present.Optional(figure.AsRatio, g.ThroughputRatio), present.Name(failed), why)
 	}
 	return present.Section{ID: "groups", Title: "How did each group change?", Heading: "Groups", In: present.Everywhere, Tables: present.Tables(table)}
+}
+
+// inCommentIf keeps a comment free of a column that would say nothing.
+func inCommentIf(isWanted bool) present.Outputs {
+	if isWanted {
+		return present.Comment
+	}
+	return present.Nowhere
 }
 
 // isExplained reports whether more is known of a change than that a request's time changed.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/gate"
@@ -32,7 +33,16 @@ type Result struct {
 
 	Base *report.Report `json:"-"`
 	Head *report.Report `json:"-"`
+	// Scenario is the one that is compared, or "" for all.
+	Scenario string `json:"-"`
+
+	noise Noise
+	// news are the worst first. There is always one.
+	news []newsItem
 }
+
+// Noise is what a history knows of the base's groups.
+type Noise = map[facts.Owner]report.RunNoise
 
 // Key names a group.
 type Key struct {
@@ -53,7 +63,7 @@ const (
 	Unknown   Outcome = "unknown"
 )
 
-// order is that in which a reviewer needs them.
+// order is that in which they are counted.
 var order = []Outcome{Failing, Slower, Faster, Unclear, Unchanged, Unknown}
 
 // Group is a group that both reports have. Its ratio is that of the metric, and above 1 where the head is worse.
@@ -72,6 +82,8 @@ type Group struct {
 	LatencyRatio    *float64             `json:"latency_ratio"`
 	RatioLow        *float64             `json:"ratio_low"`
 	RatioHigh       *float64             `json:"ratio_high"`
+	// RunNoisePct is the noise between runs that the interval allows for, where a history gave it.
+	RunNoisePct *float64 `json:"run_noise_pct"`
 	ThroughputRatio *float64             `json:"throughput_ratio"`
 	Caveats         []report.Caveat      `json:"caveats"`
 	Notes           []string             `json:"notes"`
@@ -100,9 +112,9 @@ func (r *Result) Values(g *Group) (base, head string) {
 	return r.Metric().Show(g.Comparison.Base), r.Metric().Show(g.Comparison.Head)
 }
 
-// New compares two reports that were computed with the same metric.
-func New(base, head *report.Report) *Result {
-	r := &Result{Groups: []Group{}, Ratios: []Ratio{}, OnlyBase: []Key{}, OnlyHead: []Key{}, Base: base, Head: head}
+// New compares two reports that were computed with the same metric. A scenario of the head narrows it to that one.
+func New(base, head *report.Report, scenario string, noise Noise) *Result {
+	r := &Result{Groups: []Group{}, Ratios: []Ratio{}, OnlyBase: []Key{}, OnlyHead: []Key{}, Base: base, Head: head, Scenario: scenario, noise: noise}
 	r.MetricKey = head.Metric
 	r.Metrics = slices.DeleteFunc(slices.Clone(head.Metrics), func(key string) bool { return !slices.Contains(base.Metrics, key) })
 	r.pairGroups()
@@ -150,19 +162,24 @@ func (r *Result) pairGroups() {
 		after := &r.Head.Groups[i]
 		key := Key{after.Deployment, after.Scenario}
 		before := found[after]
-		if before == nil {
-			r.OnlyHead = append(r.OnlyHead, key)
-			continue
-		}
 		isPaired[before] = true
-		r.Groups = append(r.Groups, newGroup(key, r.Metric(), report.Between(r.Base, before, r.Head, after)))
+		switch {
+		case !r.covers(after.Scenario):
+		case before == nil:
+			r.OnlyHead = append(r.OnlyHead, key)
+		default:
+			noise := r.noise[facts.Owner{Deployment: before.Deployment, Scenario: before.Scenario}]
+			r.Groups = append(r.Groups, newGroup(key, r.Metric(), report.Between(r.Base, before, r.Head, after, noise)))
+		}
 	}
 	for i, g := range r.Base.Groups {
-		if !isPaired[&r.Base.Groups[i]] {
+		if !isPaired[&r.Base.Groups[i]] && r.covers(g.Scenario) {
 			r.OnlyBase = append(r.OnlyBase, Key{g.Deployment, g.Scenario})
 		}
 	}
 }
+
+func (r *Result) covers(scenario string) bool { return r.Scenario == "" || scenario == r.Scenario }
 
 func (r *Result) addRatios() {
 	earlier := map[Key]report.Comparison{}
@@ -188,13 +205,12 @@ func newGroup(key Key, metric *report.Metric, c report.Comparison) Group {
 	g := Group{
 		Key: key, BaseScenario: c.Base.Scenario, Load: c.Load, Notes: c.Notes, Outcome: Unclear, BaseMeanS: c.Base.LatencyMeanS, HeadMeanS: c.Head.LatencyMeanS,
 		BaseValue: metric.Value(c.Base), HeadValue: metric.Value(c.Head), SummaryOnly: c.Base.SummaryOnly || c.Head.SummaryOnly,
-		LatencyRatio: c.LatencyRatio, RatioLow: c.RatioLow, RatioHigh: c.RatioHigh, ThroughputRatio: c.ThroughputRatio,
+		LatencyRatio: c.LatencyRatio, RatioLow: c.RatioLow, RatioHigh: c.RatioHigh, RunNoisePct: c.RunNoisePct, ThroughputRatio: c.ThroughputRatio,
 		Caveats: c.Caveats, Causes: c.Causes, Stages: c.Stages, Kernels: c.Kernels, Comparison: c,
 	}
-	const moreFailures = 0.05
 	const narrowInterval = 1 + 10*smallChange // its upper end over its lower
 	switch {
-	case c.Head.FailureRate >= c.Base.FailureRate+moreFailures:
+	case failsMore(c.Head, c.Base):
 		g.Outcome = Failing
 	case c.LatencyRatio == nil:
 		g.Outcome = Unknown
@@ -208,21 +224,21 @@ func newGroup(key Key, metric *report.Metric, c report.Comparison) Group {
 	return g
 }
 
+// failsMore reports whether a group's failures are five points or more above another's.
+// It rounds first, so that 15% is five points above 10% and not a hair less.
+func failsMore(g, other *report.Group) bool {
+	const fivePoints = 0.05
+	return math.Round((g.FailureRate-other.FailureRate-fivePoints)*1e9) >= 0
+}
+
 // Ranked returns the groups in the order in which a reviewer needs them: what got worse first.
 func (r *Result) Ranked() []*Group {
 	ranked := make([]*Group, len(r.Groups))
 	for i := range ranked {
 		ranked[i] = &r.Groups[i]
 	}
-	likeWorkLast := func(g *Group) int {
-		if g.Outcome == Failing || g.Comparison.HasUnlikeWork() {
-			return 0
-		}
-		return 1
-	}
-	size := func(g *Group) float64 { return math.Abs(*cmp.Or(g.LatencyRatio, new(1.0)) - 1) }
 	slices.SortStableFunc(ranked, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(likeWorkLast(a), likeWorkLast(b)), cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome)), cmp.Compare(size(b), size(a)))
+		return cmp.Or(cmp.Compare(a.kind(), b.kind()), cmp.Compare(b.size(), a.size()))
 	})
 	return ranked
 }

@@ -28,6 +28,7 @@ func TestAChangeThatHelped(t *testing.T) {
 	c := compare.New(
 		reportOf(t, testkit.Files{"a.jsonl": steady("P1", 40) + steady("P2", 40), "P3/r.jsonl": steady("P3", 50), "P3/t.json": testkit.Profile(30, 12, 1, 2), "P3/s.log": "stage=denoise time_s=44\n"}),
 		reportOf(t, testkit.Files{"a.jsonl": steady("P1", 40) + steady("P4", 40), "P3/r.jsonl": steady("P3", 42), "P3/t.json": testkit.Profile(30, 4.8, 1, 2), "P3/s.log": "stage=denoise time_s=37\n"}),
+		"", nil,
 	)
 	require.Equal(t, "P3 on s got 16% faster, from 50.0 s to 42.0 s (−16.5% to −15.5%).", c.Verdict)
 	require.Equal(t, []compare.Outcome{compare.Unchanged, compare.Faster}, []compare.Outcome{c.Groups[0].Outcome, c.Groups[1].Outcome})
@@ -49,6 +50,6 @@ func TestVerdicts(t *testing.T) {
 		"No group's mean latency changed":                                      steady("P1", 10.01),
 		"no group in common":                                                   steady("P9", 10),
 	} {
-		require.Contains(t, compare.New(base, reportOf(t, testkit.Files{"r.jsonl": rows})).Verdict, want)
+		require.Contains(t, compare.New(base, reportOf(t, testkit.Files{"r.jsonl": rows}), "", nil).Verdict, want)
 	}
 }

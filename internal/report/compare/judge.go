@@ -11,11 +11,11 @@ import (
 	"stallwatch/internal/report/gate"
 )
 
-// Limits are shares: how much worse a group may get, and how many of its requests may begin to fail.
-type Limits struct{ Worse, Failed float64 }
+// limits are shares: how much worse a group may get, and how many of its requests may begin to fail.
+type limits struct{ Worse, Failed float64 }
 
-// Judge decides over the same two reports compared on one metric or more.
-func Judge(results []*Result, limits Limits) gate.Result {
+// judge decides over the same two reports compared on one metric or more.
+func judge(results []*Result, limits limits) gate.Result {
 	var found gate.Findings
 	first := results[0]
 	for _, g := range first.Ranked() {
@@ -30,7 +30,7 @@ func Judge(results []*Result, limits Limits) gate.Result {
 		metrics = append(metrics, r.Metric().Cost())
 		for _, g := range r.Ranked() {
 			if g.isWorseBy(limits.Worse) {
-				found.TooSlow = append(found.TooSlow, r.sentence(g))
+				found.TooSlow = append(found.TooSlow, r.changeSentence(g))
 			}
 			why := r.Head.WhyUnjudged(&g.Comparison)
 			if reason := r.Name(g.Key) + " cannot be judged. " + why; why != "" && !slices.Contains(found.Unjudged, reason) {
@@ -42,7 +42,7 @@ func Judge(results []*Result, limits Limits) gate.Result {
 		found.Unjudged = append(found.Unjudged, "Nothing was compared.")
 	}
 	for _, key := range first.OnlyBase {
-		found.Unjudged = append(found.Unjudged, "The head lacks "+first.Base.Short(key.Deployment)+" on "+first.Base.Title(key.Scenario)+".")
+		found.Unjudged = append(found.Unjudged, "The head lacks "+first.baseName(key)+".")
 	}
 	found.Unjudged = append(found.Unjudged, first.Head.SilentFolderReasons()...)
 	return found.Decide(fmt.Sprintf("more than %s%% worse in %s", report.Edge(math.Round(limits.Worse*1e8)/1e6), strings.Join(metrics, " or ")))

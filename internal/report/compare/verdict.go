@@ -2,39 +2,67 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"stallwatch/internal/figure"
 )
 
-// addVerdict sums up the group that changed for the worst.
+// mostNews is how many kinds of news the verdict and its details tell of.
+const mostNews = 4
+
+// addVerdict leads with the worst news, says why where that is known, and goes on with the other news.
 func (r *Result) addVerdict() {
-	r.Details = []string{}
-	ranked := r.Ranked()
-	if len(ranked) == 0 {
+	if len(r.Groups) == 0 {
 		r.Verdict = "The two reports have no group in common."
-		r.Details = append(r.Details, "Groups are matched by deployment, scenario and load. Where those come from paths, labels in stallwatch.json can make them agree.")
+		r.Details = []string{"Groups are matched by deployment, scenario and load. Where those come from paths, labels in stallwatch.json can make them agree."}
+		r.news = []newsItem{{kind: Missing, text: r.Verdict}}
 		return
 	}
-	r.Verdict = r.sentence(ranked[0])
-	if at := slices.IndexFunc(ranked, func(g *Group) bool { return g.Outcome == Faster }); at > 0 {
-		r.Details = append(r.Details, r.sentence(ranked[at]))
+	r.news = r.findNews()
+	lead, rest := r.news[0], r.news[1:min(len(r.news), mostNews)]
+	r.Verdict = lead.text
+	// A small sure slowdown must not be quoted without a larger one that is in doubt.
+	if len(rest) > 0 && lead.kind == Slowed && rest[0].kind == MaybeSlowed && rest[0].group.size() > lead.group.size() {
+		r.Verdict += " " + rest[0].text
+		rest = rest[1:]
 	}
-	if len(ranked) > 1 {
-		r.Details = append(r.Details, tally(ranked))
+	details := []string{lead.why()}
+	for _, item := range rest {
+		if item.kind <= Improved {
+			details = append(details, item.text, item.why())
+		}
 	}
-	if others := ranked[len(ranked)-1].Comparison.OtherMetrics(); others != "" {
-		r.Details = append(r.Details, others)
+	if len(r.Groups) > 1 {
+		details = append(details, tally(r.Groups))
 	}
-	r.Details = append(r.Details, ranked[0].Notes...)
-	if alone := len(r.OnlyBase) + len(r.OnlyHead); alone > 0 {
-		r.Details = append(r.Details, fmt.Sprintf("Only one side has %s.", figure.Plural(alone, "other group")))
+	if at := slices.IndexFunc(r.news, func(item newsItem) bool { return item.kind == NotCompared }); at >= 0 {
+		details = append(details, r.news[at].group.Comparison.OtherMetrics())
 	}
+	if at := slices.IndexFunc(r.news, newsItem.isAboutTime); at >= 0 {
+		details = append(details, r.news[at].group.Notes...)
+	}
+	if len(r.OnlyHead) > 0 {
+		details = append(details, fmt.Sprintf("Only the head has %s.", figure.Plural(len(r.OnlyHead), "other group")))
+	}
+	r.Details = slices.DeleteFunc(details, func(text string) bool { return text == "" })
 }
 
-func tally(groups []*Group) string {
+func (n newsItem) isAboutTime() bool {
+	return slices.Contains([]Kind{Slowed, MaybeSlowed, Improved, InDoubt, Steady}, n.kind)
+}
+
+func (n newsItem) why() string {
+	if n.kind != Slowed && n.kind != MaybeSlowed && n.kind != Improved {
+		return ""
+	}
+	return n.group.Comparison.Why()
+}
+
+// Lead is the kind of the verdict's news, and the group that it is about, if it is about one.
+func (r *Result) Lead() (Kind, *Group) { return r.news[0].kind, r.news[0].group }
+
+func tally(groups []Group) string {
 	counts := map[Outcome]int{}
 	for _, g := range groups {
 		counts[g.Outcome]++
@@ -46,38 +74,4 @@ func tally(groups []*Group) string {
 		}
 	}
 	return fmt.Sprintf("Of %s: %s.", figure.Plural(len(groups), "group"), strings.Join(parts, ", "))
-}
-
-func (r *Result) sentence(g *Group) string {
-	c := &g.Comparison
-	if g.Outcome == Failing {
-		return fmt.Sprintf("%s now fails %s of its requests, up from %s.", r.Name(g.Key), figure.Percent(c.Head.FailureRate), figure.Percent(c.Base.FailureRate))
-	}
-	metric := r.Metric()
-	switch {
-	case c.Head.AllFailed():
-		return fmt.Sprintf("Every request to %s fails in the head.", r.Name(g.Key))
-	case c.Base.AllFailed():
-		return fmt.Sprintf("Every request to %s failed in the base, and %s do now.", r.Name(g.Key), figure.Percent(c.Head.FailureRate))
-	case c.HasUnlikeWork():
-		return fmt.Sprintf("%s did different work in the head, so its times cannot be compared: %s.", r.Name(g.Key), c.WorkDifferences())
-	case g.LatencyRatio == nil:
-		return fmt.Sprintf("%s cannot be compared: it has no %s on one side, or on both.", r.Name(g.Key), metric.Noun())
-	}
-	base, head := r.Values(g)
-	move := fmt.Sprintf("from %s to %s", base, head)
-	in := ""
-	if !metric.IsDefault() {
-		in = " in " + metric.Noun()
-	}
-	switch {
-	case g.Outcome == Unchanged:
-		return fmt.Sprintf("No group's %s changed by as much as 1%%.", metric.Noun())
-	case g.Outcome != Unclear:
-		return fmt.Sprintf("%s got %s %s%s, %s (%s).", r.Name(g.Key), figure.Percent(math.Abs(*g.LatencyRatio-1)), g.Outcome, in, move, c.Interval())
-	case g.RatioLow == nil:
-		return fmt.Sprintf("%s went %s (%s in %s), with no interval to tell that from chance.", r.Name(g.Key), move, figure.Change(*g.LatencyRatio), metric.Cost())
-	default:
-		return fmt.Sprintf("No change%s is certain. The largest is %s, %s: %s (%s).", in, r.Name(g.Key), move, figure.Change(*g.LatencyRatio), c.Interval())
-	}
 }

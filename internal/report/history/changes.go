@@ -100,6 +100,12 @@ type Event struct {
 // Point is where it happened.
 func (e Event) Point() Point { return e.Series.Points[e.At] }
 
+// IsStep reports whether it lasts.
+func (e Event) IsStep() bool { return e.Kind == Worse || e.Kind == Better }
+
+// Ratio is nil for a rise from 0.
+func (e Event) Ratio() *float64 { return stats.Finite(e.After / e.Before) }
+
 // Events lists what happened in the series, in no order.
 func (s *Series) Events(metric *report.Metric) []Event {
 	var events []Event
@@ -191,7 +197,7 @@ func (e Event) Sentence(metric *report.Metric) string {
 	if e.Before > 0 && metric.Unit.Name != figure.AsShare.Name {
 		change = " (" + figure.Change(e.After/e.Before) + ")"
 	}
-	if e.Kind == Worse || e.Kind == Better {
+	if e.IsStep() {
 		return fmt.Sprintf("The %s of %s stepped from %s to %s%s, between %s and %s.", metric.Noun(), where, before, after, change, e.Previous.Describe(), run)
 	}
 	text := fmt.Sprintf("The %s of %s was %s in %s, against a usual %s%s.", metric.Noun(), where, after, run, before, change)
@@ -203,10 +209,16 @@ func (e Event) Sentence(metric *report.Metric) string {
 
 // Describe names a run in a sentence.
 func (r *Run) Describe() string {
-	const shortCommit = 12
 	text := "“" + r.Name + "” of " + r.Measured.Format("2 Jan 2006")
-	if commit := []rune(r.Commit); len(commit) > 0 {
-		text += " (commit " + string(commit[:min(len(commit), shortCommit)]) + ")"
+	if r.Commit != "" {
+		text += " (commit " + r.ShortCommit() + ")"
 	}
 	return text
+}
+
+// ShortCommit is enough of its commit to find that by.
+func (r *Run) ShortCommit() string {
+	const enough = 12
+	commit := []rune(r.Commit)
+	return string(commit[:min(len(commit), enough)])
 }

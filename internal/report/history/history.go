@@ -8,6 +8,9 @@ import (
 	"stallwatch/internal/report"
 )
 
+// MostReports is how far a history reaches back.
+const MostReports = 5000
+
 // Group is what is stored of one group of a report, so that a history reads no facts.
 type Group struct {
 	facts.Owner

@@ -114,13 +114,14 @@ func addTitles(all []*Series) {
 	}
 }
 
-// NoiseOf gives the noise of each group of one report whose series is long enough to tell it.
-func NoiseOf(all []*Series, reportID string) map[facts.Owner]steps.Noise {
-	noise := map[facts.Owner]steps.Noise{}
+// NoiseOf gives the noise of each group of one report whose series is long enough to tell it. source names the history.
+func NoiseOf(all []*Series, reportID, source string) map[facts.Owner]report.RunNoise {
+	noise := map[facts.Owner]report.RunNoise{}
 	for _, s := range all {
 		at := slices.IndexFunc(s.Points, func(p Point) bool { return p.ReportID == reportID })
 		if at >= 0 && s.NoisePct != nil {
-			noise[facts.Owner{Deployment: s.Deployment, Scenario: s.Points[at].Scenario}] = s.Noise
+			owner := facts.Owner{Deployment: s.Deployment, Scenario: s.Points[at].Scenario}
+			noise[owner] = report.RunNoise{Deviation: s.Noise.Deviation, Freedom: s.Noise.Freedom, Source: source}
 		}
 	}
 	return noise
