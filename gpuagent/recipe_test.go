@@ -76,10 +76,11 @@ func TestTheManualsRecipeKeepsOneComment(t *testing.T) {
 	for range 120 {
 		review.add("reviewer", "<!-- stallwatch:benchmark -->\npasted by someone else")
 	}
+	s.upload(benchmark(1.001).Folder(t), "--tag", "branch:main").exits(0)
 	github := httptest.NewServer(review)
 	defer github.Close()
 	recipe := func(bundle string) *process {
-		return h.program(testkit.Program(t, "bash"), h.write("recipe.sh", string(script[1])), bundle, "--fail-on", "primary").with(
+		return h.program(testkit.Program(t, "bash"), h.write("recipe.sh", string(script[1])), bundle, "--against", "branch:main", "--fail-over", "10").with(
 			"PATH="+h.folder+":"+os.Getenv("PATH"), "STALLWATCH_SERVER="+s.URL,
 			"GITHUB_API_URL="+github.URL, "GITHUB_REPOSITORY=o/r", "GITHUB_TOKEN=t", "PULL_REQUEST=7")
 	}
@@ -89,7 +90,7 @@ func TestTheManualsRecipeKeepsOneComment(t *testing.T) {
 		says   string
 	}{
 		{benchmark(1.3).Folder(t), 3, "30% slower"},
-		{benchmark(1).Folder(t), 0, "No slowdown"},
+		{benchmark(1).Folder(t), 0, "The gate passed"},
 		{"absent", 2, "gave no report"},
 	} {
 		recipe(push.bundle).exits(push.status)

@@ -19,20 +19,20 @@ import (
 type uploadCommand struct {
 	Path string `arg:"" help:"A folder, a single file, or a tar or zip archive."`
 	serverFlags
-	Name      string        `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
-	Tag       []string      `placeholder:"TAG" help:"Tag the report, as nightly or branch:main. It may be repeated."`
-	Format    string        `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
-	Baseline  string        `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
-	Scenario  string        `placeholder:"NAME" help:"Report on this scenario only."`
-	Metric    string        `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency. With --against, it may be a list."`
-	FailOn    string        `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed; else with 4 if it cannot be judged."`
-	SLO       string        `name:"slo" placeholder:"BOUNDS" help:"Give each deployment's capacity within bounds, such as ttft_p99<500ms,tpot<50ms. Exit with 3 if one meets them at no load."`
-	MaxFailed string        `placeholder:"PCT" help:"The percentage of a group's requests that may fail without exit status 1. The default is 0."`
+	Name      string   `placeholder:"NAME" help:"The report's name. The default is the name of PATH."`
+	Tag       []string `placeholder:"TAG" help:"Tag the report, as nightly or branch:main. It may be repeated."`
+	Format    string   `enum:"text,json,markdown" default:"text" help:"What to print: text (the link alone), json or markdown."`
+	Baseline  string   `placeholder:"NAME" help:"The deployment to compare with, by name or P-number. The default is P1."`
+	Scenario  string   `placeholder:"NAME" help:"Report on this scenario only."`
+	Metric    string   `placeholder:"NAME" help:"What to compare, such as p95 or ttft. The default is mean, the mean latency. With --against, it may be a list."`
+	FailOn    string   `enum:",primary,secondary" default:"" placeholder:"CLASS" help:"Exit with 3 if a comparison is primary (20% slower), or at least secondary (10%); else with 1 if a request failed; else with 4 if it cannot be judged."`
+	SLO       string   `name:"slo" placeholder:"BOUNDS" help:"Give each deployment's capacity within bounds, such as ttft_p99<500ms,tpot<50ms. Exit with 3 if one meets them at no load."`
+	MaxFailed string   `placeholder:"PCT" help:"The percentage of a group's requests that may fail without exit status 1. The default is 0."`
 	againstFlags
-	MeasuredAt time.Time `placeholder:"TIME" help:"When the benchmark ran, as 2026-11-30T03:00:00Z, for its place in a history. The default is the bundle's own time, else now."`
-	All       bool          `help:"Pack a folder's media, weights and .git too."`
-	Nsys      string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
-	RetryFor  time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
+	MeasuredAt time.Time     `placeholder:"TIME" help:"When the benchmark ran, as 2026-11-30T03:00:00Z, for its place in a history. The default is the bundle's own time, else now."`
+	All        bool          `help:"Pack a folder's media, weights and .git too."`
+	Nsys       string        `placeholder:"PATH" help:"The nsys that converts .nsys-rep files. The default is the one on the PATH."`
+	RetryFor   time.Duration `default:"1m" help:"How long to keep trying a server that is out of reach."`
 }
 
 func (c *uploadCommand) Run(to streams) error {

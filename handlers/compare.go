@@ -50,7 +50,9 @@ func (s *Server) comparison(r *http.Request) (page *views.ComparePage, err error
 	}
 	request := compare.Request{
 		Metrics: query["metric"], Scenario: query.Get("scenario"), FailOver: query.Get("fail_over"), MaxFailed: query.Get("max_failed"),
-		Noise: func(metric *report.Metric) (compare.Noise, error) { return s.runNoise(ctx, page.Base, page.Head, metric) },
+		Noise: func(metric *report.Metric) (compare.Noise, error) {
+			return s.runNoise(ctx, page.Base, page.Head, metric)
+		},
 	}
 	page.Result, err = request.Run(sides[0], sides[1])
 	return page, err
@@ -138,7 +140,9 @@ type sideSummary struct {
 	About string `json:"about,omitempty"`
 }
 
-func summaryOf(e catalog.Entry) *sideSummary { return &sideSummary{ID: e.ID, Name: e.Name, Tags: e.Tags, Measured: e.Measured} }
+func summaryOf(e catalog.Entry) *sideSummary {
+	return &sideSummary{ID: e.ID, Name: e.Name, Tags: e.Tags, Measured: e.Measured}
+}
 
 // findBase answers with the report to compare one with: the first that an id or a tag of ?against= gives, or null.
 func (s *Server) findBase(w http.ResponseWriter, r *http.Request) error {

@@ -17,18 +17,18 @@ import (
 
 // reportBody is a report in the API. The report's own fields are there once it is ready, and not in lists.
 type reportBody struct {
-	ID       string          `json:"id"`
-	Name     string          `json:"name"`
-	Tags     []string        `json:"tags"`
-	Note     report.Label    `json:"note"`
-	URL      string          `json:"url"`
-	Status   catalog.Status  `json:"status"`
-	Error    report.Label    `json:"error"`
-	Progress *float64        `json:"progress"`
-	Created  time.Time       `json:"created_at"`
-	Measured time.Time `json:"measured_at"`
+	ID       string         `json:"id"`
+	Name     string         `json:"name"`
+	Tags     []string       `json:"tags"`
+	Note     report.Label   `json:"note"`
+	URL      string         `json:"url"`
+	Status   catalog.Status `json:"status"`
+	Error    report.Label   `json:"error"`
+	Progress *float64       `json:"progress"`
+	Created  time.Time      `json:"created_at"`
+	Measured time.Time      `json:"measured_at"`
 	// WasKnown is set in the answer to an upload of bytes that were sent before.
-	WasKnown bool `json:"uploaded_before,omitempty"`
+	WasKnown bool            `json:"uploaded_before,omitempty"`
 	By       report.Label    `json:"uploaded_by"`
 	Size     int64           `json:"size"`
 	Verdict  *report.Verdict `json:"verdict"`

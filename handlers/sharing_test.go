@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image/png"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func TestNamesTagsAndNotes(t *testing.T) {
 	other := s.upload(files, "&tag=branch:fix")
 	require.Subset(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports/"+other, nil), map[string]any{"name": "from the bundle", "tags": []any{"branch:fix", "commit:abc"}})
 
-	for query, want := range map[string]int{"tag=branch:main&tag=a": 1, "tag=branch": 0, "q=BRANCH": 2, "q=commit:ab": 1} {
+	for query, want := range map[string]int{"tag=branch:main&tag=a": 1, "tag=branch": 0, "q=BRANCH": 2, "q=commit:ab": 1, "q=branch:fix+": 1, "q=abc+bundle": 1} {
 		require.Len(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports?"+query, nil)["reports"], want, query)
 	}
 	require.Subset(t, s.json(http.StatusOK, http.MethodPatch, "/api/v1/reports/"+id, []byte(`{"name": " new\nname ", "note": "<b>why</b>"}`)),
@@ -39,6 +40,14 @@ func TestNamesTagsAndNotes(t *testing.T) {
 	for _, bad := range []string{`{"name": " "}`, `{"title": "x"}`, `{"note": "` + strings.Repeat("x", 4001) + `"}`} {
 		s.json(http.StatusBadRequest, http.MethodPatch, "/api/v1/reports/"+id, []byte(bad))
 	}
+}
+
+func TestAFormWithoutScriptLeavesAloneWhatWasNotEdited(t *testing.T) {
+	s := newSite(t)
+	id := s.upload(nightly(13), "&name=n")
+	s.json(http.StatusOK, http.MethodPatch, "/api/v1/reports/"+id, []byte(`{"note": "saved meanwhile"}`))
+	s.form("/r/"+id+"/about", url.Values{"name": {"n"}, "shown_name": {"n"}, "tags": {"new"}, "shown_tags": {""}, "note": {""}, "shown_note": {""}})
+	require.Subset(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/reports/"+id, nil), map[string]any{"note": "saved meanwhile", "tags": []any{"new"}})
 }
 
 func TestPreview(t *testing.T) {
@@ -84,11 +93,11 @@ func TestBrowserFollowsHistoryAndEditsAReport(t *testing.T) {
 	b.click(".entries a.tag")
 	b.until(`document.querySelectorAll(".entries li").length == 2`)
 	b.click(`#picked a[href^="/history"]`)
-	b.shows("#history", "13.0 s")
+	b.shows("#figures", "13.0 s")
 	b.chartsDrawn("history")
 	b.choose("#choose-figure", "contention")
-	b.shows("#history table", "1.30×")
-	b.until(`location.search.includes("figure=contention") && document.querySelectorAll("#history tbody tr").length == 2`)
+	b.shows("#figures table", "1.30×")
+	b.until(`location.search.includes("figure=contention") && document.querySelectorAll("#figures tbody tr").length == 2`)
 	b.chartsDrawn("history")
 
 	var x, y float64

@@ -328,7 +328,7 @@ func navigation(share *auth.Share) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if isSignedIn(ctx) && caller.Role == auth.Admin {
+		if caller.Role == auth.Admin {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "<a href=\"/tokens\">Tokens</a> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -16,7 +16,7 @@ type compareCommand struct {
 	Head         string   `arg:"" help:"The bundle from after it."`
 	Format       string   `enum:"text,json,markdown" default:"text" help:"One of text, json and markdown."`
 	Metric       []string `placeholder:"NAME" help:"What to compare: any of ${metrics}. Each is judged. The default is mean, the mean latency."`
-	Scenario string `placeholder:"NAME" help:"Compare this scenario only."`
+	Scenario     string   `placeholder:"NAME" help:"Compare this scenario only."`
 	FailOver     string   `placeholder:"PCT" help:"Exit with 3 if a group got worse by more than this percentage or began to fail; with 4 if that cannot be judged."`
 	MaxFailed    string   `placeholder:"PCT" help:"The percentage of a group's requests that may begin to fail. The default is 0."`
 	readingFlags `embed:""`

@@ -13,7 +13,7 @@ import (
 // Comparison is what the agent reads of a comparison of two reports.
 type Comparison struct {
 	URL, Verdict string
-	Base struct{ About string }
+	Base         struct{ About string }
 	Gate         *gate.Result
 	// JSON is the whole of it, as it came.
 	JSON []byte `json:"-"`

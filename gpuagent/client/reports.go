@@ -20,9 +20,9 @@ type Report struct {
 	Verdict                struct{ Text string }
 	Comparisons            []struct{ Classification string }
 	Gate                   *gate.Result
-	Name string
-	Created time.Time `json:"created_at"`
-	WasKnown bool `json:"uploaded_before"`
+	Name                   string
+	Created                time.Time `json:"created_at"`
+	WasKnown               bool      `json:"uploaded_before"`
 	// JSON is the whole of it, as it came.
 	JSON []byte `json:"-"`
 }

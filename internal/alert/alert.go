@@ -109,7 +109,12 @@ func (s *Sender) sendWaiting(ctx context.Context) error {
 // client follows no redirect, which would turn the post into a GET that seems to succeed.
 var client = &http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
+// slackText keeps users' text from becoming a mention or a link under another name.
+var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
 func (s *Sender) post(ctx context.Context, a Alert) error {
+	// A chat shows only the text, so that ends with the link.
+	a.Text = slackText.Replace(a.Text + " " + a.URL)
 	body, err := json.Marshal(a)
 	if err != nil {
 		return err

@@ -43,6 +43,8 @@ type Caller struct {
 	Role Role
 	// HasSession says that there is something to sign out of.
 	HasSession bool
+	// IsVisitingAsGuest says that one who is signed in opened a share link, and has only a guest's role there.
+	IsVisitingAsGuest bool
 }
 
 // Anyone is every caller of an open server.

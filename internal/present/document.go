@@ -11,7 +11,7 @@ const (
 	Page     Outputs = 1 << iota
 	Terminal         // plain text
 	Comment          // Markdown, short enough for a review thread
-	Nowhere                      // unlike the empty set
+	Nowhere          // unlike the empty set
 
 	Everywhere = Page | Terminal | Comment
 )

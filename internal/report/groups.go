@@ -120,7 +120,7 @@ type Group struct {
 	// isTiedForBaseline says that only the order of names made it the baseline, or kept it from being that.
 	isTiedForBaseline bool
 	typical           *typicalLoad // see Group.typicalLoad
-	isAgainstEarlier bool // its base is the same group of an earlier report
+	isAgainstEarlier  bool         // its base is the same group of an earlier report
 	// profile is its GPU traces, and underLoad its telemetry. Either may be nil.
 	profile   *profile
 	underLoad *facts.Readings

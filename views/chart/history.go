@@ -28,8 +28,8 @@ type link struct {
 	Href  string `json:"href"`
 }
 
-// cross is the outline of a run in which every request failed.
-const cross = "path://M2,0L5,3L8,0L10,2L7,5L10,8L8,10L5,7L2,10L0,8L3,5L0,2Z"
+// failedMark is the outline of a run in which every request failed.
+const failedMark = "path://M2,0L5,3L8,0L10,2L7,5L10,8L8,10L5,7L2,10L0,8L3,5L0,2Z"
 
 // History follows a figure of one scenario over time: a line for each deployment, with its steps and failed runs marked.
 func History(all []*history.Series, metric *report.Metric, href func(history.Point) string) *Chart {
@@ -86,7 +86,7 @@ func History(all []*history.Series, metric *report.Metric, href func(history.Poi
 		p.add(charts.SingleSeries{Name: "first run after a step", Type: "scatter", Color: "--text", Symbol: "pin", SymbolSize: 26, Data: steps})
 	}
 	if failed != nil {
-		p.add(charts.SingleSeries{Name: "every request failed", Type: "scatter", Color: "--bad", Symbol: cross, SymbolSize: 12, Data: failed})
+		p.add(charts.SingleSeries{Name: "every request failed", Type: "scatter", Color: "--bad", Symbol: failedMark, SymbolSize: 12, Data: failed})
 	}
 	omitted := ""
 	if longest > historyPoints {

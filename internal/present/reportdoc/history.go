@@ -156,7 +156,9 @@ func (h History) steps() present.Section {
 	for _, s := range h.Shown {
 		events = append(events, slices.DeleteFunc(s.Events(h.Metric), func(e history.Event) bool { return !e.IsStep() })...)
 	}
-	slices.SortStableFunc(events, func(a, b history.Event) int { return cmp.Compare(b.Point().Measured.UnixMilli(), a.Point().Measured.UnixMilli()) })
+	slices.SortStableFunc(events, func(a, b history.Event) int {
+		return cmp.Compare(b.Point().Measured.UnixMilli(), a.Point().Measured.UnixMilli())
+	})
 	table := present.NewTable("steps", "Steps", "Deployment", "#Step", "#Before", "#After", "Last before", "Its commit", "First after", "Its commit", "Measured", "Detail")
 	for _, e := range events {
 		point := e.Point()

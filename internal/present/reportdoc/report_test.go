@@ -78,5 +78,5 @@ func TestAMetricIsOneEntryInTheRegistry(t *testing.T) {
 	var table strings.Builder
 	require.NoError(t, document.Table("groups").CSV(&table))
 	require.Regexp(t, `,Slowest \(s\)\r\nP2,.*,6\r\n`, table.String())
-	require.Contains(t, history.Values(r), history.Value{Deployment: "P2", Scenario: "s", Figure: "slowest", Value: 6})
+	require.InDelta(t, 6, history.Groups(r)[1].Figures["slowest"], 0)
 }

@@ -78,12 +78,12 @@ type Group struct {
 	BaseValue    *float64          `json:"base_value"`
 	HeadValue    *float64          `json:"head_value"`
 	// SummaryOnly says that a side has only a benchmark tool's summary.
-	SummaryOnly     bool                 `json:"summary_only"`
-	LatencyRatio    *float64             `json:"latency_ratio"`
-	RatioLow        *float64             `json:"ratio_low"`
-	RatioHigh       *float64             `json:"ratio_high"`
+	SummaryOnly  bool     `json:"summary_only"`
+	LatencyRatio *float64 `json:"latency_ratio"`
+	RatioLow     *float64 `json:"ratio_low"`
+	RatioHigh    *float64 `json:"ratio_high"`
 	// RunNoisePct is the noise between runs that the interval allows for, where a history gave it.
-	RunNoisePct *float64 `json:"run_noise_pct"`
+	RunNoisePct     *float64             `json:"run_noise_pct"`
 	ThroughputRatio *float64             `json:"throughput_ratio"`
 	Caveats         []report.Caveat      `json:"caveats"`
 	Notes           []string             `json:"notes"`
