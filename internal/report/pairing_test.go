@@ -159,7 +159,7 @@ func TestCaveatsOfUnlikeRuns(t *testing.T) {
 		headline string
 	}{
 		"different_work": {testkit.Files{"P2/a.json": testkit.Served(4, 1, testkit.Row{"total_output_tokens": 5000, "model_id": "n"})},
-			"P2 and P1 did different work on a, so their times cannot be compared: the model is n against m, and answers average 50.0 tokens against 100."},
+			"P2 and P1 did different work on a, so their times cannot be compared: the model is n against m, and answers average 50 tokens against 100."},
 		"different_load": {testkit.Files{"P2/a.json": served(2, 1)}, "but at concurrency 2 against concurrency 4"},
 		"not_concurrent": {testkit.Files{"P2/instance0/a.json": dated("100000"), "P2/instance1/a.json": dated("110000")}, "did not run together"},
 		"worse_tail":     {testkit.Files{"P2/a.json": testkit.Served(4, 1, testkit.Row{"p99_itl_ms": 70})}, "its p99 gap between tokens is 70.0 ms, up from 10.0 ms."},
@@ -206,7 +206,7 @@ func TestAGateNeverPassesBlind(t *testing.T) {
 		{testkit.Files{"P1/a.json": same}, "", 4, "Nothing was compared"},
 		{testkit.Files{"P1/a.json": same, "P2/b.json": same}, "", 4, "Nothing was compared"},
 		{testkit.Files{"P1/a.json": same, "P2/a.json": testkit.Served(4, 1, testkit.Row{"mean_e2el_ms": nil})}, "", 4, "the files of P2 give no mean latency"},
-		{testkit.Files{"P1/a.json": same, "P2/a.json": testkit.Served(4, 0.5, testkit.Row{"total_output_tokens": 5000})}, "", 4, "answers average 50.0 tokens"},
+		{testkit.Files{"P1/a.json": same, "P2/a.json": testkit.Served(4, 0.5, testkit.Row{"total_output_tokens": 5000})}, "", 4, "answers average 50 tokens"},
 		{testkit.Files{"P1/a.json": same, "P2/a.json": same, "P5_x/out.xml": "<a/>"}, "", 4, "from the folder P5_x"},
 		{testkit.Files{"P1/a.jsonl": uncounted(1000), "P2/a.jsonl": uncounted(100)}, "", 4, "does not count failures"},
 		{testkit.Files{"P1/a.json": oneFailed, "P2/a.json": same}, "", 1, "1 of 100 requests to P1 on a failed."},
