@@ -33,9 +33,10 @@ func TestAChangeThatHelped(t *testing.T) {
 		reportOf(t, testkit.Files{"a.jsonl": steady("P1", 40) + steady("P4", 40), "P3/r.jsonl": steady("P3", 42), "P3/t.json": testkit.Profile(30, 4.8, 1, 2), "P3/s.log": "stage=denoise time_s=37\n"}),
 		"", nil,
 	)
-	require.Equal(t, "P3 on s got 16% faster, from 50.0 s to 42.0 s (−16.5% to −15.5%).", c.Verdict)
+	require.Equal(t, "The head lacks P2 on s, which the base has.", c.Verdict)
+	require.Equal(t, "P3 on s got 16% faster, from 50.0 s to 42.0 s (−16.5% to −15.5%).", c.Details[0])
 	require.Equal(t, []compare.Outcome{compare.Unchanged, compare.Faster}, []compare.Outcome{c.Groups[0].Outcome, c.Groups[1].Outcome})
-	require.Equal(t, "Of the −8.00 s a request, about −8.33 s is communication that compute does not cover. The stage that moved most is denoise, by −7.00 s.", c.Details[0])
+	require.Equal(t, "Of the −8.00 s a request, about −8.33 s is communication that compute does not cover. The stage that moved most is denoise, by −7.00 s.", c.Details[1])
 	g := c.Groups[1]
 	require.Empty(t, g.Caveats)
 	require.Equal(t, []report.StageDelta{{Stage: "denoise", AddedS: -7}}, g.Stages)
@@ -85,7 +86,7 @@ func TestTheWorstNewsLeads(t *testing.T) {
 		result := between(t, base, head, nil)
 		require.True(t, strings.HasPrefix(result.Verdict, want.says), result.Verdict)
 		if first+1 < len(changes) {
-			require.Contains(t, result.Details[0], changes[first+1].says)
+			require.Contains(t, strings.Join(result.Details, " "), changes[first+1].says)
 		}
 	}
 	small := between(t, steady("P3", 10)+changes[3].base, steady("P3", 10.3)+changes[3].head, nil)
@@ -119,5 +120,5 @@ func TestSingleRunsUseTheNoiseOfTheirHistory(t *testing.T) {
 	require.Equal(t, compare.Unclear, g.Outcome)
 	// Student's t is 2.086 at 20 degrees of freedom.
 	require.InEpsilon(t, 1.14*math.Exp(-2.086*0.06*math.Sqrt2), *g.RatioLow, 1e-4)
-	require.Equal(t, []string{"The interval allows for the noise between runs, which is 6.0% in the history of nightly."}, known.Details)
+	require.Equal(t, "The interval allows for the noise between runs, which is 6.0% in the history of nightly.", known.Details[1])
 }
