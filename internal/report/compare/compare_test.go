@@ -36,7 +36,7 @@ func TestAChangeThatHelped(t *testing.T) {
 	require.Equal(t, "The head lacks P2 on s, which the base has.", c.Verdict)
 	require.Equal(t, "P3 on s got 16% faster, from 50.0 s to 42.0 s (−16.5% to −15.5%).", c.Details[0])
 	require.Equal(t, []compare.Outcome{compare.Unchanged, compare.Faster}, []compare.Outcome{c.Groups[0].Outcome, c.Groups[1].Outcome})
-	require.Equal(t, "Of the −8.00 s a request, about −8.33 s is communication that compute does not cover. The stage that moved most is denoise, by −7.00 s.", c.Details[1])
+	require.Equal(t, "Of the −8.00 s a request, about −7.20 s is communication that compute does not cover. The stage that moved most is denoise, by −7.00 s.", c.Details[1])
 	g := c.Groups[1]
 	require.Empty(t, g.Caveats)
 	require.Equal(t, []report.StageDelta{{Stage: "denoise", AddedS: -7}}, g.Stages)
