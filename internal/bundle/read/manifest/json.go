@@ -51,9 +51,19 @@ func sampleJSON(head []byte, keyed bool) (columns []string, rows, damaged int) {
 	w := &rowWalker{keyed: keyed, line: 1}
 	w.onRow = func(int) { rows++ }
 	w.onDamage = func(int) { damaged++ }
+	addColumn := func(name string) {
+		if len(columns) < maxColumns && !slices.Contains(columns, name) {
+			columns = append(columns, name)
+		}
+	}
 	w.onMember = func(key, value []byte) {
-		if rows < sampleRows && value[0] != '{' && len(columns) < maxColumns && !slices.Contains(columns, string(key)) {
-			columns = append(columns, string(key))
+		if rows >= sampleRows || value[0] == '{' {
+			return
+		}
+		addColumn(string(key))
+		if string(key) == tracksKey && mixedDuration(value) > 0 {
+			addColumn(cutDuration)
+			addColumn("recording") // as each of its tracks has, which shows it to be audio
 		}
 	}
 	w.walk(head, false)
@@ -62,20 +72,26 @@ func sampleJSON(head []byte, keyed bool) (columns []string, rows, damaged int) {
 
 func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
 	table := &Table{Column: l.column, Columns: l.columns}
-	var duration []byte // the raw value in the current row
+	var duration, tracks []byte // the raw values in the current row
 	w := &rowWalker{keyed: l.keyed, line: 1}
 	w.onMember = func(key, value []byte) {
 		if len(key) == len(l.column) && bytes.EqualFold(key, []byte(l.column)) {
 			duration = value
+		} else if string(key) == tracksKey && l.column == cutDuration {
+			tracks = value
 		}
 	}
 	w.onRow = func(line int) {
-		table.addText(string(jsonscan.Bare(duration)), l.perSecond, line)
-		duration = nil
+		if duration == nil && tracks != nil {
+			table.Add(mixedDuration(tracks))
+		} else {
+			table.addText(string(jsonscan.Bare(duration)), l.perSecond, line)
+		}
+		duration, tracks = nil, nil
 	}
 	w.onDamage = func(line int) {
 		table.addUnreadable(line, faultDamaged)
-		duration = nil
+		duration, tracks = nil, nil
 	}
 
 	data := make([]byte, 0, bufferSize)
@@ -83,7 +99,7 @@ func (l *jsonLayout) Parse(r io.Reader) (*Table, error) {
 		var err error
 		data, err = buffer.Fill(data, r)
 		used := w.walk(data, err != nil)
-		duration = nil // a row that the buffer cut in two is walked again
+		duration, tracks = nil, nil // a row that the buffer cut in two is walked again
 		switch {
 		case errors.Is(err, io.EOF):
 			return table, nil

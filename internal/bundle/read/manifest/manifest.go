@@ -38,6 +38,9 @@ func Recognise(name string, head []byte, column string) Layout {
 	if layout := recogniseJSON(head, column); layout != nil {
 		return layout
 	}
+	if isKaldi(name, head) {
+		return kaldiLayout{}
+	}
 	if layout := recogniseTable(name, head, column); layout != nil {
 		return layout
 	}

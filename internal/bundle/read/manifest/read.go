@@ -1,5 +1,5 @@
 // Package manifest reads the durations of a training set's manifest: Parquet,
-// and the JSON, JSON Lines, CSV and TSV of NeMo, Lhotse and SpeechBrain.
+// the JSON, JSON Lines, CSV and TSV of NeMo, Lhotse and SpeechBrain, and Kaldi's utt2dur.
 package manifest
 
 import (
