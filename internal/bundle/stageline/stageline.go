@@ -4,6 +4,7 @@ package stageline
 
 import (
 	"bytes"
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -41,16 +42,27 @@ func (t Timing) IsPlausible() bool { return t.Seconds <= maxSeconds }
 
 // Scan calls visit with each timing on a line, and with the text that it stood in, less any colour codes.
 func Scan(line []byte, visit func(t Timing, text []byte)) {
-	// A progress bar redraws itself with carriage returns, so one line may hold many.
-	for text := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte{'\r'}) {
-		if bytes.IndexByte(text, '\x1b') >= 0 {
-			text = colourCode.ReplaceAll(text, nil)
-		}
-		if bytes.Contains(text, noBreakSpace) {
-			text = bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
-		}
+	for text := range Plain(line) {
 		for _, t := range timings(text) {
 			visit(t, text)
+		}
+	}
+}
+
+// Plain gives each text that a line showed on a terminal, less any colour codes.
+// A progress bar redraws itself with carriage returns, so one line may hold many.
+func Plain(line []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for text := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte{'\r'}) {
+			if bytes.IndexByte(text, '\x1b') >= 0 {
+				text = colourCode.ReplaceAll(text, nil)
+			}
+			if bytes.Contains(text, noBreakSpace) {
+				text = bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
+			}
+			if !yield(text) {
+				return
+			}
 		}
 	}
 }

@@ -53,13 +53,16 @@ func Parse(r io.Reader, onLine func(Line)) (Log, error) {
 	}()
 	for {
 		line, err := lines.ReadSlice('\n')
+		p.followStartUp(line)
 		stageline.Scan(line, p.add)
 		switch {
 		case err == nil:
 			p.line++
 		case errors.Is(err, io.EOF):
+			p.releaseHeld()
 			return p.Log, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
+			p.releaseHeld()
 			return p.Log, err
 		}
 	}
@@ -70,28 +73,49 @@ type parser struct {
 	onLine  func(Line)
 	indexOf map[string]int32 // a stage's place in Stages
 	line    int
+	startUp *startUp // nil unless the server is starting
+}
+
+// record is a stage line that has been read, but not yet kept.
+type record struct {
+	Line
+	number int
+	stamp  logtime.Stamp
+	rank   int32
 }
 
 func (p *parser) add(t stageline.Timing, text []byte) {
 	// Most names need no tidying, so they are first looked up as they stand.
-	stage, known := p.indexOf[string(t.RawName)]
-	if !known {
-		name := t.Name()
-		if name == "" {
-			return
-		}
-		stage, known = p.findOrAddStage(name)
+	var name string
+	if stage, known := p.indexOf[string(t.RawName)]; known {
+		name = p.Stages[stage]
+	} else {
+		name = t.Name()
 	}
-	switch {
-	case !known:
-		p.Faults.Add(p.line, faultTooMany)
-	case !t.IsPlausible():
+	if name == "" {
+		return
+	}
+	if !t.IsPlausible() {
 		p.Faults.Add(p.line, faultImplausible)
-	default:
-		p.Records = append(p.Records, parsed.StageRecord{Stamp: logtime.Find(text), Seconds: t.Seconds, Stage: stage, Rank: rankOf(text)})
-		if p.onLine != nil {
-			p.onLine(Line{Stage: p.Stages[stage], Value: t.Value, Seconds: t.Seconds, Raw: text})
-		}
+		return
+	}
+	r := record{Line: Line{Stage: name, Value: t.Value, Seconds: t.Seconds, Raw: text}, number: p.line, stamp: logtime.Find(text), rank: rankOf(text)}
+	if p.startUp != nil {
+		p.startUp.hold(r)
+	} else {
+		p.keep(r)
+	}
+}
+
+func (p *parser) keep(r record) {
+	stage, ok := p.findOrAddStage(r.Stage)
+	if !ok {
+		p.Faults.Add(r.number, faultTooMany)
+		return
+	}
+	p.Records = append(p.Records, parsed.StageRecord{Stamp: r.stamp, Seconds: r.Seconds, Stage: stage, Rank: r.rank})
+	if p.onLine != nil {
+		p.onLine(r.Line)
 	}
 }
 
