@@ -52,6 +52,7 @@ func (o Options) forReaders() input.Options {
 func Collect(ctx context.Context, source archive.Source, options Options) (*facts.Analysis, error) {
 	c := &collector{Options: options, manifests: manifestSets{}}
 	source.Limits = options.Container
+	source.OnDamage = func(reason string) { c.damage = cmp.Or(c.damage, reason) }
 	skipped, err := archive.Walk(ctx, source, func(from archive.Entry) error { return c.visit(ctx, from) })
 	if err != nil {
 		return nil, err
@@ -76,6 +77,7 @@ type collector struct {
 	mutex     sync.Mutex
 	entries   []*entry
 	manifests manifestSets
+	damage    string // the first that the archive showed
 }
 
 func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {

@@ -35,7 +35,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	warnOfMissingResults(c.entries, named)
 	owners := newOwnerFinder(named, settings)
 
-	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
+	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries), ArchiveDamage: c.damage}, Attachments: map[string][]byte{}}
 	if err := a.addRequests(counting(sets), c.Options); err != nil {
 		return nil, err
 	}

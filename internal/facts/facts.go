@@ -33,6 +33,8 @@ type Facts struct {
 	SourceCount int `json:"source_count,omitzero"`
 	// SilentFolders are named for a P-number that has no request anywhere in the bundle.
 	SilentFolders []string `json:"silent_folders,omitzero"`
+	// ArchiveDamage says why files may be missing from the archive. It follows the archive's name, as a warning does.
+	ArchiveDamage string `json:"archive_damage,omitzero"`
 	// StageRecords counts the lines of the stage extract.
 	StageRecords int `json:"stage_records"`
 }

@@ -52,6 +52,7 @@ func (r *Report) addGate(all []Group) error {
 		r.judgeBounds(&found)
 	}
 	if thresholds != nil {
+		found.Unjudged = append(found.Unjudged, r.DamageReasons("The")...)
 		found.Unjudged = append(found.Unjudged, r.SilentFolderReasons()...)
 		if text, looksLikeChange := r.doubtfulPooling(); looksLikeChange {
 			found.Unjudged = append(found.Unjudged, text)
@@ -111,6 +112,14 @@ func (r *Report) WhyUnjudged(c *Comparison) string {
 		return c.caveatText(kindDifferentWork)
 	}
 	return c.uncountedFailures
+}
+
+// DamageReasons has a sentence if the archive is damaged. It starts with whose, such as "The base's".
+func (r *Report) DamageReasons(whose string) []string {
+	if r.ArchiveDamage == "" {
+		return nil
+	}
+	return []string{whose + " archive " + string(r.ArchiveDamage) + "."}
 }
 
 // SilentFolderReasons has a sentence for each folder that is named for a deployment with no request.

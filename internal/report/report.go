@@ -59,18 +59,20 @@ type Report struct {
 	Comparisons []Comparison `json:"comparisons"`
 	Curves      []Curve      `json:"curves"`
 	// Gate is null unless FailOn or SLO asks for one.
-	Gate          *gate.Result      `json:"gate"`
-	Stages        []Stage           `json:"stages"`
-	StageRecords  int               `json:"stage_records"`
-	Traces        []Trace           `json:"traces"`
-	Waits         []Wait            `json:"waits"`
-	Bottlenecks   []Bottleneck      `json:"bottlenecks"`
-	Telemetry     []Telemetry       `json:"telemetry"`
-	HostTelemetry []HostTelemetry   `json:"host_telemetry"`
-	Manifests     []Manifest        `json:"manifests"`
-	Sources       []Source          `json:"sources"`
-	SourceCount   int               `json:"source_count"`
-	SilentFolders []string          `json:"silent_folders"`
+	Gate          *gate.Result    `json:"gate"`
+	Stages        []Stage         `json:"stages"`
+	StageRecords  int             `json:"stage_records"`
+	Traces        []Trace         `json:"traces"`
+	Waits         []Wait          `json:"waits"`
+	Bottlenecks   []Bottleneck    `json:"bottlenecks"`
+	Telemetry     []Telemetry     `json:"telemetry"`
+	HostTelemetry []HostTelemetry `json:"host_telemetry"`
+	Manifests     []Manifest      `json:"manifests"`
+	Sources       []Source        `json:"sources"`
+	SourceCount   int             `json:"source_count"`
+	SilentFolders []string        `json:"silent_folders"`
+	// ArchiveDamage says why files may be missing from the archive. It is null if none seem to be.
+	ArchiveDamage Label             `json:"archive_damage"`
 	Files         []facts.File      `json:"files"`
 	FileCount     int               `json:"file_count"`
 	Warnings      []warning.Warning `json:"warnings"`

@@ -47,6 +47,7 @@ func (r *Report) addSources(f *facts.Facts) {
 	r.Sources = []Source{}
 	r.SourceCount = f.SourceCount
 	r.SilentFolders = list(f.SilentFolders)
+	r.ArchiveDamage = Label(f.ArchiveDamage)
 	for _, s := range f.Sources {
 		r.Sources = append(r.Sources, Source{
 			Path: s.Path, Deployment: Label(s.Deployment), Scenario: Label(s.Scenario), Instance: Label(s.Instance), Repeat: Label(s.Repeat),
@@ -56,8 +57,11 @@ func (r *Report) addSources(f *facts.Facts) {
 	}
 }
 
-// unread ends the headline where a deployment's folder gave no request, or a file was warned of and gave nothing.
+// unread ends the headline where the archive is damaged, a deployment's folder gave no request, or a file was warned of and gave nothing.
 func (r *Report) unread() string {
+	if r.ArchiveDamage != "" {
+		return "The archive is damaged, and files may be missing."
+	}
 	if len(r.SilentFolders) > 0 {
 		return "No request was read from " + fewOf(r.SilentFolders, "folder") + "."
 	}

@@ -45,6 +45,8 @@ type Source struct {
 	// Progress, if set, is advanced during a walk.
 	Progress *Progress
 	Limits   Limits
+	// OnDamage, if set, is told why files may be missing from an archive that could be read. There is a warning too.
+	OnDamage func(reason string)
 }
 
 // Progress is how far a walk has come. It may be read while the walk runs.

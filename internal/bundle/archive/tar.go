@@ -3,7 +3,9 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -34,25 +36,31 @@ type tarStream struct {
 	from    io.Reader
 	pending []byte // read before from
 	ranOut  bool
+	// offset is how far it has been read or skipped, from the start of the current tar.
+	offset int64
 }
 
 func (s *tarStream) Read(p []byte) (int, error) {
 	if len(s.pending) > 0 {
 		n := copy(p, s.pending)
 		s.pending = s.pending[n:]
+		s.offset += int64(n)
 		return n, nil
 	}
 	n, err := s.from.Read(p)
+	s.offset += int64(n)
 	s.ranOut = s.ranOut || (n < len(p) && errors.Is(err, io.EOF))
 	return n, err
 }
 
 // Seek lets archive/tar jump over the entries of an uncompressed file.
 func (s *tarStream) Seek(offset int64, whence int) (int64, error) {
-	if seeker, ok := s.from.(io.Seeker); ok {
-		return seeker.Seek(offset, whence)
+	seeker, ok := s.from.(io.Seeker)
+	if !ok || whence != io.SeekCurrent {
+		return -1, errors.ErrUnsupported
 	}
-	return -1, errors.ErrUnsupported
+	s.offset += offset
+	return seeker.Seek(offset, whence)
 }
 
 func (w *walker) plainTar(file *io.SectionReader) error {
@@ -74,27 +82,35 @@ func (w *walker) compressedTar(c *codec, file io.Reader) error {
 // the stream's end, since only there does a decompressor verify its checksum.
 func (w *walker) concatenatedTars(format string, stream *tarStream, file *io.SectionReader) error {
 	for {
-		if err := w.tar(format, stream, file); err != nil {
+		stream.offset = 0
+		last, err := w.tar(format, stream, file)
+		if err != nil {
 			return err
 		}
-		next, err := skipPadding(stream.from)
-		if err == nil && isTar(next) {
-			stream.pending = next
-			continue
-		}
-		if err == nil && next != nil {
-			w.warn(cleanName(w.Name), "data after the archive's end was not read")
-			_, err = io.Copy(io.Discard, stream.from)
-		}
+		next, zeros, err := skipZeros(stream.from)
 		if err != nil {
 			return containerError(format, "", err)
 		}
-		return nil
+		isFollowed := isTar(next)
+		// Archives that were joined may have been padded in any way, but not by much.
+		isGap := isFollowed && zeros < usualRecord
+		if !isGap && (last.isZeroedText() || !isPadding(zeros, stream.offset+zeros)) {
+			w.damaged(fmt.Sprintf("has zeros where more should follow %s, as after a broken download, so files may be missing; fetch or pack it again", cmp.Or(last.name, "its start")))
+		} else if next != nil && !isFollowed {
+			w.damaged("has data after its end, which was not read")
+		}
+		if !isFollowed {
+			if _, err := io.Copy(io.Discard, stream.from); err != nil {
+				return containerError(format, "", err)
+			}
+			return nil
+		}
+		stream.pending = next
 	}
 }
 
-// skipPadding returns the next block that is not all zeros, or nil at the end.
-func skipPadding(r io.Reader) ([]byte, error) {
+// skipZeros returns the next block that is not all zeros, or nil at the end, and how many bytes came before it.
+func skipZeros(r io.Reader) (next []byte, zeros int64, err error) {
 	var block bytes.Buffer // reused, since a bomb is gigabytes of padding
 	limited := &io.LimitedReader{R: r}
 	for {
@@ -102,35 +118,37 @@ func skipPadding(r io.Reader) ([]byte, error) {
 		limited.N = blockSize
 		n, err := block.ReadFrom(limited)
 		if err != nil || n == 0 {
-			return nil, err
+			return nil, zeros, err
 		}
 		if bytes.Count(block.Bytes(), []byte{0}) < block.Len() {
-			return block.Bytes(), nil
+			return block.Bytes(), zeros, nil
 		}
+		zeros += n
 	}
 }
 
 // tar reads one tar. If it is not compressed, file is all of it, and its entries are visited in parallel.
-func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) error {
+func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) (last lastEntry, err error) {
 	reader := tar.NewReader(stream)
-	name := "" // of the last entry, for the message about damage after it
 	for w.ctx.Err() == nil {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) && !stream.ranOut {
-			return nil
+			return last, nil
 		}
 		if err != nil {
-			return containerError(format, name, err)
+			return last, containerError(format, last.name, err)
 		}
 		if err := w.budget.admit(header.Size); err != nil {
-			return err
+			return last, err
 		}
-		name = cleanName(header.Name)
+		name := cleanName(header.Name)
+		last = lastEntry{name: name}
 		if isMacLitter(name) || !w.hasContent(name, header) {
 			continue
 		}
 		if file != nil && !isSparse(header) {
 			offset, _ := file.Seek(0, io.SeekCurrent) // cannot fail on a SectionReader
+			last.content = io.NewSectionReader(file, offset, header.Size)
 			content := io.NopCloser(io.NewSectionReader(file, offset, header.Size))
 			w.spawn(Entry{Path: name, Size: header.Size}, format, func() (io.ReadCloser, error) { return content, nil })
 			continue
@@ -138,13 +156,13 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 		content := &watchedReader{ctx: w.ctx, from: reader}
 		err = w.visit(Entry{Path: name, Size: header.Size, Reader: content, budget: w.budget})
 		if content.err != nil {
-			return containerError(format, name, content.err)
+			return last, containerError(format, name, content.err)
 		}
 		if err != nil {
-			return err
+			return last, err
 		}
 	}
-	return w.ctx.Err()
+	return last, w.ctx.Err()
 }
 
 func (w *walker) hasContent(name string, header *tar.Header) bool {

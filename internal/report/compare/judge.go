@@ -44,6 +44,8 @@ func Judge(results []*Result, limits Limits) gate.Result {
 	for _, key := range first.OnlyBase {
 		found.Unjudged = append(found.Unjudged, "The head lacks "+first.Base.Short(key.Deployment)+" on "+first.Base.Title(key.Scenario)+".")
 	}
+	found.Unjudged = append(found.Unjudged, first.Base.DamageReasons("The base's")...)
+	found.Unjudged = append(found.Unjudged, first.Head.DamageReasons("The head's")...)
 	found.Unjudged = append(found.Unjudged, first.Head.SilentFolderReasons()...)
 	return found.Decide(fmt.Sprintf("more than %s%% worse in %s", report.Edge(math.Round(limits.Worse*1e8)/1e6), strings.Join(metrics, " or ")))
 }
