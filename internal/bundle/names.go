@@ -95,6 +95,9 @@ func readPath(set *requestSet, loads sweeps, numbersAreNames bool) pathNames {
 		}
 	}
 	names.scenario = label.Scenario(set.file.Path)
+	if set.run != nil && set.run.Name != "" {
+		names.scenario = label.Scenario(set.run.Name)
+	}
 	if set.run != nil && set.run.Tool == "SGLang" {
 		names.scenario = label.WithoutSGLangDate(names.scenario)
 	}

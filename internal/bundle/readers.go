@@ -23,6 +23,7 @@ import (
 var readers = []input.Reader{
 	// Binary formats. The last of them takes any file that is not text.
 	manifest.ReadParquet,
+	benchtool.ReadDatabase,
 	nsys.Read,
 	skipped.Archive,
 	skipped.UnmarkedUTF16,
@@ -34,11 +35,12 @@ var readers = []input.Reader{
 	torchtrace.Read,
 	calibration.Read,
 	benchtool.Read,
+	benchtool.ReadK6Table,
 	telemetry.Read,
 	results.Read,
 	settings.Read,
 	manifest.Read,
-	stagelog.Read,
+	benchtool.WithConsole(stagelog.Read),
 }
 
 // readEntry reads one file with the first reader that takes it.

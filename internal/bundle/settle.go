@@ -27,6 +27,8 @@ func settle(entries []*entry, settings bundleSettings, baseline, bundlePath stri
 	}
 	all := slices.Concat(rows, runs)
 	leaveOutMarked(all, settings)
+	addSupplements(entries, runs)
+	leaveOutSecondChoices(counting(runs))
 	joinSummaries(runs)
 	for _, set := range all {
 		if set.run != nil {

@@ -27,6 +27,7 @@ type File struct {
 	decompressor io.Closer
 	content      *lookahead
 	head         *textHead // nil until a reader asks for it
+	tee          io.Writer
 }
 
 // Open reads the first kilobyte of an entry. An error further in is returned by Read, after the content before it.
@@ -69,8 +70,17 @@ func (f *File) Magic() []byte {
 // Read streams the file from its start. From then on its first bytes can no longer be looked at.
 func (f *File) Read(into []byte) (int, error) {
 	f.head = nil // it may hold megabytes
-	return f.content.Read(into)
+	n, err := f.content.Read(into)
+	if f.tee != nil {
+		if _, err := f.tee.Write(into[:n]); err != nil {
+			return n, err
+		}
+	}
+	return n, err
 }
+
+// Tee passes what is read from now on to a writer too. Nil ends that.
+func (f *File) Tee(to io.Writer) { f.tee = to }
 
 // Close frees the file's decompressor.
 func (f *File) Close() error { return f.decompressor.Close() }

@@ -20,6 +20,7 @@ type Part struct {
 
 	Series      []*Series
 	Runs        []*Run
+	Supplement  *Supplement
 	Settings    *Settings
 	Log         StageLog
 	Samples     []*SampleSeries

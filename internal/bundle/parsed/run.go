@@ -44,6 +44,8 @@ type Run struct {
 	Split bool
 	// Stem is the file's path, less the endings by which the tool tells those two files apart.
 	Stem string
+	// Name stands for the file's name, where any of several files may be the one that counts.
+	Name string
 
 	facts.Conditions
 	// Repeat is the tool's own number for it among runs of the same conditions, if it gives one.
@@ -58,6 +60,8 @@ type Run struct {
 	// IsRounded says that the figures were printed for people, with two decimals. Like a restated run,
 	// it counts only if no result file has the same run.
 	IsRounded bool
+	// IsSecondChoice says that the tool can write the same rows more exactly to another file, which then counts instead.
+	IsSecondChoice bool
 	// Phase is the name of the part of a longer benchmark that this run is, if the tool names its parts.
 	Phase string
 	// PhaseDemands is set on the summary of a whole benchmark: the load of each phase that is measured, by name.

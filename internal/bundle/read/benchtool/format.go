@@ -23,7 +23,10 @@ type Format struct {
 	split bool
 }
 
-var formats = []*Format{&sglang, &vllm, &aiperfRows, &genaiPerfRows, &nvidiaSummary, &guidellm, &llmperfRows, &llmperfSummary}
+var formats = []*Format{
+	&sglang, &vllm, &diffusion, &aiperfRows, &genaiPerfRows, &nvidiaSummary, &guidellm, &llmperfRows, &llmperfSummary,
+	&evalscopeSummary, &evalscopePercentiles, &evalscopeArguments, &k6Summary, &k6Points,
+}
 
 // outline is the keys of a record, and those of the objects directly in it as "outer.inner".
 // The objects of an array count as the array's.
@@ -81,16 +84,18 @@ func outlineOf(d *valueReader) outline {
 
 // Results is what one file holds.
 type Results struct {
-	Runs   []*parsed.Run
-	Faults warning.Faults
+	Runs       []*parsed.Run
+	Supplement *parsed.Supplement
+	Faults     warning.Faults
 }
 
 // fileBuilder gathers a file's runs while it is being read.
 type fileBuilder struct {
-	format *Format
-	runs   []*runBuilder
-	faults warning.Faults
-	line   int // where the record being read began
+	format     *Format
+	runs       []*runBuilder
+	supplement *parsed.Supplement
+	faults     warning.Faults
+	line       int // where the record being read began
 	// inArray says that the record being read is an element of an array.
 	inArray bool
 }
@@ -124,11 +129,23 @@ func (f *Format) Parse(r io.Reader) (Results, error) {
 			d.Resume(file.line)
 		}
 	}
-	results := Results{Faults: file.faults}
-	for _, run := range file.runs {
+	return file.finish(), d.Err()
+}
+
+func (f *fileBuilder) finish() Results {
+	results := Results{Supplement: f.supplement, Faults: f.faults}
+	for _, run := range f.runs {
 		results.Runs = append(results.Runs, run.finish())
 	}
-	return results, d.Err()
+	return results
+}
+
+// onlySupplement is that of a file which adds to another's run.
+func (f *fileBuilder) onlySupplement() *parsed.Supplement {
+	if f.supplement == nil {
+		f.supplement = &parsed.Supplement{}
+	}
+	return f.supplement
 }
 
 // addFault names the line on which the current record began.

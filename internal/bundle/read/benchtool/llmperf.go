@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"stallwatch/internal/bundle/parsed"
-	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/stats"
 )
 
@@ -49,15 +48,7 @@ var llmperfSummary = Format{
 }
 
 func readLLMPerfSummary(d *valueReader, into *fileBuilder) {
-	all := figures{}
-	model := ""
-	d.Object(func(key string) {
-		if key == "model" {
-			model = jsonscan.Text(d.Scalar(maxWord))
-		} else {
-			all.read(d, key)
-		}
-	})
+	all, model := d.figuresAndModel()
 	if d.Damaged() {
 		return
 	}

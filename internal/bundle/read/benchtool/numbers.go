@@ -2,6 +2,7 @@ package benchtool
 
 import (
 	"math"
+	"strconv"
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/stats"
@@ -54,4 +55,13 @@ func (s statistics) inSeconds(n int, unit float64) stats.Partial {
 	}
 	p.Variance = stats.Finite(variance)
 	return p
+}
+
+// parseNumber gives NaN for a text that is no number.
+func parseNumber(text string) float64 {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return value
 }

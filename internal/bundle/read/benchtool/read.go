@@ -7,6 +7,7 @@ package benchtool
 import (
 	"context"
 	"path"
+	"regexp"
 	"strings"
 
 	"stallwatch/internal/bundle/input"
@@ -22,18 +23,31 @@ func Read(_ context.Context, file *input.File, into *parsed.Part) error {
 	}
 	file.BlankComments()
 	results, err := format.Parse(file)
-	into.Kind = facts.KindBenchmark
 	into.Tool = format.Tool
+	keep(results, file.Path, into)
+	return err
+}
+
+// keep puts a file's results into its part.
+func keep(results Results, file string, into *parsed.Part) {
+	into.Kind = facts.KindBenchmark
 	into.Runs = results.Runs
 	into.AddFaults(results.Faults)
 	for _, run := range results.Runs {
-		run.Stem = stem(file.Path)
-		markPhaseExport(run, file.Path)
+		run.Stem = stem(file)
+		if run.Tool == evalscopeSummary.Tool {
+			run.Stem = evalscopeStem(file)
+			run.Name = path.Base(run.Stem)
+		}
+		markPhaseExport(run, file)
 		counts := run.Counts()
 		into.Records += counts.Completed + counts.Failed
 		into.Tool = run.Tool // two tools share the format of their summaries
 	}
-	return err
+	if results.Supplement != nil {
+		into.Supplement = results.Supplement
+		into.Supplement.Stem = evalscopeStem(file) // no other tool has any
+	}
 }
 
 // markPhaseExport knows AIPerf's summary of one phase by its folder, phases/NAME, since nothing in it names the phase.
@@ -54,3 +68,8 @@ func stem(file string) string {
 	}
 	return file
 }
+
+var evalscopeEnding = regexp.MustCompile(`_(summary|percentile|args|data)([^/]*)\.(json|db)(\.gz)?$`)
+
+// evalscopeStem is what the paths of a run's four files share, even if each was given a further ending.
+func evalscopeStem(file string) string { return evalscopeEnding.ReplaceAllString(file, "$2") }

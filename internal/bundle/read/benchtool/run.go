@@ -31,6 +31,8 @@ type runBuilder struct {
 	cutOff int
 	// promptLength and answerLength are of the successes that give them, in tokens.
 	promptLength, answerLength average
+	// k6 is set for a file of its points.
+	k6 *k6Tally
 }
 
 // average is that of the values that were measured.
@@ -95,6 +97,9 @@ func (r *runBuilder) addTokenFigures(q request) {
 // finish squares the rows with the summary, once all of both have been read.
 func (r *runBuilder) finish() *parsed.Run {
 	r.Work = r.Work.Or(work("", r.promptLength.value(), r.answerLength.value()))
+	if r.k6 != nil {
+		r.k6.finish(r)
+	}
 	if r.cutOff > 0 {
 		r.Note("left out: %s that the end of the run cut off", figure.Plural(r.cutOff, "request"))
 	}

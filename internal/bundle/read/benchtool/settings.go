@@ -3,7 +3,6 @@ package benchtool
 import (
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -58,13 +57,7 @@ func (s settings) text(paths ...string) string {
 }
 
 // number is text as a number, or NaN.
-func (s settings) number(paths ...string) float64 {
-	value, err := strconv.ParseFloat(s.text(paths...), 64)
-	if err != nil {
-		return math.NaN()
-	}
-	return value
-}
+func (s settings) number(paths ...string) float64 { return parseNumber(s.text(paths...)) }
 
 // demand is a stated load. A limit that is missing, infinite or negative is none.
 func demand(concurrency, rate float64) facts.Demand {

@@ -62,8 +62,10 @@ type figures map[string]float64
 const maxFigures = 1000
 
 // read keeps the next value under key, if it is a number.
-func (f figures) read(d *valueReader, key string) {
-	value := d.number()
+func (f figures) read(d *valueReader, key string) { f.set(key, d.number()) }
+
+// set keeps a value, unless it is NaN.
+func (f figures) set(key string, value float64) {
 	if !math.IsNaN(value) && len(f) < maxFigures {
 		f[key] = value
 	}
@@ -84,4 +86,17 @@ func (d *valueReader) figures() figures {
 	f := figures{}
 	d.Object(func(key string) { f.read(d, key) })
 	return f
+}
+
+// figuresAndModel reads a flat summary: its numbers, and the text under "model".
+func (d *valueReader) figuresAndModel() (all figures, model string) {
+	all = figures{}
+	d.Object(func(key string) {
+		if key == "model" {
+			model = jsonscan.Text(d.Scalar(maxWord))
+		} else {
+			all.read(d, key)
+		}
+	})
+	return all, model
 }

@@ -5,40 +5,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"strings"
 
-	"github.com/mattn/go-sqlite3"
-
+	"stallwatch/internal/bundle/database"
 	"stallwatch/internal/gpu"
 )
 
 // errOtherDatabase means that an SQLite file is not an export.
 var errOtherDatabase = errors.New("not an Nsight Systems export")
 
-const (
-	driver = "sqlite3-untrusted"
-	// A crafted file can make one value huge or one query endless.
-	maxValue = 1 << 20
-)
-
-func init() {
-	sql.Register(driver, &sqlite3.SQLiteDriver{ConnectHook: func(c *sqlite3.SQLiteConn) error {
-		c.SetLimit(sqlite3.SQLITE_LIMIT_LENGTH, maxValue)
-		c.SetLimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-		_, err := c.Exec("PRAGMA trusted_schema = off; PRAGMA cell_size_check = on", nil)
-		return err
-	}})
-}
-
-// parseExport reads the SQLite export at path, and leaves no file beside it.
+// parseExport reads the SQLite export at path.
 func parseExport(ctx context.Context, path string, into *gpu.Recording) error {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
-	db, err := sql.Open(driver, "file:"+(&url.URL{Path: path}).EscapedPath()+"?mode=ro&immutable=1")
+	db, err := database.Open(path)
 	if err != nil {
 		return err
 	}

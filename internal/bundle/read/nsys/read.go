@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"stallwatch/internal/bundle/database"
 	"stallwatch/internal/bundle/input"
 	"stallwatch/internal/bundle/nsysrep"
 	"stallwatch/internal/bundle/parsed"
@@ -24,7 +25,7 @@ const timeout = 20 * time.Minute
 func Read(ctx context.Context, file *input.File, into *parsed.Part) error {
 	var record func(context.Context, *input.File, *gpu.Recording) error
 	switch magic := file.Magic(); {
-	case bytes.HasPrefix(magic, []byte("SQLite format 3\x00")):
+	case database.IsSQLite(magic):
 		into.Kind = facts.KindNsysExport
 		record = recordExport
 	case bytes.HasPrefix(magic, []byte("NVIDIA Tegra Profiler Report")), strings.HasSuffix(file.Path, ".nsys-rep"):
