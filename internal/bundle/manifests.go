@@ -60,6 +60,8 @@ var (
 	shardNumber = regexp.MustCompile(`(?i)\d+-of-\d+|(part[-_.]?)\d+[-\w]*|((?:shard|chunk|manifest|data)[-_.]?)\d+|(^|[-_.])0\d{2,}|^\d+(\.)`)
 	// A partitioned data set is a folder that is named like a Parquet file.
 	datasetFolder = regexp.MustCompile(`^.*?\.parquet/`)
+	// Kaldi splits a folder for its jobs, into split4/1 to split4/4.
+	kaldiSplit = regexp.MustCompile(`((?:^|/)split\d+(?:utt)?/)\d+/$`)
 )
 
 // shardPattern is a manifest's path, with a * for what tells its shards apart.
@@ -68,5 +70,5 @@ func shardPattern(file string) string {
 		return dataset + "*"
 	}
 	folder, name := path.Split(file)
-	return folder + shardNumber.ReplaceAllString(name, "${1}${2}${3}*${4}")
+	return kaldiSplit.ReplaceAllString(folder, "${1}*/") + shardNumber.ReplaceAllString(name, "${1}${2}${3}*${4}")
 }

@@ -65,8 +65,10 @@ type Run struct {
 	// Phase is the name of the part of a longer benchmark that this run is, if the tool names its parts.
 	Phase string
 	// PhaseDemands is set on the summary of a whole benchmark: the load of each phase that is measured, by name.
-	// The phases' own files state no load. A phase that is not among them is warm-up.
+	// A phase's rows state no load.
 	PhaseDemands map[string]facts.Demand
+	// WarmupPhases name its other phases.
+	WarmupPhases []string
 
 	// Rows is nil if there is only a summary.
 	Rows *Series

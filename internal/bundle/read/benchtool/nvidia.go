@@ -48,6 +48,8 @@ func (m metric) describe(n int) stats.Partial {
 	return s.inSeconds(n, m.unit)
 }
 
+const noteMixedPhases = "the summary pools phases of different loads; add its phases folder or its rows to tell them apart"
+
 func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 	metrics := map[string]metric{}
 	isAIPerf := false
@@ -103,10 +105,11 @@ func readNVIDIASummary(d *valueReader, into *fileBuilder) {
 		run.Repeat = about["run_info.trial"]
 	}
 	run.PhaseDemands = config.phases
+	run.WarmupPhases = config.warmups
 	var isMixed bool
 	run.Demand, isMixed = config.demand()
 	if isMixed {
-		run.Note("the summary pools %d phases of different loads; add its phases folder or its rows to tell them apart", len(config.phases))
+		run.Note(noteMixedPhases)
 	}
 	if isAIPerf {
 		run.Tool = aiperfRows.Tool

@@ -24,6 +24,8 @@ type nvidiaConfig struct {
 	settings
 	// phases are those that are measured, by name.
 	phases map[string]facts.Demand
+	// warmups name the others.
+	warmups []string
 }
 
 func readNVIDIAConfig(d *valueReader) nvidiaConfig {
@@ -38,16 +40,20 @@ func readNVIDIAConfig(d *valueReader) nvidiaConfig {
 	return c
 }
 
-func (c nvidiaConfig) readPhase(d *valueReader) {
+func (c *nvidiaConfig) readPhase(d *valueReader) {
 	phase := d.settings("name", "kind", "exclude_from_results", "concurrency", "users", "rate")
 	isWarmup := cmp.Or(phase["kind"], phase["name"]) == "warmup" || phase["exclude_from_results"] == "true"
-	if !isWarmup && len(c.phases) < maxPhases {
+	switch {
+	case len(c.phases)+len(c.warmups) >= maxPhases:
+	case isWarmup:
+		c.warmups = append(c.warmups, phase["name"])
+	default:
 		c.phases[phase["name"]] = limitedDemand(phase.number("concurrency", "users"), phase.number("rate"))
 	}
 }
 
 // demand is the load of the whole run. It has none if its phases differ.
-func (c nvidiaConfig) demand() (load facts.Demand, isMixed bool) {
+func (c *nvidiaConfig) demand() (load facts.Demand, isMixed bool) {
 	loads := slices.Compact(slices.Collect(maps.Values(c.phases)))
 	switch len(loads) {
 	case 0:

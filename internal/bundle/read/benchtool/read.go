@@ -8,6 +8,7 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"stallwatch/internal/bundle/input"
@@ -50,15 +51,27 @@ func keep(results Results, file string, into *parsed.Part) {
 	}
 }
 
-// markPhaseExport knows AIPerf's summary of one phase by its folder, phases/NAME, since nothing in it names the phase.
+// markPhaseExport knows AIPerf's summary of one phase by its folder, phases/NAME. It holds the
+// configuration of the whole benchmark, and nothing in it says which phase it is about.
 func markPhaseExport(run *parsed.Run, file string) {
 	folder := path.Dir(file)
-	if run.Tool != aiperfRows.Tool || run.Rows != nil || len(run.PhaseDemands) > 0 || path.Base(path.Dir(folder)) != "phases" {
+	if run.Tool != aiperfRows.Tool || run.Rows != nil || path.Base(path.Dir(folder)) != "phases" {
 		return
 	}
-	run.Phase = path.Base(folder)
+	name := path.Base(folder)
+	load, isMeasured := run.PhaseDemands[name]
+	isWarmup := slices.Contains(run.WarmupPhases, name) || (!isMeasured && strings.Contains(strings.ToLower(name), "warmup"))
+	if len(run.PhaseDemands) > 0 && !isMeasured && !isWarmup {
+		return // a user named the folder, and it has a whole benchmark
+	}
+	if len(run.PhaseDemands) > 0 {
+		run.Demand = load
+	}
+	run.Phase = name
 	run.IsRestated = true
-	run.IsWarmup = strings.Contains(strings.ToLower(run.Phase), "warmup")
+	run.IsWarmup = isWarmup
+	run.PhaseDemands = nil
+	run.Notes = slices.DeleteFunc(run.Notes, func(note string) bool { return note == noteMixedPhases })
 }
 
 // stem is a file's path less the endings by which a tool tells its summary from its rows.

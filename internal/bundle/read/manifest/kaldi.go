@@ -14,7 +14,8 @@ var kaldiName = regexp.MustCompile(`(?i)(^|[-_.])utt2dur([-_.]\w+)*$`)
 type kaldiLayout struct{}
 
 func isKaldi(name string, head []byte) bool {
-	if !kaldiName.MatchString(path.Base(name)) {
+	isBackup := path.Base(path.Dir(name)) == ".backup" // Kaldi keeps the file as it was before bad rows were removed
+	if isBackup || !kaldiName.MatchString(path.Base(name)) {
 		return false
 	}
 	lines, pairs := 0, 0
