@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxConsoleLine is how much of a line's end is looked at. A run's arguments take a few kilobytes.
+	// maxConsoleLine is how much of an unfinished line is kept. A run's arguments take a few kilobytes.
 	maxConsoleLine = 32 << 10
 	// maxBlockLines is how far a block may reach, with another process's lines among its own.
 	maxBlockLines = 1000
@@ -35,7 +35,7 @@ var (
 // vLLM's and SGLang's benchmarks printed into it are read too, since one log may have both.
 func WithConsole(readLog input.Reader) input.Reader {
 	return func(ctx context.Context, file *input.File, into *parsed.Part) error {
-		c := &console{}
+		c := &console{line: 1, seen: map[string]bool{}}
 		file.Tee(c)
 		err := readLog(ctx, file, into)
 		file.Tee(nil)
@@ -56,7 +56,7 @@ func WithConsole(readLog input.Reader) input.Reader {
 type console struct {
 	file    fileBuilder
 	partial []byte // the start of a line that the last write left unfinished
-	line    int    // how many have ended
+	line    int    // the number of the one being read
 	// announced is what was printed about the coming run. open is the block being read, or nil.
 	announced announcement
 	open      *block
@@ -65,22 +65,28 @@ type console struct {
 
 func (c *console) Write(text []byte) (int, error) {
 	for line := range bytes.Lines(text) {
-		isWhole := line[len(line)-1] == '\n'
-		if len(c.partial) > 0 || !isWhole {
-			c.partial = append(c.partial, line...)
-			c.partial = c.partial[max(0, len(c.partial)-maxConsoleLine):]
-			line = c.partial
+		// What a carriage return ends is read at once, since a progress bar can make one line of any length.
+		end := len(line)
+		hasNewline := line[end-1] == '\n'
+		if !hasNewline {
+			end = bytes.LastIndexByte(line, '\r') + 1
 		}
-		if isWhole {
-			c.readLine(line)
+		if end > 0 && len(c.partial) > 0 {
+			c.readLine(append(c.partial, line[:end]...))
 			c.partial = c.partial[:0]
+		} else if end > 0 {
+			c.readLine(line[:end])
+		}
+		c.partial = append(c.partial, line[end:]...)
+		c.partial = c.partial[max(0, len(c.partial)-maxConsoleLine):]
+		if hasNewline {
+			c.line++
 		}
 	}
 	return len(text), nil
 }
 
 func (c *console) readLine(line []byte) {
-	c.line++
 	if c.open != nil && c.line > c.open.line+maxBlockLines {
 		c.closeBlock(false)
 	}
@@ -125,9 +131,6 @@ func (c *console) closeBlock(hasClosingLine bool) {
 	case c.seen[fingerprint] && b.isTelling():
 		c.file.addFault(faultPrintedTwice) // as a repeat, it would claim that runs do not vary
 	default:
-		if c.seen == nil {
-			c.seen = map[string]bool{}
-		}
 		c.seen[fingerprint] = true
 		run := b.addTo(&c.file)
 		if run != nil && !hasClosingLine {

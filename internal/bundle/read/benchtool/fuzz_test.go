@@ -20,6 +20,10 @@ func FuzzRead(f *testing.F) {
 		`{"experiments": [` + experiment + exchange([]int{1, 2}, `data: {"choices":[{"delta":{"content":"a"}}]}`, "data: [DONE]") + `]}]}`,
 		`{"benchmarks": [` + guided(1, `{"request_start_time": 101, "request_latency": 2}`) + `]}`,
 		`[{"error_code": null, "end_to_end_latency_s": 4.5, "ttft_s": 0.5, "number_output_tokens": 101}]`,
+		`{"completed_requests": 2, "throughput_qps": 1, "latency_mean": 2}`,
+		`{"Success Requests": 2, "Total Requests": 3, "Test Duration (s)": 4}`,
+		`{"metrics": {"http_reqs": {"count": 2}, "http_req_failed": {"passes": 1}, "http_req_duration": {"avg": 3}}}`,
+		`{"metric": "http_req_duration", "type": "Point", "data": {"time": "2026-01-05T10:00:01Z", "value": 5, "tags": {}}}`,
 	} {
 		require.NotNil(f, benchtool.Recognise([]byte(seed)), seed)
 		f.Add(seed)
