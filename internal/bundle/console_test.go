@@ -49,6 +49,7 @@ func TestConsoleBlocksAsLogsHoldThem(t *testing.T) {
 		"from CI":          eachLine("bench\tRun: sweep\t2026-01-05T10:00:00.1234567Z $1"),
 		"coloured":         eachLine("\x1b[36m(client pid=7)\x1b[0m \x1b[1m$1\x1b[0m"),
 		"among others":     eachLine("$1\nINFO: Avg prompt throughput: 12.0"),
+		"from a page":      strings.ReplaceAll(plain, " ", "\u00a0"),
 		"from Windows":     strings.ReplaceAll(plain, "\n", "\r\n"),
 		"carriage returns": strings.ReplaceAll(plain+strings.Repeat("later\n", 20_000)+"end", "\n", "\r"),
 		"after a long bar": strings.Repeat("\r 50%|#####     | 5/10", 30_000) + plain,
@@ -100,7 +101,8 @@ func TestDamagedConsoleBlocksAreNamed(t *testing.T) {
 		require.Len(t, a.Warnings, 1, message)
 		require.Contains(t, a.Warnings[0].Message, message)
 	}
-	cut := readLog(t, other[:strings.Index(other, "00.25")])
+	start, _, _ := strings.Cut(other, "00.25")
+	cut := readLog(t, start)
 	require.Nil(t, cut.Groups[0].Reported.Mean, "17 is not the latency")
 	require.Contains(t, cut.Warnings[0].Message, "no closing line")
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -65,14 +66,14 @@ func TestEvalScopesFilesAreOneRun(t *testing.T) {
 
 func TestK6sFilesAreOneRun(t *testing.T) {
 	points := `{"type":"Metric","data":{"name":"http_reqs","type":"counter","contains":"default"},"metric":"http_reqs"}` + "\n"
-	table := "metric_name,timestamp,metric_value,expected_response,name\n"
+	table := "metric_name,timestamp,metric_value,expected_response,name,proto,status\n"
 	for _, p := range []struct {
 		metric   string
 		value    float64
 		expected bool
 	}{{"vus", 2, true}, {"vus_max", 2, true}, {"http_req_waiting", 90, true}, {"http_req_duration", 100, true}, {"http_req_duration", 300, true}, {"http_req_duration", 5, false}} {
 		points += fmt.Sprintf(`{"type":"Point","data":{"time":"2026-01-05T11:00:01.5+01:00","value":%v,"tags":{"expected_response":"%v"}},"metric":%q}`+"\n", p.value, p.expected, p.metric)
-		table += fmt.Sprintf("%s,1767607201,%f,%v,\"a,b\"\n", p.metric, p.value, p.expected)
+		table += fmt.Sprintf("%s,1767607201,%f,%v,\"a,b\",,\n", p.metric, p.value, p.expected)
 	}
 	summary := func(form string) string {
 		in := func(figures string) string { return fmt.Sprintf(form, figures) }
@@ -84,6 +85,7 @@ func TestK6sFilesAreOneRun(t *testing.T) {
 	for name, files := range map[string]testkit.Files{
 		"points":            {"a.json": points},
 		"table":             {"a.csv": table},
+		"spreadsheet":       {"a.csv": strings.NewReplacer(",", ";", ".", ",", "true", "TRUE", "\n", "\r").Replace(table)},
 		"exported":          {"s.json": exported},
 		"handled":           {"s.json": summary(`{"type": "trend", "values": {%s}}`)},
 		"table and summary": {"a.csv": table, "s.json": exported},

@@ -15,7 +15,8 @@ import (
 func TestAGateDoesNotPassADamagedArchive(t *testing.T) {
 	files := testkit.Files{"P1/chat.json": served(4, 1), "P2/chat.json": served(4, 1.01), "P3/chat.json": served(4, 2)}
 	tar := files.Tar(t, "P1/chat.json", "P2/chat.json", "P3/chat.json")
-	clear(tar[bytes.Index(tar, []byte("P3/chat.json")):])
+	kept, _, _ := bytes.Cut(tar, []byte("P3/chat.json"))
+	clear(tar[len(kept):])
 	a, err := bundle.Collect(t.Context(), archive.Source{Path: testkit.Save(t, "b.tar", tar)}, bundle.Options{})
 	require.NoError(t, err)
 	r, err := report.New(&a.Facts, report.Options{FailOn: "secondary"})

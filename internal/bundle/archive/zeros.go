@@ -22,9 +22,10 @@ func isPadding(zeros, size int64) bool {
 	if size%usualRecord == 0 {
 		return zeros < usualRecord
 	}
-	// Other records are powers of two, or half the usual one.
+	// A record that is chosen for speed is a large power of two. Too many sizes are a multiple of a small one by chance.
+	const smallestChosen = 64 * blockSize
 	largestPowerOfTwo := size & -size
-	return zeros < largestPowerOfTwo || (size%(usualRecord/2) == 0 && zeros < usualRecord/2)
+	return largestPowerOfTwo >= smallestChosen && zeros < largestPowerOfTwo
 }
 
 var textName = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|log|txt|out|[ct]sv)$`)

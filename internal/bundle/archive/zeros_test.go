@@ -33,7 +33,7 @@ func TestZerosWhereMoreShouldFollowAreDamage(t *testing.T) {
 func TestPaddingIsNoDamage(t *testing.T) {
 	for size := 0; size < 22_000; size += 512 {
 		plain := testkit.Files{"a.txt": strings.Repeat("x", size), "z.mp4": string(make([]byte, 600))}.Tar(t, "a.txt", "z.mp4")
-		for _, record := range []int{512, 4096, 5120, 10240, 1 << 20} {
+		for _, record := range []int{512, 10240, 1 << 16} {
 			tar := padded(plain, record)
 			for _, content := range [][]byte{tar, testkit.Gzip(t, tar), slices.Concat(tar, tar)} {
 				_, warnings, err := walk(t, testkit.Save(t, "b", content))

@@ -23,7 +23,8 @@ const (
 )
 
 var (
-	blockTitle   = []byte("Serving Benchmark Result")
+	// blockTitle is a cheap test before the pattern. It has no space, since a page that was copied may have other ones.
+	blockTitle   = []byte("Serving")
 	blockOpening = regexp.MustCompile(`==\s*Serving Benchmark Result\s*==`)
 	// The titles of a block's sections have shorter rules.
 	blockClosing = bytes.Repeat([]byte("="), 40)

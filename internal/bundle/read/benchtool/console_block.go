@@ -150,27 +150,27 @@ func (b *block) isTelling() bool { return b.has("Median TTFT (ms)", "Latency Med
 func (b *block) addTo(file *fileBuilder) *runBuilder {
 	record := newServingRecord()
 	for label, key := range figureKeys {
-		record.figures.set(key, b.values.number(label))
+		record.set(key, b.values.number(label))
 	}
 	// The diffusion benchmark prints its successes as a fraction of its requests.
 	successes, requests, isDiffusion := strings.Cut(b.values[labelSuccesses], "/")
 	completed := parseNumber(successes)
-	record.figures.set("completed", completed)
+	record.set("completed", completed)
 	record.config["model_id"] = b.announced.model
 
 	var run *runBuilder
 	switch {
 	case isDiffusion:
 		file.format = &diffusion
-		record.figures.set("completed_requests", completed)
-		record.figures.set("failed_requests", parseNumber(requests)-completed)
+		record.set("completed_requests", completed)
+		record.set("failed_requests", parseNumber(requests)-completed)
 		run = addDiffusionRun(record.figures, b.values[labelModel], file)
 	case b.has(labelSGLangConcurrency, labelRetokenized, "Mean E2E Latency (ms)"):
 		file.format = &sglang // some of its data sets ignore num_prompts, which therefore tells nothing of failures
 		run = addSGLangRun(record, file)
 	default:
 		file.format = &vllm
-		record.figures.set("num_prompts", parseNumber(b.announced.prompts))
+		record.set("num_prompts", parseNumber(b.announced.prompts))
 		run = addVLLMRun(record, file)
 	}
 	if run != nil {

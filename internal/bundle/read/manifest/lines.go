@@ -2,10 +2,11 @@ package manifest
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"slices"
 	"strings"
+
+	"stallwatch/internal/bundle/input"
 )
 
 // lineReader numbers a table's lines, and can take some back to give them again.
@@ -18,17 +19,8 @@ type lineReader struct {
 func newLineReader(r io.Reader) *lineReader {
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(make([]byte, 64<<10), maxRow)
-	scanner.Split(scanAnyLine)
+	scanner.Split(input.ScanLines)
 	return &lineReader{Scanner: scanner}
-}
-
-// scanAnyLine is bufio.ScanLines, but a carriage return alone ends a line too.
-func scanAnyLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	at := bytes.IndexAny(data, "\r\n")
-	if at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
-		return at + 1, data[:at], nil
-	}
-	return bufio.ScanLines(data, atEOF)
 }
 
 func (l *lineReader) next() (line string, ok bool) {
