@@ -22,5 +22,5 @@ func TestAGateDoesNotPassADamagedArchive(t *testing.T) {
 	r, err := report.New(&a.Facts, report.Options{FailOn: "secondary"})
 	require.NoError(t, err)
 	require.Contains(t, r.ArchiveDamage, "P2/chat.json")
-	require.Equal(t, 4, r.ExitCode)
+	require.EqualValues(t, 4, r.ExitCode)
 }
