@@ -57,6 +57,15 @@ func nameSets(sets []*requestSet, settings bundleSettings, baseline, bundlePath 
 	}
 }
 
+// fileScenario is the scenario that a file's name gives. A tool's console output may be saved under any of these endings.
+func fileScenario(set *requestSet) string {
+	name := label.Scenario(set.file.Path)
+	if ending := path.Ext(name); set.run != nil && slices.Contains([]string{".log", ".txt", ".out"}, ending) {
+		return cmp.Or(strings.TrimSuffix(name, ending), label.Default)
+	}
+	return name
+}
+
 func foldersOf(file string) []string {
 	if path.Dir(file) == "." {
 		return nil
@@ -69,7 +78,7 @@ func hidesName(set *requestSet, loads sweeps, name string) bool {
 	if name == "" {
 		return false
 	}
-	if label.IsRepeat(name) && label.Scenario(set.file.Path) == name {
+	if label.IsRepeat(name) && fileScenario(set) == name {
 		return true
 	}
 	isNumbering := label.IsRepeat(name) || label.IsWorker(name) || loads.withoutLoad(name, set) != name
@@ -94,7 +103,7 @@ func readPath(set *requestSet, loads sweeps, numbersAreNames bool) pathNames {
 			names.folders = append(names.folders, loads.withoutLoad(folder, set))
 		}
 	}
-	names.scenario = label.Scenario(set.file.Path)
+	names.scenario = fileScenario(set)
 	if set.run != nil && set.run.Name != "" {
 		names.scenario = label.Scenario(set.run.Name)
 	}
@@ -133,9 +142,20 @@ func nameFolders(sets []*requestSet) map[string]string {
 			continue
 		}
 		before, after := commonEnds(lists)
+		// A folder that a tool names for its start is part of a name only where the names need it to differ.
+		unstamped := func(folders []string) string {
+			return path.Join(slices.DeleteFunc(slices.Clone(folders[before:len(folders)-after]), label.IsStamp)...)
+		}
+		sharing := map[string]int{"": 1}
+		for _, folders := range lists {
+			sharing[unstamped(folders)]++
+		}
 		for _, folders := range lists {
 			joined := path.Join(folders...)
 			names[joined] = cmp.Or(path.Join(folders[before:len(folders)-after]...), names[joined])
+			if sharing[unstamped(folders)] == 1 {
+				names[joined] = unstamped(folders)
+			}
 		}
 	}
 	return names

@@ -30,7 +30,7 @@ func findSweeps(sets []*requestSet) sweeps {
 		if !set.conditions.Demand.Stated {
 			continue
 		}
-		for _, name := range append(foldersOf(set.file.Path), label.Scenario(set.file.Path)) {
+		for _, name := range append(foldersOf(set.file.Path), fileScenario(set)) {
 			for _, pattern := range loadPatterns(name, set) {
 				if found[pattern] == nil {
 					found[pattern] = map[string]bool{}

@@ -3,7 +3,9 @@ package facts
 import (
 	"cmp"
 	"math"
+	"path"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -77,7 +79,10 @@ func (w Work) LikeWithin(other Work, share float64) bool {
 
 // ModelDiffers reports whether both name a model, and not the same one.
 func (w Work) ModelDiffers(other Work) bool {
-	return w.Model != "" && other.Model != "" && w.Model != other.Model
+	// Hosts keep one model in different folders. A last part without a size or a version, such as "final", tells nothing.
+	name := path.Base(w.Model)
+	isSameElsewhere := name == path.Base(other.Model) && strings.ContainsAny(name, "0123456789")
+	return w.Model != "" && other.Model != "" && w.Model != other.Model && !isSameElsewhere
 }
 
 // LengthsDiffer reports whether both lengths are known, and more than a share apart.

@@ -278,3 +278,16 @@ func TestAFixedRateIsNoQueue(t *testing.T) {
 	require.Greater(t, *r.Groups[1].Concurrency, 1.8**r.Groups[0].Concurrency)
 	require.False(t, r.Comparisons[0].Has("queueing"))
 }
+
+func TestNamesAndModelsThatDifferOnlyInTheirPlace(t *testing.T) {
+	served := func(latency float64, model string) string { return testkit.Served(4, latency, testkit.Row{"model_id": model}) }
+	r := viewOf(t, testkit.Files{
+		"base/20260101_030000/m/r.jsonl": served(1, "/data/llama-8b"), "a/20260102_030000/m/r.jsonl": served(2, "org/llama-8b"),
+		"b/20260103_030000/m/r.jsonl": served(2, "/data/llama-70b"),
+	}, report.Options{})
+	require.Len(t, r.Comparisons, 2)
+	for i, deployment := range []string{"a", "b"} {
+		c := r.Comparisons[i]
+		require.Equal(t, []any{"base", deployment, deployment == "b"}, []any{c.Baseline, c.Deployment, c.HasUnlikeWork()})
+	}
+}

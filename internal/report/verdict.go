@@ -71,12 +71,13 @@ func (r *Report) verdict() Verdict {
 	// A bound asks about capacity, so that comes first, unless the figures cannot be compared at all.
 	if len(r.Bounds) > 0 && len(r.everyWork) > 0 {
 		headline, details := r.capacityVerdict(worst)
-		if worst == nil {
+		switch {
+		case worst == nil:
 			v.Text = headline
 			v.Details = nonEmpty(append(details, r.failureTotal(), r.whoFailed())...)
-		} else if worst.Has(kindDifferentWork) {
+		case worst.Has(kindDifferentWork):
 			v.Details = slices.Concat([]string{headline}, details, v.Details)
-		} else {
+		default:
 			v.Details = slices.Concat(details, []string{v.Text}, v.Details)
 			v.Text = headline
 		}
