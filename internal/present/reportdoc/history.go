@@ -42,7 +42,7 @@ func (h History) answer() present.Answer {
 		return present.Answer{}
 	}
 	if len(h.News) > 0 && h.News[0].Kind <= history.Better {
-		return present.Answer{Text: h.News[0].Sentence(h.Metric), Tone: eventTones[h.News[0].Kind]}
+		return present.Answer{Text: h.News[0].Headline(h.Metric), Tone: eventTones[h.News[0].Kind]}
 	}
 	longest := 0
 	for _, s := range h.All {

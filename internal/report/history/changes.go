@@ -186,6 +186,17 @@ func (e Event) size() float64 {
 	return math.Abs(math.Log(e.After / e.Before))
 }
 
+// Headline is a short form of Sentence, for a step. Other events are short already.
+func (e Event) Headline(metric *report.Metric) string {
+	if !e.IsStep() {
+		return e.Sentence(metric)
+	}
+	return fmt.Sprintf("The %s of %s stepped from %s to %s on %s.",
+		metric.Noun(), e.Series.Where(), metric.Unit.Format(e.Before), metric.Unit.Format(e.After), e.Point().Measured.Format(dateLayout))
+}
+
+const dateLayout = "2 Jan 2006"
+
 // Sentence tells of an event, and of the runs around it.
 func (e Event) Sentence(metric *report.Metric) string {
 	where, run := e.Series.Where(), e.Point().Describe()
@@ -209,7 +220,7 @@ func (e Event) Sentence(metric *report.Metric) string {
 
 // Describe names a run in a sentence.
 func (r *Run) Describe() string {
-	text := "“" + r.Name + "” of " + r.Measured.Format("2 Jan 2006")
+	text := "“" + r.Name + "” of " + r.Measured.Format(dateLayout)
 	if r.Commit != "" {
 		text += " (commit " + r.ShortCommit() + ")"
 	}
