@@ -45,7 +45,6 @@ func (p *ReportPage) sheet() sheet {
 	}
 	if m := r.ShownManifest(); m != nil {
 		additions["buckets"] = addition{controls: bucketControls(r), charts: plots("rows by duration", chart.Durations(m))}
-		additions["loader"] = addition{end: loaderSettings(reportdoc.NewLoaderSettings(m))}
 		additions["edges"] = addition{controls: edgeControls(r, m)}
 	}
 	return sheet{Document: p.Document(), additions: additions, href: p.href(), swatch: palette.Class}

@@ -68,9 +68,15 @@ type Section struct {
 	// ItemLimit shortens the items in a comment.
 	ItemLimit Limit
 	Tables    []*Table
+	Code []Code
 	// Notes come last.
 	Notes []Item
+	// FoldedAs, if set, is the line behind which a comment folds the section.
+	FoldedAs string
 }
+
+// Code is text to copy as it is. It must hold no text of users.
+type Code struct{ Title, Language, Text string }
 
 // Limit is how many items or rows a comment shows, and the noun by which it counts the rest. The zero value shows all.
 type Limit struct {
@@ -145,7 +151,7 @@ func (d *Document) SectionsIn(output Outputs) []Section {
 
 // IsEmpty reports whether a section has nothing under its heading.
 func (s Section) IsEmpty() bool {
-	return len(s.Figures)+len(s.Items)+len(s.Tables)+len(s.Notes) == 0
+	return len(s.Figures)+len(s.Items)+len(s.Tables)+len(s.Code)+len(s.Notes) == 0
 }
 
 // Table returns the page's table with an ID, or nil.

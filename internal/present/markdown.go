@@ -2,6 +2,7 @@ package present
 
 import (
 	"fmt"
+	"html"
 	"regexp"
 	"strings"
 
@@ -12,16 +13,34 @@ import (
 func (d *Document) Markdown() string {
 	paragraphs := []string{"**" + escape(d.Answer.Text) + "**", markdownProse(ItemsIn(Comment, d.Answer.Details))}
 	for _, section := range d.SectionsIn(Comment) {
-		items := func(from, to int) string { return markdownList(section.Items[from:to]) }
-		paragraphs = append(paragraphs, section.ItemLimit.markdown(len(section.Items), items))
-		for _, table := range section.Tables {
-			rows := func(from, to int) string { return markdownTable(table.Columns, table.Rows[from:to]) }
-			paragraphs = append(paragraphs, table.RowLimit.markdown(len(table.Rows), rows))
-		}
-		paragraphs = append(paragraphs, markdownProse(section.Notes))
+		paragraphs = append(paragraphs, markdownSection(section))
 	}
 	paragraphs = append(paragraphs, markdownLink(d.Link))
-	return strings.Join(nonEmpty(paragraphs...), "\n\n") + "\n"
+	return joinParagraphs(paragraphs...) + "\n"
+}
+
+func markdownSection(s Section) string {
+	items := func(from, to int) string { return markdownList(s.Items[from:to]) }
+	parts := []string{s.ItemLimit.markdown(len(s.Items), items)}
+	for _, table := range s.Tables {
+		rows := func(from, to int) string { return markdownTable(table.Columns, table.Rows[from:to]) }
+		parts = append(parts, table.RowLimit.markdown(len(table.Rows), rows))
+	}
+	for _, code := range s.Code {
+		parts = append(parts, escape(code.Title)+":", "```"+code.Language+"\n"+code.Text+"\n```")
+	}
+	parts = append(parts, markdownProse(s.Notes))
+	if s.FoldedAs != "" && !s.IsEmpty() {
+		return folded(s.FoldedAs, parts...)
+	}
+	return joinParagraphs(parts...)
+}
+
+func joinParagraphs(parts ...string) string { return strings.Join(nonEmpty(parts...), "\n\n") }
+
+// folded puts paragraphs behind a line that unfolds them.
+func folded(line string, parts ...string) string {
+	return joinParagraphs("<details><summary>"+html.EscapeString(line)+"</summary>", joinParagraphs(parts...), "</details>")
 }
 
 func markdownLink(link Link) string {
@@ -52,7 +71,7 @@ func (l Limit) markdown(count int, write func(from, to int) string) string {
 		rest = "And " + more(end) + "."
 	}
 	if end > l.Most {
-		rest = strings.Join(nonEmpty("<details><summary>"+more(l.Most)+"</summary>", write(l.Most, end), rest, "</details>"), "\n\n")
+		rest = folded(more(l.Most), write(l.Most, end), rest)
 	}
 	return write(0, l.Most) + "\n\n" + rest
 }

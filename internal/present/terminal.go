@@ -47,6 +47,9 @@ func writeTextSection(b *strings.Builder, s Section) {
 			writeAligned(b, tableLines(table, s.Heading != ""))
 		}
 	}
+	for _, code := range s.Code {
+		b.WriteString("\n" + indent + code.Title + ":\n\n" + code.Text + "\n")
+	}
 	for _, note := range s.Notes {
 		b.WriteString(indent + figure.Printable(note.Text) + "\n")
 	}

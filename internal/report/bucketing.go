@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"stallwatch/internal/facts/durations"
 	"stallwatch/internal/fault"
@@ -15,6 +16,7 @@ type Bucketing struct {
 	GPUMemGB  string
 	BudgetS   string // padded seconds in a batch
 	Suggested string // how many buckets the best edges make; by default as many as Edges
+	Manifest string // the path of the one that the verdict, a page and the files are about; by default the first
 }
 
 // DefaultBucketing shows what the empty fields stand for.
@@ -29,30 +31,33 @@ type bucketing struct {
 }
 
 func (b Bucketing) parse() (parsed bucketing, err error) {
-	parsed.edges, err = parseEdges(cmp.Or(b.Edges, DefaultBucketing.Edges))
+	parsed.edges, err = parseEdges(given(b.Edges, DefaultBucketing.Edges))
 	if err != nil {
 		return parsed, err
 	}
 	var ok bool
-	parsed.memoryGB, ok = parsePositive(cmp.Or(b.GPUMemGB, DefaultBucketing.GPUMemGB))
+	parsed.memoryGB, ok = parsePositive(given(b.GPUMemGB, DefaultBucketing.GPUMemGB))
 	if !ok {
 		return parsed, fault.InField("gpu_mem_gb", "the GPU's memory must be a number of gigabytes above 0")
 	}
-	parsed.budget, ok = parsePositive(cmp.Or(b.BudgetS, DefaultBucketing.BudgetS))
+	parsed.budget, ok = parsePositive(given(b.BudgetS, DefaultBucketing.BudgetS))
 	if !ok {
 		return parsed, fault.InField("budget_s", "a batch's budget must be a number of seconds above 0")
 	}
-	parsed.suggested, err = strconv.Atoi(cmp.Or(b.Suggested, strconv.Itoa(len(parsed.edges)-1)))
+	parsed.suggested, err = strconv.Atoi(given(b.Suggested, strconv.Itoa(len(parsed.edges)-1)))
 	if err != nil || parsed.suggested < 1 || parsed.suggested > maxBuckets {
 		return parsed, fault.InField("bucket_count", "the number of buckets must be from 1 to %d", maxBuckets)
 	}
 	return parsed, nil
 }
 
+// given is a field without the spaces around it, or else its default.
+func given(field, standard string) string { return cmp.Or(strings.TrimSpace(field), standard) }
+
 // parseEdges reads a list such as "0,4,8" or "[0, 4, 8]".
 func parseEdges(list string) ([]float64, error) {
 	var edges []float64
-	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(", []", r) }) {
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",[]", r) }) {
 		edge, err := strconv.ParseFloat(text, 64)
 		if err != nil || !durations.OnGrid(edge) {
 			return nil, fault.InField("buckets", "%q cannot be a bucket's edge: edges are seconds, in steps of 0.001 up to 100, of 0.1 up to 10,000, and of 10 up to a million", text)

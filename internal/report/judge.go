@@ -13,6 +13,7 @@ import (
 
 // ParsePercent reads an option such as --max-failed as a share. An empty one is 0.
 func ParsePercent(option, text string, most float64) (float64, error) {
+	text = strings.TrimSpace(text)
 	if text == "" {
 		return 0, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/durations"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/report/batching"
 	"stallwatch/internal/stats"
 )
 
@@ -31,7 +32,7 @@ type Manifest struct {
 	Outside   int      `json:"outside"`
 	Reasons   Reasons  `json:"outside_by_reason"`
 	Buckets   []Bucket `json:"buckets"`
-	// PaddingPct is over all buckets, and BestPaddingPct what it would be with BestEdges.
+	// PaddingPct is over all buckets, if each row were padded to its bucket's edge, and BestPaddingPct what it would be with BestEdges.
 	PaddingPct     *float64  `json:"padding_pct"`
 	BestEdges      []float64 `json:"best_edges"`
 	BestPaddingPct *float64  `json:"best_padding_pct"`
@@ -39,9 +40,13 @@ type Manifest struct {
 	// Calibration is the file that the measured batch sizes come from.
 	Calibration Label    `json:"calibration"`
 	Notes       []string `json:"notes"`
+	// Loader is for these edges, and BestLoader for BestEdges. Each is null if no row gets into a batch.
+	Loader *Loader `json:"loader"`
+	BestLoader *Loader `json:"best_loader"`
 
 	Edges        []float64               `json:"-"`
 	Distribution *durations.Distribution `json:"-"`
+	measured batching.Measured
 }
 
 // Reasons say why rows are in no bucket.
@@ -69,6 +74,11 @@ type Bucket struct {
 	PaddingPct   *float64 `json:"padding_pct"`
 	BudgetSize   int      `json:"budget_batch_size"`
 	MeasuredSize *int     `json:"measured_batch_size"`
+	// RecommendedSize is null past the calibration. IsEstimated says that its very edge was not measured.
+	RecommendedSize *int `json:"recommended_batch_size"`
+	IsEstimated bool `json:"recommendation_is_estimated"`
+	// LoaderPaddingPct is to each batch's longest row, as real loaders pad.
+	LoaderPaddingPct *float64 `json:"loader_padding_pct"`
 }
 
 func (r *Report) addManifests(f *facts.Facts) error {
@@ -77,6 +87,7 @@ func (r *Report) addManifests(f *facts.Facts) error {
 		return err
 	}
 	r.Manifests = []Manifest{}
+	var paths []string
 	for _, stored := range f.Manifests {
 		d, err := stored.Durations.Unpack()
 		if err != nil {
@@ -85,7 +96,15 @@ func (r *Report) addManifests(f *facts.Facts) error {
 		m := Manifest{Path: stored.Path, Shards: stored.Shards, Column: stored.Column, BudgetS: settings.budget, Edges: settings.edges, Distribution: d}
 		m.divide(settings)
 		m.measure(f.Calibrations)
+		if m.Calibration == "" {
+			m.Notes = append(m.Notes, nonEmpty(m.clampNote())...)
+		}
+		m.advise(settings.suggested)
 		r.Manifests = append(r.Manifests, m)
+		paths = append(paths, m.Path)
+	}
+	if chosen := r.Options.Manifest; chosen != "" && !slices.Contains(paths, chosen) {
+		return unknownName("manifest", "manifest", chosen, paths)
 	}
 	return nil
 }
@@ -102,31 +121,28 @@ func (m *Manifest) divide(settings bucketing) {
 	m.Outside = m.Reasons.TooShort + m.Reasons.TooLong + m.Reasons.Empty + m.Reasons.Unreadable
 	m.TotalRows = m.Outside + d.Between(from, to).Count
 	m.PaddingPct = stats.Finite(100 * d.Padding(edges))
-	m.BestEdges = list(d.BestEdges(from, to, settings.suggested))
-	m.BestPaddingPct = stats.Finite(100 * d.Padding(m.BestEdges))
-	// Only round edges are tried, so the user's own may be better.
-	if m.PaddingPct != nil && settings.suggested == len(edges)-1 && *m.PaddingPct <= *m.BestPaddingPct {
-		m.BestEdges = edges
-		m.BestPaddingPct = m.PaddingPct
-	}
 
-	clamped := 0
 	for i, end := range edges[1:] {
-		b := m.bucket(edges[i], end, settings)
-		m.Buckets = append(m.Buckets, b)
+		m.Buckets = append(m.Buckets, m.bucket(edges[i], end, settings))
+	}
+	m.Notes = nonEmpty(m.outsideNote())
+}
+
+func (m *Manifest) clampNote() string {
+	clamped := 0
+	for _, b := range m.Buckets {
 		if b.IsClamp {
 			clamped++
 		}
 	}
-	m.Notes = nonEmpty(m.outsideNote())
-	if clamped > 0 {
-		m.Notes = append(m.Notes, fmt.Sprintf("In %d of %s the formula's batch size is only its clamp (%d to %d). It counts raw audio, not the model or its activations, so measure with stallwatch.calibrate.",
-			clamped, figure.Plural(len(m.Buckets), "bucket"), smallestBatch, largestBatch))
+	if clamped == 0 {
+		return ""
 	}
+	return fmt.Sprintf("In %d of %s the formula's batch size is only its clamp (%d to %d). It counts raw audio, not the model or its activations, so measure with stallwatch.calibrate.",
+		clamped, figure.Plural(len(m.Buckets), "bucket"), smallestBatch, largestBatch)
 }
 
 func (m *Manifest) bucket(start, end float64, settings bucketing) Bucket {
-	const roundingError = 1e-9 // or a budget of 0.3 s would hold only two rows of 0.1 s
 	rows := m.Distribution.Between(start, end)
 	gigabytesARow := end * bytesPerSecond / 1e9
 	fits := math.Floor(settings.memoryGB * usableMemory / gigabytesARow)
@@ -141,7 +157,7 @@ func (m *Manifest) bucket(start, end float64, settings bucketing) Bucket {
 		},
 		IsClamp:    fits > largestBatch || fits < smallestBatch,
 		PaddingPct: stats.Finite(100 * m.Distribution.Padding([]float64{start, end})),
-		BudgetSize: int(settings.budget/end + roundingError),
+		BudgetSize: batching.Budget(settings.budget).At(end),
 	}
 }
 
@@ -169,8 +185,7 @@ func (m *Manifest) outsideNote() string {
 	return "In no bucket: " + strings.Join(reasons, ", ") + "."
 }
 
-// measure takes each bucket's size from the shortest calibrated duration that is at least its end.
-// The calibration beside the manifest goes before any other.
+// measure reads each bucket's sizes off a calibration. The one beside the manifest goes before any other.
 func (m *Manifest) measure(calibrations []facts.Calibration) {
 	if len(calibrations) == 0 {
 		return
@@ -178,13 +193,13 @@ func (m *Manifest) measure(calibrations []facts.Calibration) {
 	beside := slices.IndexFunc(calibrations, func(c facts.Calibration) bool { return path.Dir(c.Path) == path.Dir(m.Path) })
 	c := calibrations[max(0, beside)]
 	m.Calibration = Label(c.Path)
-	for i, bucket := range m.Buckets {
-		shortest := math.Inf(1)
-		for _, tried := range c.Buckets {
-			if tried.MaxDuration >= bucket.MaxDurationS && tried.MaxDuration < shortest {
-				shortest = tried.MaxDuration
-				m.Buckets[i].MeasuredSize = &tried.BatchSize
-			}
+	m.measured = batching.NewMeasured(c)
+	for i := range m.Buckets {
+		b := &m.Buckets[i]
+		if m.measured.Covers(b.MaxDurationS) {
+			b.MeasuredSize = new(m.measured.AtNext(b.MaxDurationS))
+			b.RecommendedSize = new(m.measured.At(b.MaxDurationS))
+			b.IsEstimated = !m.measured.Has(b.MaxDurationS)
 		}
 	}
 	on := ""
@@ -194,18 +209,11 @@ func (m *Manifest) measure(calibrations []facts.Calibration) {
 	m.Notes = append(m.Notes, fmt.Sprintf("Measured sizes are the largest that fit%s, up to %s, from %s.", on, figure.Count(c.MaxBatch), c.Path))
 }
 
-// Sentence sums a manifest up, with its path if there are others.
-func (m *Manifest) Sentence(amongOthers bool) string {
-	of := ""
-	if amongOthers {
-		of = " of " + m.Path
+// ShownManifest is the chosen one, else the first. It is nil if there is none.
+func (r *Report) ShownManifest() *Manifest {
+	if len(r.Manifests) == 0 {
+		return nil
 	}
-	if m.PaddingPct == nil {
-		return fmt.Sprintf("None of the %s%s falls in a bucket.", figure.Plural(m.TotalRows, "row"), of)
-	}
-	text := fmt.Sprintf("With these edges, padding is %s of the batches%s", figure.Percent(*m.PaddingPct/100), of)
-	if slices.Equal(m.BestEdges, m.Edges) {
-		return text + ", and no others for as many buckets were found to waste less."
-	}
-	return text + fmt.Sprintf("; the best edges for %s make it %s.", figure.Plural(len(m.BestEdges)-1, "bucket"), figure.Percent(*m.BestPaddingPct/100))
+	at := slices.IndexFunc(r.Manifests, func(m Manifest) bool { return m.Path == r.Options.Manifest })
+	return &r.Manifests[max(0, at)]
 }

@@ -41,7 +41,7 @@ func (r *Report) otherContents() string {
 func (r *Report) nothingCompared() string {
 	switch {
 	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
-		return r.Manifests[0].Sentence(len(r.Manifests) > 1)
+		return r.ShownManifest().Sentence(len(r.Manifests) > 1)
 	case len(r.Groups) == 0:
 		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:

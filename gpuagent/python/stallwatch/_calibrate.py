@@ -21,6 +21,12 @@ _FORMAT = 1
 _OUT_OF_MEMORY = re.compile(
     r"out of memory|can(?:'t|not) allocate memory|not enough memory|_ALLOC_FAILED|RESOURCE_EXHAUSTED", re.IGNORECASE
 )
+# How kernels refuse a tensor that is too large for them, though memory may be left. A wrong shape can read the same.
+_TOO_LARGE = re.compile(
+    r"CUFFT_(?:INTERNAL_ERROR|INVALID_SIZE|EXEC_FAILED)|CUDNN_STATUS_(?:NOT_SUPPORTED|INTERNAL_ERROR|EXECUTION_FAILED)"
+    r"|unable to find (?:a valid cuDNN algorithm|an engine)|32[- ]?bit ?index|invalid configuration argument",
+    re.IGNORECASE,
+)
 
 
 def calibrate(
@@ -32,9 +38,9 @@ def calibrate(
 ) -> list[dict[str, float]]:
     """For each duration, find the largest batch size for which try_batch(batch_size, duration_s) has enough memory.
 
-    try_batch should run a whole training step on clips of that length. Any error but running out of memory is
-    passed on. A size is 0 if nothing fits, and at most max_batch. The table is returned, written to path unless that
-    is None, and posted to the run under an agent.
+    try_batch should run a whole training step on clips of that length. Any error but running out of memory, or a
+    kernel's refusal of a batch as too large, is passed on. A size is 0 if nothing fits, and at most max_batch. The
+    table is returned, written to path unless that is None, and posted to the run under an agent.
     """
     # item() turns NumPy's and PyTorch's scalars into numbers that JSON can hold.
     lengths = [length.item() if hasattr(length, "item") else length for length in durations]
@@ -43,10 +49,11 @@ def calibrate(
     if max_batch < 1:
         raise ValueError(f"max_batch must be at least 1, not {max_batch!r}")
 
-    table = []
+    table: list[dict[str, float]] = []
     with _timers.span("calibration"), session.muted():
         for length in lengths:
-            size = _largest(try_batch, length, int(max_batch))
+            has_run = any(row["micro_batch_size"] for row in table)
+            size = _largest(try_batch, length, int(max_batch), has_run)
             note = " (the limit; more may fit)" if size == max_batch else ""
             say(f"{length:g} s: batch size {size}{note}")
             table.append({"max_duration_s": length, "micro_batch_size": size})
@@ -57,13 +64,13 @@ def calibrate(
     return table
 
 
-def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int) -> int:
+def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int, has_run: bool) -> int:
     """Double the size until one is too large, then bisect."""
     fits = 0
     too_large = None
     while fits < limit and too_large != fits + 1:
         size = min(max(1, 2 * fits), limit) if too_large is None else (fits + too_large) // 2
-        if _fits(try_batch, size, length):
+        if _fits(try_batch, size, length, has_run or fits > 0):
             fits = size
         else:
             too_large = size
@@ -72,29 +79,30 @@ def _largest(try_batch: Callable[[int, Any], object], length: float, limit: int)
     return fits
 
 
-def _fits(try_batch: Callable[[int, Any], object], size: int, length: float) -> bool:
+def _fits(try_batch: Callable[[int, Any], object], size: int, length: float, has_run: bool) -> bool:
+    """A kernel's refusal means "too large" only once the step has run. Before that, it is a fault of the step."""
     try:
         try_batch(size, length)
         cuda = _cuda()
         if cuda is not None:
             cuda.synchronize(_busiest(cuda))
     except Exception as error:
-        if not _is_out_of_memory(error):
+        if not any(_is_out_of_memory(cause) or (has_run and _TOO_LARGE.search(str(cause))) for cause in _causes(error)):
             raise
         return False
     return True
 
 
+def _causes(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
 def _is_out_of_memory(error: BaseException) -> bool:
-    seen: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in seen:
-        named = type(cause).__name__ in ("OutOfMemoryError", "ResourceExhaustedError")
-        if named or isinstance(cause, MemoryError) or _OUT_OF_MEMORY.search(str(cause)):
-            return True
-        seen.append(cause)
-        cause = cause.__cause__
-    return False
+    named = type(error).__name__ in ("OutOfMemoryError", "ResourceExhaustedError")
+    return named or isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)) is not None
 
 
 def _cuda() -> Any:

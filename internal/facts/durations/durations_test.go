@@ -39,16 +39,29 @@ func TestCountsAreExactRightAtAnEdge(t *testing.T) {
 	require.False(t, durations.OnGrid(1.0005))
 }
 
+func paddedTo(edge float64) float64 { return edge }
+
+func TestPaddedIsTheMeanOverEveryShuffle(t *testing.T) {
+	// In batches of two, 1, 2, 4 and 8 pair up in three ways, which pad to 20, 24 and 24 s.
+	d := distribution(t, 1, 2, 4, 8)
+	require.InDelta(t, (20+24+24)/3.0, d.Padded(0, 9, 0, 2), 1e-9)
+	require.InDelta(t, (20+24+24)/3.0, d.Padded(0, 8, 1, 2), 1e-9)
+	require.InDelta(t, 15, d.Padded(0, 9, 0, 1), 1e-9)
+	require.InDelta(t, 32, d.Padded(0, 9, 0, 100), 1e-9)
+	// In threes, the row that is left over is each in turn.
+	require.InDelta(t, (25+26+28+20)/4.0, d.Padded(0, 9, 0, 3), 1e-9)
+}
+
 func TestBestEdgesBeatEveryOtherChoice(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := distribution(t, rapid.SliceOfN(rapid.Float64Range(0.001, 0.199), 1, 12).Draw(t, "durations")...)
-		best := d.BestEdges(0, 32, 2)
+		best := d.BestEdges(0, 32, 2, paddedTo)
 		require.Equal(t, d.Between(0, 32), d.Between(0, best[len(best)-1]))
 		for middle := 1.0; middle < 20; middle++ {
 			require.LessOrEqual(t, d.Padding(best), d.Padding([]float64{0, middle / 100, max(middle/100, best[len(best)-1])})+1e-12)
 		}
 	})
-	require.Nil(t, distribution(t, 40).BestEdges(0, 32, 2))
+	require.Nil(t, distribution(t, 40).BestEdges(0, 32, 2, paddedTo))
 }
 
 func TestAddAllIsAdd(t *testing.T) {

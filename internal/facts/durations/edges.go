@@ -43,31 +43,35 @@ func (d *Distribution) Padding(edges []float64) float64 {
 	return 1 - content/padded
 }
 
-// BestEdges divides the rows between two edges into at most so many buckets, with the
-// least padding that round edges allow. It returns nil if there are no such rows.
-func (d *Distribution) BestEdges(from, to float64, buckets int) []float64 {
+// BestEdges divides the rows between two edges into at most so many buckets, at the least cost that round edges allow.
+// rowCost is that of one row in a bucket with an upper edge. It returns nil if there are no such rows.
+func (d *Distribution) BestEdges(from, to float64, buckets int, rowCost func(edge float64) float64) []float64 {
 	if d.Between(from, to).Count == 0 {
 		return nil
 	}
 	edges, rowsBelow := d.candidateEdges(from, to)
-	// Each round adds a bucket. padded[i] is the least padded time of the rows below edges[i] with the
+	costs := make([]float64, len(edges))
+	for i, edge := range edges[1:] {
+		costs[i+1] = rowCost(edge)
+	}
+	// Each round adds a bucket. least[i] is the least cost of the rows below edges[i] with the
 	// buckets so far, and previous[k][i] is where bucket k then begins if it ends at edges[i].
 	last := len(edges) - 1
-	padded := append([]float64{0}, slices.Repeat([]float64{math.Inf(1)}, last)...)
+	least := append([]float64{0}, slices.Repeat([]float64{math.Inf(1)}, last)...)
 	previous := make([][]int, min(buckets, last))
 	for k := range previous {
 		next := slices.Repeat([]float64{math.Inf(1)}, len(edges))
 		previous[k] = make([]int, len(edges))
 		for end := range edges {
 			for begin := range end {
-				cost := padded[begin] + float64(rowsBelow[end]-rowsBelow[begin])*edges[end]
+				cost := least[begin] + float64(rowsBelow[end]-rowsBelow[begin])*costs[end]
 				if cost < next[end] {
 					next[end] = cost
 					previous[k][end] = begin
 				}
 			}
 		}
-		padded = next
+		least = next
 	}
 	best := []float64{edges[last]}
 	for _, begins := range slices.Backward(previous) {

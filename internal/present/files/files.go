@@ -26,10 +26,21 @@ func Of(r *report.Report) []Download {
 		{facts.ExtractName, "application/x-ndjson", "every stage line that was read", stageExtract},
 		{"profile_inventory.json", jsonType, "the traces in the bundle", inventoryJSON},
 	}
-	if len(r.Manifests) > 0 {
-		files = append(files, Download{"bucket_batchsize_table.json", jsonType, "the buckets of the first manifest", bucketsJSON})
+	m := r.ShownManifest()
+	if m != nil {
+		files = append(files, Download{"bucket_batchsize_table.json", jsonType, "the buckets of " + m.Path + ", with the formula's sizes", bucketsJSON})
+	}
+	if m != nil && m.Loader != nil {
+		files = append(files, textFile("nemo_buckets.yaml", "the settings for NeMo", m.Loader.NeMo), textFile("lhotse_sampler.py", "the sampler for Lhotse", m.Loader.Lhotse))
 	}
 	return files
+}
+
+func textFile(name, about, text string) Download {
+	return Download{name, "text/plain; charset=utf-8", about, func(w io.Writer, _ *report.Report, _ Attachments) error {
+		_, err := io.WriteString(w, text+"\n")
+		return err
+	}}
 }
 
 // JSON writes a value indented, for people as well as scripts.
@@ -89,7 +100,7 @@ func inventoryJSON(w io.Writer, r *report.Report, _ Attachments) error {
 
 func bucketsJSON(w io.Writer, r *report.Report, _ Attachments) error {
 	var rows []report.BucketRow
-	for _, b := range r.Manifests[0].Buckets {
+	for _, b := range r.ShownManifest().Buckets {
 		rows = append(rows, b.BucketRow)
 	}
 	return JSON(w, rows)

@@ -22,68 +22,78 @@ var (
 	}}
 )
 
-func padding(pct *float64) string { return figure.Or(pct, asPadding.Format) }
-
-// ShownManifest is the one that a page shows: the chosen one, else the first. It is nil if there is none.
-func (r *Report) ShownManifest() *report.Manifest {
-	if len(r.Manifests) == 0 {
-		return nil
-	}
-	at := slices.IndexFunc(r.Manifests, func(m report.Manifest) bool { return m.Path == r.View.Manifest })
-	return &r.Manifests[max(0, at)]
-}
-
-// manifests gives a terminal all of them, and a page the one that is shown.
+// manifests gives a terminal all of them, and a page and a comment the one that is shown.
 func (r *Report) manifests() []present.Section {
-	shown := r.ShownManifest()
-	if shown == nil {
-		return nil
-	}
 	var sections []present.Section
 	for i := range r.Manifests {
 		m := &r.Manifests[i]
-		section := buckets(m)
-		if m == shown {
-			section.In |= present.Page
+		own := []present.Section{buckets(m), bestEdges(m), loaderSettings(m)}
+		for i := range own {
+			own[i].In = present.Terminal
+			if m == r.ShownManifest() {
+				own[i].In = present.Everywhere
+			}
+			// Beside a benchmark, a manifest is not what a review thread is about.
+			if len(r.Groups) > 0 {
+				own[i].FoldedAs = own[i].Heading
+			}
 		}
-		// Beside a benchmark, a manifest is not what a review thread is about.
-		if m == shown && len(r.Groups) == 0 {
-			section.In |= present.Comment
-		}
-		sections = append(sections, fixedBuckets(m), section)
+		sections = append(sections, fixedBuckets(m))
+		sections = append(sections, own...)
 	}
-	return append(sections, bestEdges(shown), present.Section{ID: "loader", Title: "Settings for your data loader", In: present.Page})
+	return sections
 }
 
 func buckets(m *report.Manifest) present.Section {
 	// A terminal has the counts and the formula in the table of fixedBuckets.
 	const notTerminal = present.Page | present.Comment
+	isMeasured := m.Calibration != ""
 	table := present.NewTable("buckets", "Buckets", "Bucket")
 	table.AddColumns(notTerminal, "#Rows")
 	table.AddColumns(present.Page, "#Share")
 	table.AddColumns(notTerminal, "#Hours")
+	table.AddColumns(present.Page|inIf(isMeasured, present.Everywhere), "#Recommended", "Its size is", "#Measured")
 	table.AddColumns(0, "#Padding")
-	table.AddColumns(notTerminal, "#Batch by formula")
-	table.AddColumns(0, "#For "+report.Edge(m.BudgetS)+" s a batch", "#Measured")
+	table.AddColumns(present.Page|inIf(!isMeasured, present.Everywhere), "#For "+report.Edge(m.BudgetS)+" s a batch")
+	table.AddColumns(present.Page|inIf(!isMeasured, present.Comment), "#Batch by formula")
 	for _, b := range m.Buckets {
 		formula := present.Count(b.FormulaSize)
 		if b.IsClamp {
 			formula = formula.With(present.Extras{Remark: "clamp"})
 		}
+		// The size of a longer duration says little of this bucket.
+		measured := present.Absent
+		if !b.IsEstimated {
+			measured = present.Optional(figure.AsCount, b.MeasuredSize)
+		}
 		table.Add(present.Name(b.Bucket), present.Count(b.Count), present.Number(inPercent, b.Percentage), present.Number(toHundredths, b.TotalHours),
-			present.Optional(asPadding, b.PaddingPct), formula, present.Count(b.BudgetSize), present.Optional(figure.AsCount, b.MeasuredSize))
+			present.Optional(figure.AsCount, b.RecommendedSize), present.Name(sizeOrigin(b, isMeasured)), measured,
+			present.Optional(asPadding, b.LoaderPaddingPct), present.Count(b.BudgetSize), formula)
 	}
 	section := present.Section{
-		ID: "buckets", Title: "How should the rows be bucketed?", Heading: "Padding and batch sizes", In: present.Terminal, Tables: present.Tables(table),
+		ID: "buckets", Title: "How should the rows be bucketed?", Heading: "Padding and batch sizes", Tables: present.Tables(table),
 		Intro: fmt.Sprintf("%s of %s, by %s, in %s.", figure.Plural(m.TotalRows, "row"), m.Path, m.Column, figure.Plural(m.Shards, "file")),
+		Notes: []present.Item{{Text: "Padding is to the longest row of each shuffled batch.", In: present.Page}},
 	}
-	if len(m.BestEdges) > 0 {
-		better := fmt.Sprintf("--buckets %s would pad %s.", report.EdgeList(m.BestEdges), padding(m.BestPaddingPct))
-		section.Notes = append(section.Notes, present.Item{Text: better, In: present.Terminal})
+	if m.Loader != nil {
+		section.Items = []present.Item{{Text: m.SizesSentence(), In: notTerminal}}
 	}
-	section.Notes = append(section.Notes, present.Item{Text: "Padding is to the end of a row's bucket, so it is an upper bound.", In: present.Page})
 	section.Notes = append(section.Notes, present.Texts(m.Notes...)...)
 	return section
+}
+
+func sizeOrigin(b report.Bucket, isMeasured bool) string {
+	switch {
+	case !isMeasured:
+		return ""
+	case b.RecommendedSize == nil:
+		return "past the calibration"
+	case *b.RecommendedSize == 0:
+		return "not known to fit"
+	case b.IsEstimated:
+		return "estimated, less 10%"
+	}
+	return "measured, less 10%"
 }
 
 // fixedBuckets has a fixed layout, which scripts may cut by column.
@@ -108,13 +118,37 @@ func fixedBuckets(m *report.Manifest) present.Section {
 		last := m.Edges[len(m.Edges)-1]
 		lines = append(lines, fmt.Sprintf("Rows outside %s-%ss range (excluded): %s", report.Edge(first), report.Edge(last), figure.Count(m.Outside)))
 	}
-	return present.Section{Heading: "Buckets of " + m.Path, In: present.Terminal, Items: present.Texts(lines...), Tables: present.Tables(table)}
+	section := present.Section{Heading: "Buckets of " + m.Path, In: present.Terminal, Items: present.Texts(lines...), Tables: present.Tables(table)}
+	section.Notes = present.Texts("uBatch is a formula that knows nothing of your model.", m.SizesSentence())
+	return section
 }
 
 func bestEdges(m *report.Manifest) present.Section {
-	section := present.Section{ID: "edges", Title: "Which edges waste least?", In: present.Page}
-	if len(m.BestEdges) > 0 {
-		section.Items = present.Texts(fmt.Sprintf("The edges %s pad %s, against %s now.", report.EdgeList(m.BestEdges), padding(m.BestPaddingPct), padding(m.PaddingPct)))
+	table := present.NewTable("edges", "Edges", "Which", "Edges (s)", "#Steps in an epoch", "#Padding")
+	add := func(which string, edges []float64, loader *report.Loader) {
+		if loader != nil {
+			table.Add(present.Name(which), present.Prose(report.EdgeList(edges)), present.Count(loader.Steps), present.Number(asPadding, loader.PaddingPct))
+		}
+	}
+	add("these", m.Edges, m.Loader)
+	if !slices.Equal(m.BestEdges, m.Edges) {
+		add("the best", m.BestEdges, m.BestLoader)
+	}
+	return present.Section{
+		ID: "edges", Title: "Which edges give the shortest epoch?", Intro: "Steps are those of one GPU; several share them.",
+		Heading: "Edges for the shortest epoch", Tables: present.Tables(table),
+	}
+}
+
+func loaderSettings(m *report.Manifest) present.Section {
+	section := present.Section{ID: "loader", Title: "Settings for your data loader", Heading: "Settings for your data loader"}
+	if m.Loader == nil {
+		return section
+	}
+	section.Code = []present.Code{{Title: "NeMo, under train_ds", Language: "yaml", Text: m.Loader.NeMo}, {Title: "Lhotse", Language: "python", Text: m.Loader.Lhotse}}
+	if rows := m.Loader.OnEdges; rows > 0 {
+		section.Items = present.Texts(fmt.Sprintf(
+			"Lhotse puts a row that is exactly on an edge in the lower bucket, so for %s the edges are a microsecond less.", figure.Plural(rows, "such row")))
 	}
 	return section
 }

@@ -100,10 +100,10 @@ func (c Comparison) groups(ranked []*compare.Group, inComment int) present.Secti
 	table.AddColumns(present.Page|present.Terminal, change, "Outcome")
 	table.AddColumns(present.Comment, change) // with the outcome, to keep it narrow
 	table.AddColumns(0, "#95% interval")
-	table.AddColumns(inCommentIf(len(c.Ratios) > 0), "Contention")
+	table.AddColumns(inIf(len(c.Ratios) > 0, present.Comment), "Contention")
 	table.AddColumns(present.Page, "#Throughput")
 	hasFailures := slices.ContainsFunc(ranked, func(g *compare.Group) bool { return g.Comparison.Base.Failed+g.Comparison.Head.Failed > 0 })
-	table.AddColumns(present.Page|inCommentIf(hasFailures), "#Failed")
+	table.AddColumns(present.Page|inIf(hasFailures, present.Comment), "#Failed")
 	table.AddColumns(present.Page, "Detail")
 	table.RowLimit = present.Limit{Most: inComment, Noun: "group", Folded: foldedEntries}
 	contention := map[compare.Key]string{}
@@ -129,10 +129,10 @@ func (c Comparison) groups(ranked []*compare.Group, inComment int) present.Secti
 	return present.Section{ID: "groups", Title: "How did each group change?", Heading: "Groups", In: present.Everywhere, Tables: present.Tables(table)}
 }
 
-// inCommentIf keeps a comment free of a column that would say nothing.
-func inCommentIf(isWanted bool) present.Outputs {
+// inIf keeps some outputs free of a column that would say nothing.
+func inIf(isWanted bool, outputs present.Outputs) present.Outputs {
 	if isWanted {
-		return present.Comment
+		return outputs
 	}
 	return present.Nowhere
 }

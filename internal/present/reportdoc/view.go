@@ -17,8 +17,6 @@ type View struct {
 	Timeline string
 	// Why and On are the deployment and scenario of the comparison that is explained.
 	Why, On string
-	// Manifest is the path of the manifest that is shown.
-	Manifest string
 }
 
 func (v *View) parameters() map[string]*string {
