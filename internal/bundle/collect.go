@@ -17,6 +17,7 @@ import (
 	"stallwatch/internal/bundle/input"
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/filelabel"
 )
 
 // Options say how to read a bundle.
@@ -25,6 +26,8 @@ type Options struct {
 	Attachments bool
 	// Baseline is the deployment that the user compares with. A folder such as run1 names a deployment only if it is that.
 	Baseline string
+	// Labels follow those of the bundle's stallwatch.json. One that names no file is an Invalid error.
+	Labels []filelabel.Label
 	// Nsys is the program that converts a .nsys-rep. By default it is looked for on the PATH.
 	Nsys string
 	// DurationColumn names the durations of manifests, if they do not have a usual name.

@@ -27,7 +27,8 @@ func dropCopies(sets []*requestSet) []*requestSet {
 	// Hashing is slow, and a set that is alone with its labels can be no copy, unless they came from its path.
 	mayBeCopy := func(set *requestSet) bool { return setsOfOwner[set.owner] > 1 || set.isLabelledByPath() }
 
-	kept := newKeptRows()
+	// Only a set that shares its owner can be part of another.
+	kept := newKeptRows(slices.DeleteFunc(slices.Clone(sets), func(set *requestSet) bool { return setsOfOwner[set.owner] == 1 }))
 	keptPaths := map[string]bool{}
 	isCopy := map[*entry]bool{}
 	for _, fileSets := range files {
@@ -76,17 +77,41 @@ func fingerprintOf(set *requestSet) fingerprint {
 // keptRows indexes the files that count, so that the next can be looked for among them.
 type keptRows struct {
 	byFingerprint map[fingerprint]*entry
-	byLabels      map[setLabels][]*searchableSet
+	// probes has one row of each set that may be part of another, and isProbe has the same rows.
+	// A set is looked for only among the holders of its probe, and not among thousands with the same labels.
+	probes  map[*requestSet]rowKey
+	isProbe map[rowKey]bool
+	holders map[labelledRow][]*searchableSet
 	// labelledByPath holds, by their hash alone, the timed sets that got their labels from their path.
 	labelledByPath map[uint64]*entry
 }
 
-func newKeptRows() keptRows {
-	return keptRows{
+type labelledRow struct {
+	setLabels
+	row rowKey
+}
+
+func newKeptRows(mayBePart []*requestSet) keptRows {
+	k := keptRows{
 		byFingerprint:  map[fingerprint]*entry{},
-		byLabels:       map[setLabels][]*searchableSet{},
+		probes:         map[*requestSet]rowKey{},
+		isProbe:        map[rowKey]bool{},
+		holders:        map[labelledRow][]*searchableSet{},
 		labelledByPath: map[uint64]*entry{},
 	}
+	for _, set := range mayBePart {
+		var latest rowKey
+		for key := range rowKeys(set) {
+			if key.compare(latest) > 0 {
+				latest = key
+			}
+		}
+		if latest.timed() {
+			k.probes[set] = latest
+			k.isProbe[latest] = true
+		}
+	}
+	return k
 }
 
 // add indexes one file's sets, given a fingerprint for each or for none.
@@ -103,8 +128,17 @@ func (k keptRows) add(sets []*requestSet, fingerprints []fingerprint) {
 					"so both count; remove it if it is a copy", other.Path)
 			}
 		}
-		if set.Len() > 1 {
-			k.byLabels[f.setLabels] = append(k.byLabels[f.setLabels], &searchableSet{requestSet: set})
+		if f.timed && set.Len() > 1 && len(k.isProbe) > 0 {
+			k.addHolder(&searchableSet{requestSet: set}, f.setLabels)
+		}
+	}
+}
+
+func (k keptRows) addHolder(set *searchableSet, labels setLabels) {
+	for key := range rowKeys(set.requestSet) {
+		if k.isProbe[key] {
+			at := labelledRow{labels, key}
+			k.holders[at] = append(k.holders[at], set)
 		}
 	}
 }
@@ -126,7 +160,7 @@ func (k keptRows) fileWith(set *requestSet, f fingerprint) *entry {
 	if file := k.byFingerprint[f]; file != nil {
 		return file
 	}
-	for _, other := range k.byLabels[f.setLabels] {
+	for _, other := range k.holders[labelledRow{f.setLabels, k.probes[set]}] {
 		if other.contains(set) {
 			return other.file
 		}

@@ -28,12 +28,15 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	if err != nil {
 		return nil, err
 	}
-	settings := findSettings(c.entries)
+	settings, err := findSettings(c.entries, c.Labels)
+	if err != nil {
+		return nil, err
+	}
 	sets := settle(c.entries, settings, cmp.Or(c.Baseline, settings.Baseline), cmp.Or(source.Name, location))
-	// A log beside a copy of some rows still belongs to those rows, so copies help to find owners.
 	named := slices.DeleteFunc(slices.Clone(sets), func(set *requestSet) bool { return set.name == "" })
-	warnOfMissingResults(c.entries, named)
-	owners := newOwnerFinder(named, settings)
+	warnOfMissingResults(settings.counting(c.entries), named)
+	owners := newOwnerFinder(sets, settings)
+	evidence := owners.counting(c.entries)
 
 	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
 	if err := a.addRequests(counting(sets), c.Options); err != nil {
@@ -41,10 +44,15 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	}
 	a.addSources(sets)
 	a.addSilentFolders(c.allFolders(), sets)
-	a.addSettings(settings)
-	a.addStages(c.entries, owners, c.Attachments)
-	a.addTraces(c.entries, owners)
-	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
+	a.addSettings(settings, c.Baseline, sets)
+	if len(c.Labels) > 0 {
+		if err := checkRoom(a.Settings); err != nil {
+			return nil, err
+		}
+	}
+	a.addStages(evidence, owners, c.Attachments)
+	a.addTraces(evidence, owners)
+	if err := a.addTelemetry(evidence, owners, c.Attachments); err != nil {
 		return nil, err
 	}
 	a.Manifests = c.manifests.pack()
@@ -128,6 +136,9 @@ func (a *analysis) whyEmpty(entries []*entry) string {
 		"rows are JSON objects with a latency_s, one on each line"
 	if a.Warmup > 0 {
 		reason = "it holds only warm-up requests"
+	}
+	if len(a.Sources) > 0 && !slices.ContainsFunc(a.Sources, func(s facts.Source) bool { return s.LeftOut != leftOutByLabel }) {
+		return "its labels leave out every request"
 	}
 	if len(a.Warnings) > 0 {
 		return fmt.Sprintf("%s (%s: %s)", reason, a.Warnings[0].Place(), a.Warnings[0].Message)

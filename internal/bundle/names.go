@@ -16,11 +16,13 @@ type pathNames struct {
 	scenario, family   string
 	repeat, worker     string
 	numberedDeployment string // the deepest folder with a P-number
+	// numbersAreNames says that the baseline made names of folders such as run1.
+	numbersAreNames bool
 }
 
 // nameSets gives each set its deployment, name, instance and any repeat that is spelt out.
-// The rows' own labels come first, then those of stallwatch.json, then the path.
-func nameSets(sets []*requestSet, settings bundleSettings, baseline, bundlePath string) {
+// What labels state comes first, then the rows' own names, then the path.
+func nameSets(sets []*requestSet, baseline, bundlePath string) {
 	loads := findSweeps(sets)
 	// A folder that a user calls the baseline is a name, whatever it looks like, and so are those beside it.
 	numbersAreNames := slices.ContainsFunc(sets, func(set *requestSet) bool { return hidesName(set, loads, baseline) })
@@ -29,27 +31,18 @@ func nameSets(sets []*requestSet, settings bundleSettings, baseline, bundlePath 
 	}
 	deploymentOf := nameFolders(sets)
 	for _, set := range sets {
-		stated := settings.stated(set.file.Path)
-		first, second := set.Labels.Deployment, stated.Deployment
-		if stated.Overrides {
-			first, second = second, first
-		}
-		deployment := cmp.Or(first, second, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
-		if set.run == nil && !(stated.Overrides && stated.Deployment != "") {
+		deployment := cmp.Or(set.Labels.Deployment, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
+		if set.run == nil {
 			deployment = label.Corrected(deployment, bundlePath+"/"+set.file.Path)
 		}
-		given := cmp.Or(set.Labels.Scenario, stated.Scenario)
-		set.repeat = cmp.Or(set.Labels.Repeat, stated.Repeat)
-		if stated.Overrides {
-			given = cmp.Or(stated.Scenario, given)
-			set.repeat = cmp.Or(stated.Repeat, set.repeat)
-		}
-		set.owner.Deployment = deployment
+		given := cmp.Or(set.stated.Scenario, set.Labels.Scenario)
+		set.ownDeployment = deployment
+		set.owner.Deployment = cmp.Or(set.stated.Deployment, deployment)
 		set.name = cmp.Or(given, set.path.scenario)
 		set.family = cmp.Or(given, set.path.family)
 		set.owner.Scenario = set.name
-		set.repeat = cmp.Or(set.repeat, set.path.repeat)
-		set.instance = cmp.Or(set.Labels.Instance, label.Instance(set.file.Path))
+		set.repeat = cmp.Or(set.stated.Repeat, set.Labels.Repeat, set.path.repeat)
+		set.instance = cmp.Or(set.stated.Instance, set.Labels.Instance, label.Instance(set.file.Path))
 		if set.run != nil {
 			set.instance = cmp.Or(set.instance, set.path.worker)
 			set.repeat = cmp.Or(set.repeat, set.run.Repeat)
@@ -77,7 +70,7 @@ func hidesName(set *requestSet, loads sweeps, name string) bool {
 }
 
 func readPath(set *requestSet, loads sweeps, numbersAreNames bool) pathNames {
-	var names pathNames
+	names := pathNames{numbersAreNames: numbersAreNames}
 	var repeats []string
 	for _, folder := range foldersOf(set.file.Path) {
 		switch {

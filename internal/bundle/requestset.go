@@ -5,6 +5,7 @@ import (
 
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/filelabel"
 	"stallwatch/internal/stats"
 )
 
@@ -17,9 +18,14 @@ type requestSet struct {
 	run *parsed.Run
 
 	// The rest is filled in by settle.
-	path       pathNames
-	conditions facts.Conditions
-	owner      facts.Owner
+	// part counts the sets of a file that has several, and stated is what labels say of this one.
+	part   int
+	stated filelabel.Statement
+	// ownDeployment is the one that it would have without labels.
+	ownDeployment string
+	path          pathNames
+	conditions    facts.Conditions
+	owner         facts.Owner
 	// name and family are those of facts.Group.
 	name, family     string
 	instance, repeat string
@@ -31,8 +37,10 @@ type requestSet struct {
 // alone is a list of this one set.
 func (s *requestSet) alone() []*requestSet { return []*requestSet{s} }
 
-// isLabelledByPath reports whether the rows left their deployment or scenario to the file's path.
-func (s *requestSet) isLabelledByPath() bool { return s.Deployment == "" || s.Scenario == "" }
+// isLabelledByPath reports whether the deployment or the scenario comes from the file's path, or from a label for that path.
+func (s *requestSet) isLabelledByPath() bool {
+	return s.Deployment == "" || s.Scenario == "" || s.stated.Deployment != "" || s.stated.Scenario != ""
+}
 
 // eachRow visits the requests that have one of the outcomes.
 func eachRow(sets []*requestSet, visit func(parsed.Request), outcomes ...parsed.Outcome) {

@@ -13,6 +13,8 @@ import (
 // maxSources is how many sets a report lists.
 const maxSources = 1000
 
+const leftOutByLabel = "a label leaves it out"
+
 // settle decides what each set of requests is: its names, whether it counts, and which others it repeats.
 // It returns every set. One that does not count says why in leftOut. bundlePath is where the bundle is, or its name.
 func settle(entries []*entry, settings bundleSettings, baseline, bundlePath string) []*requestSet {
@@ -26,15 +28,18 @@ func settle(entries []*entry, settings bundleSettings, baseline, bundlePath stri
 		}
 	}
 	all := slices.Concat(rows, runs)
-	leaveOutMarked(all, settings)
+	settings.label(all)
+	leaveOutMarked(all)
 	joinSummaries(runs)
 	for _, set := range all {
 		if set.run != nil {
 			set.conditions = set.run.Conditions
 		}
-		set.conditions.Demand = cmp.Or(settings.stated(set.file.Path).Demand, set.conditions.Demand)
+		set.conditions = restate(set.conditions, set.stated)
 	}
-	nameSets(counting(all), settings, baseline, bundlePath)
+	// What a label leaves out is named too, so that the others keep their names, and do not inherit its logs.
+	named := slices.DeleteFunc(slices.Clone(all), func(set *requestSet) bool { return set.leftOut != "" && !set.stated.LeavesOut() })
+	nameSets(named, baseline, bundlePath)
 	leaveOutCopiedRows(counting(rows))
 	leaveOutCopiedRuns(counting(runs))
 	numberScenarios(counting(all))
@@ -47,11 +52,11 @@ func counting(sets []*requestSet) []*requestSet {
 	return slices.DeleteFunc(slices.Clone(sets), func(set *requestSet) bool { return set.leftOut != "" })
 }
 
-func leaveOutMarked(sets []*requestSet, settings bundleSettings) {
+func leaveOutMarked(sets []*requestSet) {
 	for _, set := range sets {
 		switch {
-		case settings.stated(set.file.Path).LeaveOut:
-			set.leftOut = "a label leaves it out"
+		case set.stated.LeavesOut():
+			set.leftOut = leftOutByLabel
 		case set.run != nil && set.run.IsWarmup:
 			set.leftOut = "the tool marks it as warm-up"
 		}
@@ -88,7 +93,7 @@ func (a *analysis) addSources(sets []*requestSet) {
 	for _, set := range sets[:min(len(sets), maxSources)] {
 		counts := countRequests(set.alone())
 		source := facts.Source{
-			Path: set.file.Path, Owner: set.owner, Conditions: set.conditions, Instance: set.instance, Repeat: set.repeat,
+			Path: set.file.Path, Part: set.part, Owner: set.owner, Conditions: set.conditions, Instance: set.instance, Repeat: set.repeat,
 			Requests: counts.Completed + counts.Failed, LeftOut: set.leftOut,
 		}
 		if source.LeftOut == "" && onlyWarmup(set.alone()) {

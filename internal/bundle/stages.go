@@ -24,7 +24,7 @@ func (a *analysis) addStages(entries []*entry, owners ownerFinder, attach bool) 
 		}
 		a.StageRecords += len(e.Log.Records)
 		extract = append(extract, e.Log.Extract...)
-		for _, stage := range stagesOf(e.Log, owners.claimOf(e.Path)) {
+		for _, stage := range stagesOf(e.Log, owners.claimOf(e)) {
 			key := stageKey{stage.Owner, stage.Name}
 			at, known := indexOf[key]
 			if !known {

@@ -18,7 +18,7 @@ func (a *analysis) addTelemetry(entries []*entry, owners ownerFinder, attach boo
 		if len(e.Samples) == 0 {
 			continue
 		}
-		claim := owners.claimOf(e.Path)
+		claim := owners.claimOf(e)
 		shareOf := splitSamples(e.Samples, claim)
 		next := 0 // shareOf numbers the samples of all series in a row
 		for _, series := range e.Samples {

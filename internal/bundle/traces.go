@@ -19,7 +19,7 @@ func (a *analysis) addTraces(entries []*entry, owners ownerFinder) {
 		if trace == nil {
 			continue
 		}
-		claim := owners.claimOf(e.Path)
+		claim := owners.claimOf(e)
 		trace.Owner = claim.Owner
 		trace.Instance = claim.Instance
 		trace.Idle = claim.Idle

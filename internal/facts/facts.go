@@ -2,7 +2,12 @@
 // which alone a report is computed. It has types only; package bundle fills them in.
 package facts
 
-import "stallwatch/internal/facts/warning"
+import (
+	"encoding/json"
+
+	"stallwatch/internal/facts/filelabel"
+	"stallwatch/internal/facts/warning"
+)
 
 // Version is the format of stored facts. Raise it when older ones would be misread.
 // Version 1 has no conditions, repeats or sources, and reads as a bundle that states none.
@@ -25,7 +30,7 @@ type Facts struct {
 	Files        []File            `json:"files"` // by path; a large bundle lists only some
 	FileCount    int               `json:"file_count"`
 	Warnings     []warning.Warning `json:"warnings"`
-	// Settings are those of the bundle's stallwatch.json. Their baseline is a deployment's full name.
+	// Settings are those of the bundle's stallwatch.json, with the labels that were added since.
 	Settings Settings `json:"settings,omitzero"`
 	// Warmup also counts the rows of groups that have no others.
 	Warmup int `json:"warmup"`
@@ -50,4 +55,15 @@ type Settings struct {
 	Tags map[string]string `json:"tags,omitempty"`
 	// Baseline is the deployment to compare with, unless a reader chooses another.
 	Baseline string `json:"baseline,omitempty"`
+	// StatedBaseline is the name that was given for it, which may be a P-number, or one that a label has since replaced.
+	StatedBaseline string            `json:"stated_baseline,omitempty"`
+	Labels         []filelabel.Label `json:"labels,omitempty"`
+}
+
+// File is the stallwatch.json that gives the same facts again, when it is packed with their bundle.
+func (s Settings) File() ([]byte, error) {
+	s.Baseline = s.StatedBaseline
+	s.StatedBaseline = ""
+	content, err := json.MarshalIndent(s, "", "  ")
+	return append(content, '\n'), err
 }

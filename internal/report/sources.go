@@ -11,7 +11,9 @@ import (
 
 // Source is how some requests of one file were understood.
 type Source struct {
-	Path       string     `json:"path"`
+	Path string `json:"path"`
+	// Part counts the sources of a file that has several, from 1. It is null in any other.
+	Part       *int       `json:"part"`
 	Deployment Label      `json:"deployment"`
 	Scenario   Label      `json:"scenario"`
 	Instance   Label      `json:"instance"`
@@ -47,8 +49,12 @@ func (r *Report) addSources(f *facts.Facts) {
 	r.SourceCount = f.SourceCount
 	r.SilentFolders = list(f.SilentFolders)
 	for _, s := range f.Sources {
+		var part *int
+		if s.Part > 0 {
+			part = new(s.Part)
+		}
 		r.Sources = append(r.Sources, Source{
-			Path: s.Path, Deployment: Label(s.Deployment), Scenario: Label(s.Scenario), Instance: Label(s.Instance), Repeat: Label(s.Repeat),
+			Path: s.Path, Part: part, Deployment: Label(s.Deployment), Scenario: Label(s.Scenario), Instance: Label(s.Instance), Repeat: Label(s.Repeat),
 			Load: newStatedLoad(s.Demand), StatedWork: newStatedWork(s.Work), Requests: s.Requests, LeftOut: Label(s.LeftOut),
 			Name: cmp.Or(nameOf[s.Scenario], s.Scenario), Conditions: s.Conditions,
 		})

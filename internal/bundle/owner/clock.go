@@ -60,8 +60,7 @@ func (r requestIndex) anyRan(begunBy, until float64) bool {
 
 // findClock tries each zone for the weight of the moments that lie wholly inside one request.
 // Mere overlap is not enough: a shifted log also overlaps requests that ran back to back.
-func findClock(spans []stats.Span[float64], moments []Moment) clock {
-	requests := newRequestIndex(spans)
+func findClock(requests requestIndex, moments []Moment) clock {
 	c := clock{near: requests[0].Start}
 	localEnds := make([]float64, len(moments))
 	totalWeight := 0.0

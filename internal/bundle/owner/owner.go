@@ -2,12 +2,8 @@
 package owner
 
 import (
-	"maps"
 	"path"
-	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/label"
@@ -19,25 +15,32 @@ type Work struct {
 	facts.Owner
 	File     string
 	Instance string // empty if the rows name none
+	// LeftOut says that its requests do not count. What tells of them must not go to another owner either.
+	LeftOut bool
 	// Requests gives the times of its requests. It is called only for files with timestamps.
 	Requests func() (measured, warmup []stats.Span[float64])
 }
 
-// Index finds the request rows that a file of the bundle may belong to.
+// Index finds the request rows that a file of the bundle may belong to. It is for one goroutine.
 type Index struct {
-	under map[string][]*Work // by each folder above a results file
+	under   map[string]*scope // by each folder above a results file
+	byGiven map[facts.Owner]*Index
 }
 
 // NewIndex indexes a bundle's request rows.
-func NewIndex(works []*Work) Index {
-	index := Index{map[string][]*Work{}}
+func NewIndex(works []*Work) *Index {
+	worksUnder := map[string][]*Work{".": nil}
 	for _, work := range works {
 		for folder := path.Dir(work.File); ; folder = path.Dir(folder) {
-			index.under[folder] = append(index.under[folder], work)
+			worksUnder[folder] = append(worksUnder[folder], work)
 			if folder == "." {
 				break
 			}
 		}
+	}
+	index := &Index{under: map[string]*scope{}, byGiven: map[facts.Owner]*Index{}}
+	for folder, works := range worksUnder {
+		index.under[folder] = newScope(works)
 	}
 	return index
 }
@@ -48,35 +51,36 @@ type Claim struct {
 	// Instance is the N of an instance<N> in the path, and Idle says that it served no request.
 	Instance string
 	Idle     bool
-	// works are those that the file may describe.
-	works []*Work
+	scope    *scope
 }
 
+// IsLeftOut reports whether the file tells only of requests that do not count.
+func (c Claim) IsLeftOut() bool { return c.scope.isLeftOut() }
+
 // Of walks up from a file to the nearest request rows, and narrows them by the words in its path.
-func (index Index) Of(file string) Claim {
+func (index *Index) Of(file string) Claim {
 	folder := path.Dir(file)
-	for index.under[folder] == nil && folder != "." {
+	for index.under[folder] == nil {
 		folder = path.Dir(folder)
 	}
-	claim := Claim{works: index.under[folder], Instance: label.Instance(strings.TrimPrefix(file, folder+"/"))}
-	scenarios := distinct(claim.works, scenarioOf)
+	nearest := index.under[folder]
+	claim := Claim{scope: nearest, Instance: label.Instance(strings.TrimPrefix(file, folder+"/"))}
 
-	deployments := distinct(claim.works, deploymentOf)
-	if named := namedIn(file, deployments, true); len(deployments) > 1 && named != nil {
-		claim.narrow(func(w *Work) bool { return slices.Contains(named, w.Deployment) })
+	if named := nearest.deployments().namedIn(file, true); named != nil {
+		claim.scope = named
 	}
-	claim.Deployment = only(distinct(claim.works, deploymentOf))
+	claim.Deployment = claim.scope.deployments().only
 
-	if named := only(namedIn(file, scenarios, false)); len(scenarios) > 1 && named != "" {
-		claim.Scenario = named
-		claim.narrow(func(w *Work) bool { return w.Scenario == named })
+	if named := nearest.scenarios().namedIn(file, false); named != nil && named.scenarios().only != "" {
+		claim.Scenario = named.scenarios().only
+		claim.scope = claim.scope.scenarios().of(claim.Scenario)
 	}
-	if claim.Instance != "" && numbered(claim.works) {
-		claim.narrow(func(w *Work) bool { return label.InstanceNumber(w.Instance) == claim.Instance })
-		claim.Idle = len(claim.works) == 0
+	if claim.Instance != "" && numbersInstances(claim.scope) && !claim.IsLeftOut() {
+		claim.scope = claim.scope.instances().of(claim.Instance)
+		claim.Idle = len(claim.scope.works) == 0
 	}
 	if claim.Scenario == "" {
-		claim.Scenario = only(distinct(claim.works, scenarioOf))
+		claim.Scenario = claim.scope.scenarios().only
 	}
 	if claim.Idle || claim.Deployment == "" {
 		claim.Scenario = ""
@@ -84,77 +88,5 @@ func (index Index) Of(file string) Claim {
 	return claim
 }
 
-// narrow keeps some of the works. It copies them, since the index shares the list.
-func (c *Claim) narrow(keep func(*Work) bool) {
-	c.works = slices.DeleteFunc(slices.Clone(c.works), func(w *Work) bool { return !keep(w) })
-}
-
-// numbered reports whether all rows number their instances as paths do, and not by port or host.
-func numbered(works []*Work) bool {
-	return len(works) > 0 && !slices.ContainsFunc(works, func(w *Work) bool { return label.InstanceNumber(w.Instance) == "" })
-}
-
-func deploymentOf(w *Work) string { return w.Deployment }
-func scenarioOf(w *Work) string   { return w.Scenario }
-
-func distinct(works []*Work, of func(*Work) string) []string {
-	seen := map[string]bool{}
-	for _, work := range works {
-		seen[of(work)] = true
-	}
-	return slices.Sorted(maps.Keys(seen))
-}
-
-// only returns the one name, or "" if there are none or several.
-func only(names []string) string {
-	if len(names) != 1 {
-		return ""
-	}
-	return names[0]
-}
-
-// namedIn returns the names that are words of the deepest part of the path that has any.
-// A name inside a longer one that is also there does not count, and whole names go before P-numbers.
-func namedIn(file string, names []string, byPNumber bool) []string {
-	for _, part := range slices.Backward(strings.Split(file, "/")) {
-		var whole, numbers []string
-		for _, name := range names {
-			if hasWord(part, name) {
-				whole = append(whole, name)
-			} else if byPNumber && hasWord(part, label.PNumber(name)) {
-				numbers = append(numbers, name)
-			}
-		}
-		longest := slices.DeleteFunc(slices.Clone(whole), func(name string) bool {
-			return slices.ContainsFunc(whole, func(other string) bool { return len(other) > len(name) && hasWord(other, name) })
-		})
-		if len(longest) > 0 {
-			return longest
-		}
-		if len(numbers) > 0 {
-			return numbers
-		}
-	}
-	return nil
-}
-
-// hasWord reports whether text has the word, in any case, with no letter or digit on either side.
-func hasWord(text, word string) bool {
-	if word == "" {
-		return false
-	}
-	text, word = strings.ToLower(text), strings.ToLower(word)
-	isAlphanumeric := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	for start := 0; ; start++ {
-		offset := strings.Index(text[start:], word)
-		if offset < 0 {
-			return false
-		}
-		start += offset
-		before, _ := utf8.DecodeLastRuneInString(text[:start])
-		after, _ := utf8.DecodeRuneInString(text[start+len(word):])
-		if !isAlphanumeric(before) && !isAlphanumeric(after) {
-			return true
-		}
-	}
-}
+// numbersInstances reports whether all rows number their instances as paths do, and not by port or host.
+func numbersInstances(s *scope) bool { return len(s.works) > 0 && s.instances().works[""] == nil }

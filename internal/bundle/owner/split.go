@@ -1,11 +1,8 @@
 package owner
 
 import (
-	"slices"
-
 	"stallwatch/internal/bundle/logtime"
 	"stallwatch/internal/facts"
-	"stallwatch/internal/stats"
 )
 
 // slack is how many seconds a server's clock and a client's may differ by.
@@ -22,14 +19,8 @@ type Moment struct {
 // Share is the owner of one moment.
 type Share struct {
 	facts.Owner
-	// Warmup says that only warm-up requests were running.
+	// Warmup says that only warm-up requests were running, or those that a label leaves out.
 	Warmup bool
-}
-
-// lane is when one owner's measured requests, or its warm-up, ran.
-type lane struct {
-	Share
-	busy stats.Cover[float64]
 }
 
 // Split finds the owner of each of a file's n moments, by the time of its middle.
@@ -38,16 +29,9 @@ type lane struct {
 // up with the requests, each has the owner that the path gives.
 func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 	byPath := Share{Owner: c.Owner}
-	var (
-		lanes    []lane
-		clock    clock
-		requests []stats.Span[float64]
-	)
-	if moments := sample(n, moment); len(moments) > 0 {
-		lanes, requests = c.lanes()
-		if lanes != nil {
-			clock = findClock(requests, moments)
-		}
+	var clock clock
+	if moments := sample(n, moment); len(moments) > 0 && c.scope.schedule() != nil {
+		clock = findClock(c.scope.schedule().requests, moments)
 	}
 	return func(i int) Share {
 		m := moment(i)
@@ -56,7 +40,7 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 		}
 		middle := m.Stamp.Near(clock.near) - m.Seconds/2
 		for _, margin := range []float64{0, slack} {
-			share, found := shareAt(lanes, clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin)
+			share, found := shareAt(c.scope.schedule(), clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin)
 			if found {
 				return share
 			}
@@ -65,17 +49,16 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 	}
 }
 
-// shareAt returns what all lanes have in common that were busy between two local times, in any of the zones.
-func shareAt(lanes []lane, zones []float64, from, to float64) (share Share, found bool) {
+// shareAt returns what all have in common that were busy between two local times, in any of the zones.
+func shareAt(s *schedule, zones []float64, from, to float64) (share Share, found bool) {
 	for _, zone := range zones {
-		for _, l := range lanes {
-			if !l.busy.Touches(from-zone, to-zone) {
-				continue
-			}
-			if !found {
-				share, found = l.Share, true
-			}
-			share = common(share, l.Share)
+		inZone, isBusy := s.shareAt(from-zone, to-zone)
+		switch {
+		case isBusy && found:
+			share = common(share, inZone)
+		case isBusy:
+			share = inZone
+			found = true
 		}
 	}
 	return share, found
@@ -90,30 +73,4 @@ func common(a, b Share) Share {
 		a.Scenario = ""
 	}
 	return a
-}
-
-// lanes returns when each owner was busy, and the times of every request.
-// It returns nothing if some rows have no times, since any moment could then be theirs.
-func (c Claim) lanes() (lanes []lane, requests []stats.Span[float64]) {
-	add := func(share Share, spans []stats.Span[float64]) {
-		at := slices.IndexFunc(lanes, func(l lane) bool { return l.Share == share })
-		if at < 0 {
-			at = len(lanes)
-			lanes = append(lanes, lane{Share: share})
-		}
-		lanes[at].busy = append(lanes[at].busy, spans...)
-		requests = append(requests, spans...)
-	}
-	for _, work := range c.works {
-		measured, warmup := work.Requests()
-		if len(measured)+len(warmup) == 0 {
-			return nil, nil
-		}
-		add(Share{Owner: work.Owner}, measured)
-		add(Share{Owner: work.Owner, Warmup: true}, warmup)
-	}
-	for i := range lanes {
-		lanes[i].busy = stats.Union(lanes[i].busy)
-	}
-	return lanes, requests
 }

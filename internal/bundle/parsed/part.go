@@ -20,7 +20,7 @@ type Part struct {
 
 	Series      []*Series
 	Runs        []*Run
-	Settings    *Settings
+	Settings    *facts.Settings
 	Log         StageLog
 	Samples     []*SampleSeries
 	Trace       *Trace

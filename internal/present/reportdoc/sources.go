@@ -10,7 +10,7 @@ import (
 
 // sources shows what each file was understood as. A terminal has it only where nothing was compared, when it is what to mend.
 func (r *Report) sources() present.Section {
-	table := present.NewTable("sources", "What each file of requests was read as", "File", "Deployment", "Scenario", "Work", "Load", "Instance", "Repeat", "#Requests", "Left out, since")
+	table := present.NewTable("sources", "What each file of requests was read as", "File", "#Part", "Deployment", "Scenario", "Work", "Load", "Instance", "Repeat", "#Requests", "Left out, since")
 	leftOut := 0
 	for _, s := range r.Sources {
 		why := present.Absent
@@ -18,7 +18,7 @@ func (r *Report) sources() present.Section {
 			why = present.Prose(string(s.LeftOut))
 			leftOut++
 		}
-		table.Add(pathCell(s.Path), r.fittedDeployment(string(s.Deployment)), present.Name(s.Name), present.Name(report.DescribeWork(s.Conditions.Work)),
+		table.Add(pathCell(s.Path), present.Optional(figure.AsCount, s.Part), r.fittedDeployment(string(s.Deployment)), present.Name(s.Name), present.Name(report.DescribeWork(s.Conditions.Work)),
 			present.Name(s.Conditions.Demand.String()), present.Name(s.Instance), present.Name(s.Repeat), present.Count(s.Requests), why)
 	}
 	section := present.Section{

@@ -2,37 +2,35 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 
-	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/filelabel"
 	"stallwatch/internal/jsonscan"
 )
 
 const (
-	maxSize   = 1 << 20
-	maxText   = 200
-	maxTags   = 32
-	maxLabels = 1000
+	maxText = 200
+	maxTags = 32
 )
 
 // Parse gives the fields that are good, and a sentence about each of the others. It fails only if r does.
-func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
-	content, err := io.ReadAll(io.LimitReader(r, maxSize+1))
+func Parse(r io.Reader) (s facts.Settings, problems []string, err error) {
+	content, err := io.ReadAll(io.LimitReader(r, filelabel.MaxSize+1))
 	if err != nil {
 		return s, nil, err
 	}
-	if len(content) > maxSize {
+	if len(content) > filelabel.MaxSize {
 		return s, []string{"was ignored: it is larger than 1 MiB"}, nil
 	}
 	content = standardise(content)
@@ -61,7 +59,7 @@ func Parse(r io.Reader) (s parsed.Settings, problems []string, err error) {
 
 // standardise blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
 func standardise(content []byte) []byte {
-	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*maxLabels { // hujson recurses without a bound
+	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*filelabel.MaxCount { // hujson recurses without a bound
 		return content
 	}
 	plain, err := hujson.Standardize(slices.Concat(bytes.TrimRight(content, "` \t\r\n"), []byte("\n")))
@@ -120,32 +118,40 @@ func (p *parser) tags(raw json.RawMessage) map[string]string {
 	return tags
 }
 
-func (p *parser) labels(raw json.RawMessage) (labels []parsed.Label) {
+func (p *parser) labels(raw json.RawMessage) (labels []filelabel.Label) {
 	var items []json.RawMessage
-	if json.Unmarshal(raw, &items) != nil || len(items) > maxLabels {
-		p.ignore("labels", fmt.Sprintf("it is not a list of at most %d objects", maxLabels))
+	if json.Unmarshal(raw, &items) != nil || len(items) > filelabel.MaxCount {
+		p.ignore("labels", fmt.Sprintf("it is not a list of at most %d objects", filelabel.MaxCount))
 		return nil
 	}
 	for i, item := range items {
-		what := fmt.Sprintf("label %d", i+1)
-		var l parsed.Label
-		fields := map[string]*string{"path": &l.Path, "deployment": &l.Deployment, "scenario": &l.Scenario}
-		p.object(what, item, func(key string, value json.RawMessage) {
-			field := fmt.Sprintf("%.40q in %s", key, what)
-			if fields[key] == nil {
-				p.ignore(field, "the fields are path, deployment and scenario")
-			} else {
-				*fields[key] = p.text(field, value)
-			}
-		})
-		switch {
-		case item[0] != '{' && string(item) != "null": // p.object has named it
-		case l.Path == "" || l.Owner == facts.Owner{}:
-			p.ignore(what, "it needs a path, and a deployment or a scenario")
-		default:
-			l.Path = path.Join(".", strings.ReplaceAll(l.Path, `\`, "/"))
+		if l, isGood := p.label(fmt.Sprintf("label %d", i+1), item); isGood {
 			labels = append(labels, l)
 		}
 	}
 	return labels
+}
+
+func (p *parser) label(what string, raw json.RawMessage) (l filelabel.Label, isGood bool) {
+	var badPart error
+	p.object(what, raw, func(key string, value json.RawMessage) {
+		err := l.Set(key, jsonscan.Text(value))
+		if jsonscan.OpensContainer(value) {
+			err = cmp.Or(l.Set(key, ""), errors.New("it is a list or an object"))
+		}
+		switch {
+		case key == "part":
+			badPart = err // without its part, the label would apply to more than was meant
+		case err != nil:
+			p.ignore(fmt.Sprintf("%.40q in %s", key, what), err.Error())
+		}
+	})
+	if raw[0] != '{' && string(raw) != "null" { // p.object has named it
+		return l, false
+	}
+	if err := cmp.Or(badPart, l.Check()); err != nil {
+		p.ignore(what, err.Error())
+		return l, false
+	}
+	return l, true
 }
