@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -20,13 +21,27 @@ func (db *DB) writeEntry(ctx context.Context, query string, args ...any) (entry 
 }
 
 // Enqueue implements ingest.Store.
-func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
-	return db.writeEntry(ctx, `
-		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9)
-		ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
-			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
-		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy)
+func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (entry catalog.Entry, err error) {
+	err = db.transaction(ctx, func(tx *sql.Tx) error {
+		entry, err = scanEntry(tx.QueryRowContext(ctx, `
+			INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9)
+			ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
+				status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''
+			RETURNING `+entryColumns,
+			e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy))
+		if err != nil || e.SentBaseline == "" || !entry.Status.Pending() {
+			return err
+		}
+		// Where the same bytes are waiting already, their first sender's baseline stands.
+		labelling, err := scanLabelling(tx.QueryRowContext(ctx, selectLabelling, entry.ID))
+		if err != nil {
+			return err
+		}
+		labelling.Baseline = cmp.Or(labelling.Baseline, e.SentBaseline)
+		return saveLabelling(ctx, tx, entry.ID, labelling)
+	})
+	return entry, err
 }
 
 // Claim implements ingest.Store.
@@ -59,6 +74,9 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 		return err
 	}
 	return db.transaction(ctx, func(tx *sql.Tx) error {
+		if err := saveLabelling(ctx, tx, id, result.Labelling); err != nil {
+			return err
+		}
 		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, result.Version, packed); err != nil {
 			return err
 		}

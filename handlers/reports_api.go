@@ -61,11 +61,8 @@ func (s *Server) compute(r *http.Request, e catalog.Entry) (*report.Report, erro
 }
 
 func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Options) (*report.Report, error) {
-	if e.Status == catalog.Failed {
-		return nil, fault.New(fault.Unusable, "the bundle cannot be used: %s", e.Error)
-	}
-	if e.Status.Pending() {
-		return nil, fault.New(fault.NotReady, "the report is not ready yet")
+	if err := checkReady(e); err != nil {
+		return nil, err
 	}
 	f, err := s.DB.Facts(r.Context(), e.ID)
 	if err != nil {
@@ -76,6 +73,24 @@ func (s *Server) computeWith(r *http.Request, e catalog.Entry, options report.Op
 
 func (s *Server) entry(r *http.Request) (catalog.Entry, error) {
 	return s.DB.Entry(r.Context(), chi.URLParam(r, "id"))
+}
+
+func (s *Server) readyEntry(r *http.Request) (catalog.Entry, error) {
+	entry, err := s.entry(r)
+	if err != nil {
+		return entry, err
+	}
+	return entry, checkReady(entry)
+}
+
+func checkReady(e catalog.Entry) error {
+	if e.Status == catalog.Failed {
+		return fault.New(fault.Unusable, "the bundle cannot be used: %s", e.Error)
+	}
+	if e.Status.Pending() {
+		return fault.New(fault.NotReady, "the report is not ready yet")
+	}
+	return nil
 }
 
 func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {

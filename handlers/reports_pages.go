@@ -64,6 +64,13 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err := page.Load(s.attachments(r, entry)); err != nil {
 		return err
 	}
+	if auth.From(r.Context()).Role >= auth.Writer {
+		labelling, err := s.DB.Labelling(r.Context(), entry.ID)
+		if err != nil {
+			return err
+		}
+		page.OfferRelabelling(labelling.Labels)
+	}
 	return sendResult(w, r, page, views.Report(page))
 }
 

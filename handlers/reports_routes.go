@@ -12,6 +12,9 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Get("/r/{id}.png", s.handle(s.reportPreview))
 	r.Get("/r/{id}.html", s.handle(s.reportExport))
 	r.Post("/r/{id}/about", s.handle(s.editReport))
+	r.Post("/r/{id}/labels", s.handle(s.addLabel))
+	r.Delete("/r/{id}/labels/{key}", s.handle(s.removeLabel))
+	r.Get("/r/{id}/stallwatch.json", s.handle(s.settingsFile))
 	r.Get("/r/{id}/progress", s.handle(reportProgress))
 	r.Get("/r/{id}/traces/{trace}", s.handle(s.tracePage))
 	r.Get("/r/{id}/traces/{trace}/perfetto.json.gz", s.handle(s.traceDownload))
@@ -27,4 +30,6 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Get("/api/v1/reports/{id}", s.handle(s.getReport))
 	r.Patch("/api/v1/reports/{id}", s.handle(s.patchReport))
 	r.Delete("/api/v1/reports/{id}", s.handle(s.deleteReport))
+	r.Get("/api/v1/reports/{id}/labels", s.handle(s.getLabels))
+	r.Put("/api/v1/reports/{id}/labels", s.handle(s.putLabels))
 }

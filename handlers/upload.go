@@ -89,7 +89,12 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (entry catalog.
 		}
 	}
 	upload.Body = senderReader{upload.Body}
-	return s.Queue.Submit(r.Context(), upload)
+	upload.Baseline = query.Get("baseline")
+	entry, isNew, err = s.Queue.Submit(r.Context(), upload)
+	if err == nil && !isNew {
+		entry, err = s.adoptBaseline(r, entry)
+	}
+	return entry, isNew, err
 }
 
 // findFile points an upload at the form's file, and takes a name and tags from before it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/filelabel"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/files"
@@ -25,6 +26,9 @@ type ReportPage struct {
 	// Load sets these.
 	timeline facts.Timeline
 	curves   []facts.Curve
+	// OfferRelabelling sets these.
+	offersRelabelling bool
+	addedLabels       []filelabel.Label
 }
 
 // NewReportPage starts a page. Where there is no server, the site is the zero value and the entry has no ID.

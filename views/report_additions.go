@@ -48,6 +48,10 @@ func (p *ReportPage) sheet() sheet {
 		additions["loader"] = addition{end: loaderSettings(reportdoc.NewLoaderSettings(m))}
 		additions["edges"] = addition{controls: edgeControls(r, m)}
 	}
+	// A bundle with no requests has no table of files, but may have labels to remove.
+	if p.offersRelabelling && len(r.Sources)+len(p.addedLabels) > 0 {
+		additions["sources"] = addition{end: relabelling(p)}
+	}
 	return sheet{Document: p.Document(), additions: additions, href: p.href(), swatch: palette.Class}
 }
 

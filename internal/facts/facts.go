@@ -13,6 +13,9 @@ import (
 // Version 1 has no conditions, repeats or sources, and reads as a bundle that states none.
 const Version = 2
 
+// VersionWithLabels is the first whose Settings have the bundle's labels.
+const VersionWithLabels = 2
+
 // Facts are all that is kept of a bundle for its report. Their size follows
 // its labels and files, never its rows.
 type Facts struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/facts/filelabel"
 	"stallwatch/internal/facts/label"
 	"stallwatch/internal/facts/warning"
 	"stallwatch/internal/fault"
@@ -70,6 +71,7 @@ type Report struct {
 	Manifests     []Manifest        `json:"manifests"`
 	Sources       []Source          `json:"sources"`
 	SourceCount   int               `json:"source_count"`
+	Labels        []filelabel.Label `json:"labels"`
 	SilentFolders []string          `json:"silent_folders"`
 	Files         []facts.File      `json:"files"`
 	FileCount     int               `json:"file_count"`

@@ -48,6 +48,7 @@ func (r *Report) addSources(f *facts.Facts) {
 	}
 	r.Sources = []Source{}
 	r.SourceCount = f.SourceCount
+	r.Labels = list(f.Settings.Labels)
 	r.SilentFolders = list(f.SilentFolders)
 	for _, s := range f.Sources {
 		var part *int

@@ -126,6 +126,14 @@ const update = (() => {
       refuse(culprit, problem);
       return;
     }
+    // A choice can also cease to exist, as when its deployment is relabelled. The page then goes on without it.
+    const lapsed = controls().find((control) => control.matches("select") && control.name === problem.field && shown.has(control.name));
+    if (problem.isFinal && lapsed) {
+      shown = withValue(shown, lapsed.name, "");
+      asked = { ...asked, history: "replace" };
+      refuse(lapsed, problem);
+      return;
+    }
     for (const control of changed) {
       if (control.matches("select")) resetChoice(control);
       else notices.mark(control, "This is not applied yet.", { tone: "warn" });

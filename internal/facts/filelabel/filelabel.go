@@ -4,6 +4,8 @@ package filelabel
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -70,6 +72,11 @@ func (s Statement) Over(earlier Statement) Statement {
 	}
 }
 
+// HasNames reports whether it gives any of the names that rows can give themselves.
+func (s Statement) HasNames() bool {
+	return cmp.Or(s.Deployment, s.Scenario, s.Instance, s.Repeat) != ""
+}
+
 // LeavesOut reports whether the files do not count.
 func (s Statement) LeavesOut() bool { return s.LeaveOut != nil && *s.LeaveOut }
 
@@ -77,6 +84,12 @@ func (s Statement) LeavesOut() bool { return s.LeaveOut != nil && *s.LeaveOut }
 func (l Label) String() string {
 	text, _ := json.Marshal(l) // Set lets in no number that JSON lacks
 	return string(text)
+}
+
+// Key names a label in an address.
+func (l Label) Key() string {
+	sum := sha256.Sum256([]byte(l.String()))
+	return hex.EncodeToString(sum[:12])
 }
 
 // GobEncode uses JSON, since gob would turn a pointer to 0 or to false into nil.

@@ -17,6 +17,8 @@ type Report struct {
 	Path string
 	// Focus is the comparison that is explained: the chosen one, else the verdict's. It may be nil.
 	Focus *report.Comparison
+	// LinksSources makes each file of requests a link that picks it for relabelling.
+	LinksSources bool
 
 	ranked []*report.Comparison
 }

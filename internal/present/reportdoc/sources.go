@@ -2,6 +2,7 @@ package reportdoc
 
 import (
 	"fmt"
+	"strconv"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
@@ -12,13 +13,17 @@ import (
 func (r *Report) sources() present.Section {
 	table := present.NewTable("sources", "What each file of requests was read as", "File", "#Part", "Deployment", "Scenario", "Work", "Load", "Instance", "Repeat", "#Requests", "Left out, since")
 	leftOut := 0
-	for _, s := range r.Sources {
+	for i, s := range r.Sources {
 		why := present.Absent
 		if s.LeftOut != "" {
 			why = present.Prose(string(s.LeftOut))
 			leftOut++
 		}
-		table.Add(pathCell(s.Path), present.Optional(figure.AsCount, s.Part), r.fittedDeployment(string(s.Deployment)), present.Name(s.Name), present.Name(report.DescribeWork(s.Conditions.Work)),
+		file := pathCell(s.Path)
+		if r.LinksSources {
+			file.URL = r.URL(func(v *View) { v.Relabel = strconv.Itoa(i + 1) }) + "#relabel"
+		}
+		table.Add(file, present.Optional(figure.AsCount, s.Part), r.fittedDeployment(string(s.Deployment)), present.Name(s.Name), present.Name(report.DescribeWork(s.Conditions.Work)),
 			present.Name(s.Conditions.Demand.String()), present.Name(s.Instance), present.Name(s.Repeat), present.Count(s.Requests), why)
 	}
 	section := present.Section{
@@ -28,6 +33,9 @@ func (r *Report) sources() present.Section {
 	if leftOut > 0 {
 		section.Intro += " Left out: " + figure.Count(leftOut) + "."
 	}
+	if len(r.Labels) > 0 {
+		section.Intro += " They were read with " + figure.Plural(len(r.Labels), "label") + "."
+	}
 	if len(r.Comparisons) == 0 && len(r.Deployments) > 1 {
 		section.In |= present.Terminal
 	}
@@ -35,6 +43,15 @@ func (r *Report) sources() present.Section {
 		section.Notes = present.Texts(fmt.Sprintf("These are the first %s of %s.", figure.Count(len(r.Sources)), figure.Count(r.SourceCount)))
 	}
 	return section
+}
+
+// PickedSource is the one that the view picks for relabelling, or the zero value.
+func (r *Report) PickedSource() report.Source {
+	row, err := strconv.Atoi(r.View.Relabel)
+	if err != nil || row < 1 || row > len(r.Sources) {
+		return report.Source{}
+	}
+	return r.Sources[row-1]
 }
 
 // runs lists the repeats of each group that has several.

@@ -19,12 +19,14 @@ type View struct {
 	Why, On string
 	// Manifest is the path of the manifest that is shown.
 	Manifest string
+	// Relabel numbers the row of the table of files that is picked for relabelling, from 1.
+	Relabel string
 }
 
 func (v *View) parameters() map[string]*string {
 	return map[string]*string{
 		"baseline": &v.Baseline, "scenario": &v.Scenario, "metric": &v.Metric, "sort": &v.Sort, "timeline": &v.Timeline, "why": &v.Why, "on": &v.On,
-		"slo": &v.SLO, "fail_on": &v.FailOn, "max_failed": &v.MaxFailed,
+		"slo": &v.SLO, "fail_on": &v.FailOn, "max_failed": &v.MaxFailed, "relabel": &v.Relabel,
 		"manifest": &v.Manifest, "buckets": &v.Edges, "gpu_mem_gb": &v.GPUMemGB, "budget_s": &v.BudgetS, "bucket_count": &v.Suggested,
 	}
 }

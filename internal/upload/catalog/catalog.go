@@ -44,6 +44,8 @@ type Entry struct {
 	UploadedBy string // a token's or user's name; empty on an open server
 	Status     Status
 	Error      string
+	// SentBaseline is set only on the way into the queue, which keeps it in the Labelling.
+	SentBaseline string
 	// ArchiveExpired says that retention has removed the uploaded bytes.
 	ArchiveExpired bool
 	// Attempts counts how often the server died while this bundle's reader was using much memory.
@@ -62,6 +64,8 @@ type Query struct {
 // Result is what an analysis adds to an entry.
 type Result struct {
 	*facts.Analysis
-	Verdict report.Verdict
-	Values  []history.Value
+	// Labelling is what the bundle was read with. It is stored with the rest, so that the two always agree.
+	Labelling Labelling
+	Verdict   report.Verdict
+	Values    []history.Value
 }

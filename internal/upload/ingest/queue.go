@@ -23,6 +23,8 @@ type Store interface {
 	CountAttempt(ctx context.Context, id string) error
 	// Requeue puts all processing entries back. An orderly stop clears their attempts.
 	Requeue(ctx context.Context, orderly bool) error
+	Labelling(ctx context.Context, id string) (catalog.Labelling, error)
+	// Finish stores all of a result or none. It gives catalog.ErrRelabelled if the result's labelling is out of date.
 	Finish(ctx context.Context, id string, result catalog.Result) error
 	Fail(ctx context.Context, id, reason string) error
 	Entry(ctx context.Context, id string) (catalog.Entry, error)
@@ -51,8 +53,8 @@ type Queue struct {
 
 	// archivesMutex keeps a deletion from removing an archive that was just sent again.
 	archivesMutex sync.Mutex
-	// traceMutex lets one trace be read at a time.
-	traceMutex sync.Mutex
+	// requestMutex lets one request at a time read an archive, for a trace or for new labels.
+	requestMutex sync.Mutex
 
 	mutex    sync.Mutex
 	running  map[string]*job

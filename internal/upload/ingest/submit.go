@@ -22,7 +22,9 @@ type Upload struct {
 	Name, FileName string
 	Tags           []string
 	By             string
-	Body           io.Reader
+	// Baseline makes a deployment of a folder such as run1, if it names one.
+	Baseline string
+	Body     io.Reader
 }
 
 // Submit returns once the upload is safe on disk and in the queue.
@@ -63,14 +65,15 @@ func (u Upload) newEntry(staged *blob.Staged) (catalog.Entry, error) {
 	chosenName := catalog.TidyName(u.Name)
 	about, err := catalog.About{Name: cmp.Or(chosenName, stem, "Untitled bundle"), Tags: u.Tags}.Tidy()
 	return catalog.Entry{
-		ID:         strings.ToLower(rand.Text()[:20]),
-		About:      about,
-		Named:      chosenName != "",
-		FileName:   cmp.Or(fileName, "results.jsonl"),
-		Hash:       staged.Hash,
-		Size:       staged.Size,
-		Created:    time.Now(),
-		UploadedBy: u.By,
+		ID:           strings.ToLower(rand.Text()[:20]),
+		About:        about,
+		Named:        chosenName != "",
+		FileName:     cmp.Or(fileName, "results.jsonl"),
+		Hash:         staged.Hash,
+		Size:         staged.Size,
+		Created:      time.Now(),
+		UploadedBy:   u.By,
+		SentBaseline: u.Baseline,
 	}, err
 }
 

@@ -80,10 +80,13 @@ func (q *Queue) process(ctx context.Context, entry catalog.Entry) {
 	defer q.release(entry.ID)
 
 	began := time.Now()
-	result, err := q.analyse(ctx, entry, j)
-	if err == nil {
-		err = q.finish(ctx, entry.ID, result)
-	}
+	err := untilCurrent(func() error {
+		result, err := q.analyse(ctx, entry, j)
+		if err != nil {
+			return err
+		}
+		return q.finish(ctx, entry.ID, result)
+	})
 	switch {
 	case err == nil:
 		q.log.Info("analysed", "report", entry.ID, "bytes", entry.Size, "took", time.Since(began).Round(time.Millisecond))
@@ -137,7 +140,7 @@ func (q *Queue) analyse(ctx context.Context, entry catalog.Entry, j *job) (catal
 			"the server died %d times while reading it, perhaps for lack of memory. Upload it again to retry.", maxAttempts)
 	}
 	counted := false
-	return q.read(ctx, entry, isolate.Job{}, func(status isolate.Status) {
+	return q.readLabelled(ctx, entry, keepLabels, func(status isolate.Status) {
 		q.mutex.Lock()
 		j.progress = max(j.progress, status.Progress)
 		q.mutex.Unlock()
@@ -162,7 +165,6 @@ func (q *Queue) read(ctx context.Context, entry catalog.Entry, job isolate.Job, 
 		return catalog.Result{}, err
 	}
 	job.Name = entry.FileName
-	job.Options = q.Reading
 	job.Options.TempDir = scratch
 	return q.Reader.Run(ctx, job, watch)
 }

@@ -16,6 +16,7 @@ import (
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/facts/filelabel"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/jsonscan"
 )
 
@@ -39,7 +40,7 @@ func Parse(r io.Reader) (s facts.Settings, problems []string, err error) {
 		line := 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))
 		return s, []string{fmt.Sprintf("was ignored: it is not JSON at line %d (%v)", line, syntax)}, nil
 	}
-	var p parser
+	p := parser{outcome: "was ignored"}
 	p.object("the file", content, func(key string, value json.RawMessage) {
 		switch key {
 		case "name":
@@ -57,6 +58,30 @@ func Parse(r io.Reader) (s facts.Settings, problems []string, err error) {
 	return s, p.problems, nil
 }
 
+// ParseLabels reads {"labels": […]} from a caller who waits for the answer, and so refuses what Parse would ignore.
+func ParseLabels(r io.Reader) ([]filelabel.Label, error) {
+	content, err := io.ReadAll(io.LimitReader(r, filelabel.MaxSize+1))
+	if err != nil {
+		return nil, errors.Join(err, fault.New(fault.Invalid, "the body did not arrive whole"))
+	}
+	if len(content) > filelabel.MaxSize {
+		return nil, filelabel.ErrTooMany
+	}
+	var body map[string][]json.RawMessage
+	if json.Unmarshal(content, &body) != nil || len(body) != 1 || body["labels"] == nil {
+		return nil, fault.New(fault.Invalid, `the body must be JSON with only "labels", a list of objects`)
+	}
+	if len(body["labels"]) > filelabel.MaxCount {
+		return nil, filelabel.ErrTooMany
+	}
+	p := parser{outcome: "is refused"}
+	labels := p.eachLabel(body["labels"])
+	if len(p.problems) > 0 {
+		return nil, fault.New(fault.Invalid, "%s", p.problems[0])
+	}
+	return labels, nil
+}
+
 // standardise blanks what people write and JSON forbids: comments, trailing commas, the end of a code block.
 func standardise(content []byte) []byte {
 	if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 10*filelabel.MaxCount { // hujson recurses without a bound
@@ -70,10 +95,14 @@ func standardise(content []byte) []byte {
 }
 
 // parser gathers a sentence about each field that it ignores.
-type parser struct{ problems []string }
+type parser struct {
+	problems []string
+	// outcome is what the sentences say became of the field.
+	outcome string
+}
 
 func (p *parser) ignore(what, why string) {
-	p.problems = append(p.problems, what+" was ignored: "+why)
+	p.problems = append(p.problems, what+" "+p.outcome+": "+why)
 }
 
 func (p *parser) object(what string, raw json.RawMessage, member func(key string, value json.RawMessage)) {
@@ -118,12 +147,16 @@ func (p *parser) tags(raw json.RawMessage) map[string]string {
 	return tags
 }
 
-func (p *parser) labels(raw json.RawMessage) (labels []filelabel.Label) {
+func (p *parser) labels(raw json.RawMessage) []filelabel.Label {
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil || len(items) > filelabel.MaxCount {
 		p.ignore("labels", fmt.Sprintf("it is not a list of at most %d objects", filelabel.MaxCount))
 		return nil
 	}
+	return p.eachLabel(items)
+}
+
+func (p *parser) eachLabel(items []json.RawMessage) (labels []filelabel.Label) {
 	for i, item := range items {
 		if l, isGood := p.label(fmt.Sprintf("label %d", i+1), item); isGood {
 			labels = append(labels, l)

@@ -1,0 +1,47 @@
+package owner
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stallwatch/internal/facts"
+	"stallwatch/internal/stats"
+)
+
+func TestAScheduleAgreesWithLookingAtEveryRequest(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	name := func() string { return string(rune('a' + random.IntN(3))) }
+	for range 500 {
+		var works []*Work
+		for range 1 + random.IntN(8) {
+			start := float64(random.IntN(30))
+			spans := []stats.Span[float64]{{Start: start, End: start + float64(random.IntN(12))}}
+			works = append(works, &Work{
+				Owner: facts.Owner{Deployment: name(), Scenario: name()}, LeftOut: random.IntN(3) == 0,
+				Requests: func() (measured, warmup []stats.Span[float64]) { return spans, nil },
+			})
+		}
+		s := newSchedule(works)
+		for from := -2.0; from < 45; from++ {
+			to := from + float64(random.IntN(3))
+			var want Share
+			isBusy := false
+			for _, work := range works {
+				if spans, _ := work.Requests(); spans[0].Start > to || spans[0].End < from {
+					continue
+				}
+				share := Share{Owner: work.Owner, Warmup: work.LeftOut}
+				if !isBusy {
+					want = share
+				}
+				want = common(want, share)
+				isBusy = true
+			}
+			got, found := s.shareAt(from, to)
+			require.Equal(t, isBusy, found)
+			require.Equal(t, want, got)
+		}
+	}
+}
