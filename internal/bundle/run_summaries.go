@@ -106,6 +106,10 @@ func latencyMismatch(a, b *requestSet) float64 {
 
 // isSameRun reports whether again, which has as many successes, is another account of the original.
 func isSameRun(original, again *requestSet) bool {
+	// Most pairs are two plain summaries, so that is ruled out before any path is parsed.
+	if !again.tellsAgain() && (!again.isSummaryOnly() || original.isSummaryOnly() || original.run.Split != again.run.Split) {
+		return false
+	}
 	here := label.PNumber(label.Deployment(original.file.Path))
 	there := label.PNumber(label.Deployment(again.file.Path))
 	inSameFolder := path.Dir(original.file.Path) == path.Dir(again.file.Path)
@@ -113,8 +117,6 @@ func isSameRun(original, again *requestSet) bool {
 	switch {
 	case again.tellsAgain():
 		return (here == there || here == "" || there == "") && agree(original, again)
-	case !again.isSummaryOnly() || original.isSummaryOnly() || original.run.Split != again.run.Split:
-		return false
 	case !again.run.Split: // a run that was saved twice, with and without its rows
 		return inSameFolder && original.run.Summary != nil && figuresOfSummary(original.run.Summary) == figuresOfSummary(again.run.Summary)
 	case original.hasNamedSummary:
