@@ -22,6 +22,12 @@ var growths = []struct {
 		add("P1/r.jsonl", testkit.Rows("P1", fmt.Sprint("s", i), float64(11*i), nil, 10))
 		add("P1/server.log", strings.Repeat(stampedStage(11*i+9, 8), 10))
 	}},
+	{"a log that fits many time zones", func(i int, add func(string, string)) {
+		for at := 200 * i; at < 200*(i+1); at += 10 {
+			add("P1/r.jsonl", testkit.Rows("P1", fmt.Sprint("s", i/2500), float64(at), nil, 9.9))
+			add("P1/server.log", strings.Repeat(stampedStage(at+8, 0.15), 3))
+		}
+	}},
 	{"many logs over one deployment", func(i int, add func(string, string)) {
 		add("P1/r.jsonl", testkit.Rows("P1", "s", float64(110*i), nil, testkit.Around(10, 10)...))
 		add(fmt.Sprintf("P1/%d.log", i), stampedStage(110*i+9, 8))

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,10 +27,13 @@ func TestAScheduleAgreesWithLookingAtEveryRequest(t *testing.T) {
 		s := newSchedule(works)
 		for from := -2.0; from < 45; from++ {
 			to := from + float64(random.IntN(3))
+			zones := []float64{-9, -4, 0, 5, 11}[random.IntN(5):]
+			zones = zones[:1+random.IntN(len(zones))]
 			var want Share
 			isBusy := false
 			for _, work := range works {
-				if spans, _ := work.Requests(); spans[0].Start > to || spans[0].End < from {
+				spans, _ := work.Requests()
+				if !slices.ContainsFunc(zones, func(zone float64) bool { return spans[0].Start <= to-zone && spans[0].End >= from-zone }) {
 					continue
 				}
 				share := Share{Owner: work.Owner, Warmup: work.LeftOut}
@@ -39,7 +43,7 @@ func TestAScheduleAgreesWithLookingAtEveryRequest(t *testing.T) {
 				want = common(want, share)
 				isBusy = true
 			}
-			got, found := s.shareAt(from, to)
+			got, found := s.shareInZones(zones, from, to)
 			require.Equal(t, isBusy, found)
 			require.Equal(t, want, got)
 		}

@@ -40,7 +40,7 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 		}
 		middle := m.Stamp.Near(clock.near) - m.Seconds/2
 		for _, margin := range []float64{0, slack} {
-			share, found := shareAt(c.scope.schedule(), clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin)
+			share, found := c.scope.schedule().shareInZones(clock.zones, middle-margin, middle+float64(m.Stamp.Resolution)+margin)
 			if found {
 				return share
 			}
@@ -49,16 +49,32 @@ func (c Claim) Split(n int, moment func(int) Moment) func(int) Share {
 	}
 }
 
-// shareAt returns what all have in common that were busy between two local times, in any of the zones.
-func shareAt(s *schedule, zones []float64, from, to float64) (share Share, found bool) {
-	for _, zone := range zones {
+// shareInZones returns what all have in common that were busy between two local times, in any of the zones, which rise.
+//
+// A long and regular run fits a hundred zones. They cannot have less in common than all the time from the
+// first to the last has, so the search ends there. The outermost zones differ most, and are tried first.
+func (s *schedule) shareInZones(zones []float64, from, to float64) (share Share, found bool) {
+	last := len(zones) - 1
+	least, isAnyBusy := s.shareAt(from-zones[last], to-zones[0])
+	if !isAnyBusy || last == 0 {
+		return least, isAnyBusy
+	}
+	for tried := range zones {
+		zone := zones[tried/2]
+		if tried%2 == 1 {
+			zone = zones[last-tried/2]
+		}
 		inZone, isBusy := s.shareAt(from-zone, to-zone)
-		switch {
-		case isBusy && found:
-			share = common(share, inZone)
-		case isBusy:
+		if !isBusy {
+			continue
+		}
+		if !found {
 			share = inZone
-			found = true
+		}
+		share = common(share, inZone)
+		found = true
+		if share == least {
+			break
 		}
 	}
 	return share, found
