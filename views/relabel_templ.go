@@ -290,7 +290,7 @@ func labelForm(p *ReportPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<label>Counts <select name=\"leave_out\" autocomplete=\"off\"><option value=\"\">As now</option> <option value=\"true\">Leave out</option> <option value=\"false\">Count again</option></select></label><div class=\"row whole\"><button class=\"main-action\">Relabel</button></div></form><datalist id=\"label-paths\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<label>Counts <select name=\"leave_out\" autocomplete=\"off\"><option value=\"\">As now</option> <option value=\"true\">Leave out</option> <option value=\"false\">Count again</option></select></label><div class=\"row\"><button class=\"main-action\">Relabel</button></div></form><datalist id=\"label-paths\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
