@@ -31,18 +31,18 @@ func nameSets(sets []*requestSet, baseline, bundlePath string) {
 	}
 	deploymentOf := nameFolders(sets)
 	for _, set := range sets {
-		deployment := cmp.Or(set.Labels.Deployment, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
+		deployment := cmp.Or(set.Deployment, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
 		if set.run == nil {
 			deployment = label.Corrected(deployment, bundlePath+"/"+set.file.Path)
 		}
-		given := cmp.Or(set.stated.Scenario, set.Labels.Scenario)
+		given := cmp.Or(set.stated.Scenario, set.Scenario)
 		set.ownDeployment = deployment
 		set.owner.Deployment = cmp.Or(set.stated.Deployment, deployment)
 		set.name = cmp.Or(given, set.path.scenario)
 		set.family = cmp.Or(given, set.path.family)
 		set.owner.Scenario = set.name
-		set.repeat = cmp.Or(set.stated.Repeat, set.Labels.Repeat, set.path.repeat)
-		set.instance = cmp.Or(set.stated.Instance, set.Labels.Instance, label.Instance(set.file.Path))
+		set.repeat = cmp.Or(set.stated.Repeat, set.Repeat, set.path.repeat)
+		set.instance = cmp.Or(set.stated.Instance, set.Instance, label.Instance(set.file.Path))
 		if set.run != nil {
 			set.instance = cmp.Or(set.instance, set.path.worker)
 			set.repeat = cmp.Or(set.repeat, set.run.Repeat)

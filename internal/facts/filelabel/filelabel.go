@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// MaxCount is how many labels a bundle can have, and MaxSize the bytes of the stallwatch.json that holds them.
+	// MaxCount is how many labels a bundle can have.
 	MaxCount = 1000
-	MaxSize  = 1 << 20
+	// MaxSize is the bytes of the stallwatch.json that holds them.
+	MaxSize = 1 << 20
 
 	// These are in characters.
 	maxName = 200
