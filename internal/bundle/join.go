@@ -38,7 +38,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	owners := newOwnerFinder(sets, settings)
 	evidence := owners.counting(c.entries)
 
-	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries)}, Attachments: map[string][]byte{}}
+	a := &analysis{Facts: facts.Facts{Version: facts.Version, FileCount: len(c.entries), ArchiveDamage: c.damage}, Attachments: map[string][]byte{}}
 	if err := a.addRequests(counting(sets), c.Options); err != nil {
 		return nil, err
 	}

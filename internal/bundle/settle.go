@@ -30,6 +30,8 @@ func settle(entries []*entry, settings bundleSettings, baseline, bundlePath stri
 	all := slices.Concat(rows, runs)
 	settings.label(all)
 	leaveOutMarked(all)
+	addSupplements(entries, runs)
+	leaveOutSecondChoices(counting(runs))
 	joinSummaries(runs)
 	for _, set := range all {
 		if set.run != nil {

@@ -73,6 +73,8 @@ type Report struct {
 	SourceCount   int               `json:"source_count"`
 	Labels        []filelabel.Label `json:"labels"`
 	SilentFolders []string          `json:"silent_folders"`
+	// ArchiveDamage says why files may be missing from the archive. It is null if none seem to be.
+	ArchiveDamage Label             `json:"archive_damage"`
 	Files         []facts.File      `json:"files"`
 	FileCount     int               `json:"file_count"`
 	Warnings      []warning.Warning `json:"warnings"`

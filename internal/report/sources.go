@@ -50,6 +50,7 @@ func (r *Report) addSources(f *facts.Facts) {
 	r.SourceCount = f.SourceCount
 	r.Labels = list(f.Settings.Labels)
 	r.SilentFolders = list(f.SilentFolders)
+	r.ArchiveDamage = Label(f.ArchiveDamage)
 	for _, s := range f.Sources {
 		var part *int
 		if s.Part > 0 {
@@ -63,8 +64,11 @@ func (r *Report) addSources(f *facts.Facts) {
 	}
 }
 
-// unread ends the headline where a deployment's folder gave no request, or a file was warned of and gave nothing.
+// unread ends the headline where the archive is damaged, a deployment's folder gave no request, or a file was warned of and gave nothing.
 func (r *Report) unread() string {
+	if r.ArchiveDamage != "" {
+		return "The archive is damaged, and files may be missing."
+	}
 	if len(r.SilentFolders) > 0 {
 		return "No request was read from " + fewOf(r.SilentFolders, "folder") + "."
 	}
