@@ -76,3 +76,10 @@ func TestNoDeploymentInheritsTheLogsOfOneThatIsLeftOut(t *testing.T) {
 	require.Empty(t, a.Traces)
 	require.Empty(t, a.SilentFolders)
 }
+
+func TestASummaryIsLeftOutWithItsRows(t *testing.T) {
+	files := testkit.Files{"P1/r.jsonl": three, "P3/a.json": testkit.VLLM(1, 1, true), "P3/summary.json": testkit.VLLM(1, 1, false)}
+	a := labelled(t, files, `{"path": "P3/a.json", "leave_out": true}`)
+	require.Len(t, a.Groups, 1)
+	require.Equal(t, "it tells of the same run as P3/a.json", a.Sources[2].LeftOut)
+}

@@ -34,6 +34,10 @@ func settle(entries []*entry, settings bundleSettings, baseline, bundlePath stri
 	leaveOutSecondChoices(counting(runs))
 	joinSummaries(runs)
 	for _, set := range all {
+		// Rows are left out only now that they have absorbed their summary, which would otherwise count in their place.
+		if set.stated.LeavesOut() {
+			set.leftOut = leftOutByLabel
+		}
 		if set.run != nil {
 			set.conditions = set.run.Conditions
 		}
@@ -57,7 +61,7 @@ func counting(sets []*requestSet) []*requestSet {
 func leaveOutMarked(sets []*requestSet) {
 	for _, set := range sets {
 		switch {
-		case set.stated.LeavesOut():
+		case set.stated.LeavesOut() && set.run != nil && set.isSummaryOnly():
 			set.leftOut = leftOutByLabel
 		case set.run != nil && set.run.IsWarmup:
 			set.leftOut = "the tool marks it as warm-up"
