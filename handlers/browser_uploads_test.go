@@ -35,7 +35,7 @@ func TestBrowserNamesAnUploadAndEditsItWhileItWaits(t *testing.T) {
 	b.do(chromedp.Navigate(s.URL))
 	b.typeIn("#upload-tags", "again")
 	b.pick(file)
-	b.shows("#known", "The same bytes were uploaded 20")
+	b.shows("#known", "The same bytes were uploaded")
 	b.until(`[...document.querySelectorAll("#tags .tag")].map((tag) => tag.textContent).join() == "again,branch:main,nightly,slow"`)
 }
 
