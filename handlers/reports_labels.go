@@ -102,7 +102,11 @@ func (s *Server) adoptBaseline(r *http.Request, entry catalog.Entry) (catalog.En
 	if baseline == "" || entry.Status != catalog.Ready {
 		return entry, nil
 	}
-	if _, err := s.computeWith(r, entry, report.Options{Baseline: baseline}); !fault.Is(err, fault.Invalid) {
+	f, err := s.facts(r.Context(), entry)
+	if err != nil {
+		return entry, err
+	}
+	if _, err := report.New(f, report.Options{Baseline: baseline}); !fault.Is(err, fault.Invalid) {
 		return entry, err
 	}
 	if err := s.Queue.TryBaseline(r.Context(), entry, baseline); err != nil {
