@@ -1,11 +1,13 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 
 	"stallwatch/internal/facts"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/upload/catalog"
 )
 
@@ -20,18 +22,37 @@ func (db *DB) writeEntry(ctx context.Context, query string, args ...any) (entry 
 }
 
 // Enqueue implements ingest.Store.
-func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (catalog.Entry, error) {
-	stored, err := db.writeEntry(ctx, `
-		INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms, measured_ms, dated)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9, ?, ?)
-		ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
-			measured_ms = iif(excluded.dated, excluded.measured_ms, measured_ms), dated = dated OR excluded.dated,
-			status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''`,
-		e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy, e.Measured.UnixMilli(), e.Dated)
-	if err != nil || stored.ID == e.ID {
-		return stored, err
-	}
-	return db.Describe(ctx, stored.ID, func(old catalog.Entry) catalog.About { return old.WithTags(e.Tags) })
+func (db *DB) Enqueue(ctx context.Context, e catalog.Entry) (entry catalog.Entry, err error) {
+	err = db.transaction(ctx, func(tx *sql.Tx) error {
+		entry, err = scanEntry(tx.QueryRowContext(ctx, `
+			INSERT INTO reports (id, hash, name, named, tags, search_text, file_name, size, created_ms, uploaded_by, archived_ms, measured_ms, dated)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?9, ?, ?)
+			ON CONFLICT (hash) DO UPDATE SET archived_ms = excluded.archived_ms,
+				measured_ms = iif(excluded.dated, excluded.measured_ms, measured_ms), dated = dated OR excluded.dated,
+				status = iif(status = 'failed', 'queued', status), attempts = iif(status = 'failed', 0, attempts), error = ''
+			RETURNING `+entryColumns,
+			e.ID, e.Hash, e.Name, e.Named, joinTags(e.Tags...), searchText(e.About), e.FileName, e.Size, e.Created.UnixMilli(), e.UploadedBy, e.Measured.UnixMilli(), e.Dated))
+		if err == nil && entry.ID != e.ID {
+			entry, err = describe(ctx, tx, entry.ID, func(old catalog.Entry) catalog.About { return old.WithTags(e.Tags) })
+		}
+		if err != nil || e.SentBaseline == "" || !entry.Status.Pending() {
+			return err
+		}
+		// Where the same bytes are waiting already, their first sender's baseline stands.
+		labelling, err := scanLabelling(tx.QueryRowContext(ctx, selectLabelling, entry.ID))
+		if err != nil {
+			return err
+		}
+		labelling.Baseline = cmp.Or(labelling.Baseline, e.SentBaseline)
+		return saveLabelling(ctx, tx, entry.ID, labelling)
+	})
+	return entry, err
+}
+
+// ChooseColumn implements ingest.Store.
+func (db *DB) ChooseColumn(ctx context.Context, id, column string) error {
+	return db.changeOne(ctx, fault.New(fault.NotReady, "the bundle is still being read"),
+		`UPDATE reports SET duration_column = ?, status = 'queued', attempts = 0, error = '' WHERE id = ? AND status IN ('ready', 'failed')`, column, id)
 }
 
 // Claim implements ingest.Store.
@@ -64,6 +85,9 @@ func (db *DB) Finish(ctx context.Context, id string, result catalog.Result) erro
 		return err
 	}
 	return db.transaction(ctx, func(tx *sql.Tx) error {
+		if err := saveLabelling(ctx, tx, id, result.Labelling); err != nil {
+			return err
+		}
 		if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO facts VALUES (?, ?, ?)`, id, result.Version, packed); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package handlers_test
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -20,7 +21,7 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 		document.addEventListener("page:updated", () => (window.heightAtSwap = chartHeight()))`)
 	b.do(chromedp.SendKeys(chromedp.CSS("#set-buckets"), "0,5,20\r"))
 	b.shows("#buckets table", "5-20s")
-	b.shows("#loader", "duration_bins=[5]")
+	b.shows("#loader", "bins = [5, 20]")
 	b.until(`window.samePage && location.search == "?buckets=0%%2C5%%2C20"`)
 	b.click("#use-edges")
 	b.shows("#buckets table", "4.02-10.02s")
@@ -30,4 +31,28 @@ func TestBrowserChangesBucketsInPlace(t *testing.T) {
 	b.choose("#set-gpu_mem_gb", "lots")
 	b.shows("#buckets .problem", "number of gigabytes")
 	b.expectError("400")
+}
+
+func TestBrowserChoosesTheColumnOfDurations(t *testing.T) {
+	s := newSite(t)
+	b := newTab(t, s.URL)
+	b.pick(testkit.Save(t, "clips.csv", []byte("id,clip <len>\na,3\nb,5\n")))
+	b.shows("#column", "Which column")
+	b.choose("#duration-column", "clip <len>")
+	b.click("#read-again")
+	b.shows("#buckets", "2 rows of clips.csv, by clip <len>")
+}
+
+func TestEveryOutputFollowsTheChosenManifest(t *testing.T) {
+	s := newSite(t)
+	manifests := testkit.Files{"dev.csv": "id,duration\na,1\n", "train.csv": "id,duration\na,9\nb,9\nc,9\n"}
+	page := "/r/" + s.upload(manifests, "")
+	const view = "?manifest=train.csv&budget_s=+32+&buckets=0,+16+"
+	require.Contains(t, s.get(page+view), `href="`+page+`/files/nemo_buckets.yaml?buckets=0%2C+16+&amp;budget_s=+32+&amp;manifest=train.csv"`)
+	require.Contains(t, s.get(page+".md"+view), "an epoch of train.csv takes 2 steps")
+	require.Contains(t, s.get(page+"/files/bucket_batchsize_table.json"+view), `"count": 3`)
+	require.Contains(t, s.get(page+"/files/nemo_buckets.yaml"+view), "bucket_batch_size: [2]")
+
+	maps.Copy(manifests, contention(3))
+	require.Regexp(t, `(?s)<details>.*\| 0-16s \| 3 \|.*bucket_batch_size`, s.get("/r/"+s.upload(manifests, "")+".md"+view))
 }

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -86,7 +87,7 @@ func (s *Server) pickComparison(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if head.Measured.Before(base.Measured) {
+	if cmp.Or(head.Measured.Compare(base.Measured), head.Created.Compare(base.Created)) < 0 {
 		base, head = head, base
 	}
 	return goTo(w, r, views.ComparePath(base.ID, head.ID))

@@ -59,3 +59,19 @@ func (s *Server) editReport(w http.ResponseWriter, r *http.Request) error {
 	}
 	return goTo(w, r, views.ReportPath(entry.ID))
 }
+
+// chooseColumn takes the column of a manifest's durations from the page's form.
+func (s *Server) chooseColumn(w http.ResponseWriter, r *http.Request) error {
+	form, err := readForm(w, r)
+	if err != nil {
+		return err
+	}
+	entry, err := s.entry(r)
+	if err != nil {
+		return err
+	}
+	if err := s.Queue.ChooseColumn(r.Context(), entry, form.Get("column")); err != nil {
+		return err
+	}
+	return goTo(w, r, views.ReportPath(entry.ID))
+}

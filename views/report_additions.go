@@ -47,6 +47,10 @@ func (p *ReportPage) sheet() sheet {
 		additions["buckets"] = addition{controls: bucketControls(r), charts: plots("rows by duration", chart.Durations(m))}
 		additions["edges"] = addition{controls: edgeControls(r, m)}
 	}
+	// A bundle with no requests has no table of files, but may have labels to remove.
+	if p.offersRelabelling && len(r.Sources)+len(p.addedLabels) > 0 {
+		additions["sources"] = addition{end: relabelling(p)}
+	}
 	return sheet{Document: p.Document(), additions: additions, href: p.href(), swatch: palette.Class}
 }
 

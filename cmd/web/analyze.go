@@ -36,6 +36,7 @@ type analyzeCommand struct {
 	Buckets     string `group:"Manifests" placeholder:"0,4,8,16,32" help:"The edges of the duration buckets, in seconds."`
 	GPUMemGB    string `group:"Manifests" name:"gpu-mem-gb" placeholder:"80" help:"The GPU memory that the batch size formula assumes."`
 	BudgetS     string `group:"Manifests" name:"budget-s" placeholder:"320" help:"The padded seconds that a batch may hold."`
+	Manifest    string `group:"Manifests" placeholder:"PATH" help:"Which of several manifests the verdict, the Markdown and the files are about. The default is the first."`
 	BucketCount string `group:"Manifests" placeholder:"N" help:"Find the best edges for so many buckets."`
 }
 
@@ -46,7 +47,7 @@ func (c *analyzeCommand) Run(ctx context.Context, to streams) error {
 	}
 	r, err := report.New(&analysis.Facts, report.Options{
 		Baseline: c.Baseline, Scenario: c.Scenario, Metric: c.Metric, SLO: c.SLO, FailOn: c.FailOn, MaxFailed: c.MaxFailed,
-		Bucketing: report.Bucketing{Edges: c.Buckets, GPUMemGB: c.GPUMemGB, BudgetS: c.BudgetS, Suggested: c.BucketCount},
+		Bucketing: report.Bucketing{Edges: c.Buckets, GPUMemGB: c.GPUMemGB, BudgetS: c.BudgetS, Suggested: c.BucketCount, Manifest: c.Manifest},
 	})
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func TestBuckets(t *testing.T) {
 func TestUnusableManifestsAndEdges(t *testing.T) {
 	for _, c := range [][3]string{
 		{"id,duration\n", "", "has no rows; its columns are id, duration"},
-		{"id,secs\na,1\n", "", "its columns are id, secs. Name one with --duration-column"},
+		{"id,secs\na,1\n", "", "its columns are id, secs. Choose one on its page, or with --duration-column"},
 		{"id,duration\na,1\n", "0,8,4", "must rise"},
 		{"id,duration\na,1\n", "0,1.0005", "steps of 0.001"},
 	} {

@@ -68,7 +68,7 @@ type Section struct {
 	// ItemLimit shortens the items in a comment.
 	ItemLimit Limit
 	Tables    []*Table
-	Code []Code
+	Code      []Code
 	// Notes come last.
 	Notes []Item
 	// FoldedAs, if set, is the line behind which a comment folds the section.

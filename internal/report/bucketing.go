@@ -16,7 +16,7 @@ type Bucketing struct {
 	GPUMemGB  string
 	BudgetS   string // padded seconds in a batch
 	Suggested string // how many buckets the best edges make; by default as many as Edges
-	Manifest string // the path of the one that the verdict, a page and the files are about; by default the first
+	Manifest  string // the path of the one that the verdict, a page and the files are about; by default the first
 }
 
 // DefaultBucketing shows what the empty fields stand for.

@@ -41,12 +41,12 @@ type Manifest struct {
 	Calibration Label    `json:"calibration"`
 	Notes       []string `json:"notes"`
 	// Loader is for these edges, and BestLoader for BestEdges. Each is null if no row gets into a batch.
-	Loader *Loader `json:"loader"`
+	Loader     *Loader `json:"loader"`
 	BestLoader *Loader `json:"best_loader"`
 
 	Edges        []float64               `json:"-"`
 	Distribution *durations.Distribution `json:"-"`
-	measured batching.Measured
+	measured     batching.Measured
 }
 
 // Reasons say why rows are in no bucket.
@@ -76,7 +76,7 @@ type Bucket struct {
 	MeasuredSize *int     `json:"measured_batch_size"`
 	// RecommendedSize is null past the calibration. IsEstimated says that its very edge was not measured.
 	RecommendedSize *int `json:"recommended_batch_size"`
-	IsEstimated bool `json:"recommendation_is_estimated"`
+	IsEstimated     bool `json:"recommendation_is_estimated"`
 	// LoaderPaddingPct is to each batch's longest row, as real loaders pad.
 	LoaderPaddingPct *float64 `json:"loader_padding_pct"`
 }

@@ -280,7 +280,9 @@ func TestAFixedRateIsNoQueue(t *testing.T) {
 }
 
 func TestNamesAndModelsThatDifferOnlyInTheirPlace(t *testing.T) {
-	served := func(latency float64, model string) string { return testkit.Served(4, latency, testkit.Row{"model_id": model}) }
+	served := func(latency float64, model string) string {
+		return testkit.Served(4, latency, testkit.Row{"model_id": model})
+	}
 	r := viewOf(t, testkit.Files{
 		"base/20260101_030000/m/r.jsonl": served(1, "/data/llama-8b"), "a/20260102_030000/m/r.jsonl": served(2, "org/llama-8b"),
 		"b/20260103_030000/m/r.jsonl": served(2, "/data/llama-70b"),

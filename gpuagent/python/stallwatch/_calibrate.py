@@ -17,14 +17,15 @@ from ._notice import say
 from ._session import session
 
 _FORMAT = 1
-# How PyTorch's allocators, the CUDA libraries and XLA say that memory ran out.
+# How PyTorch's allocators, the CUDA libraries and XLA say that memory ran out, or that a tensor is past a 32-bit index.
 _OUT_OF_MEMORY = re.compile(
-    r"out of memory|can(?:'t|not) allocate memory|not enough memory|_ALLOC_FAILED|RESOURCE_EXHAUSTED", re.IGNORECASE
+    r"out of memory|can(?:'t|not) allocate memory|not enough memory|_ALLOC_FAILED|RESOURCE_EXHAUSTED|32[- ]?bit ?index",
+    re.IGNORECASE,
 )
-# How kernels refuse a tensor that is too large for them, though memory may be left. A wrong shape can read the same.
+# How cuFFT, cuDNN and a launch refuse a batch that is too large for them. A broken installation can read the same.
 _TOO_LARGE = re.compile(
     r"CUFFT_(?:INTERNAL_ERROR|INVALID_SIZE|EXEC_FAILED)|CUDNN_STATUS_(?:NOT_SUPPORTED|INTERNAL_ERROR|EXECUTION_FAILED)"
-    r"|unable to find (?:a valid cuDNN algorithm|an engine)|32[- ]?bit ?index|invalid configuration argument",
+    r"|unable to find (?:a valid cuDNN algorithm|an engine)|invalid configuration argument",
     re.IGNORECASE,
 )
 

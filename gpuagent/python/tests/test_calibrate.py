@@ -39,6 +39,25 @@ def test_the_forms_that_running_out_takes():
         assert sizes(within(3, error), (1,)) == [3]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "cuFFT error: CUFFT_INTERNAL_ERROR",
+        "cuDNN error: CUDNN_STATUS_NOT_SUPPORTED",
+        "FIND was unable to find an engine to execute this computation",
+        "Expected canUse32BitIndexMath(input) && canUse32BitIndexMath(output) to be true, but got false.",
+        "input tensor must fit into 32-bit index math",
+    ],
+)
+def test_a_kernel_that_refuses_a_large_batch(message):
+    assert sizes(within(6, RuntimeError(message)), (2, 7)) == [3, 0]
+
+
+def test_a_library_that_fails_from_the_start_is_no_limit():
+    with pytest.raises(RuntimeError, match="cuFFT"):
+        sizes(within(0, RuntimeError("cuFFT error: CUFFT_INTERNAL_ERROR")), (1,))
+
+
 @pytest.mark.needs("torch")
 def test_pytorchs_own_error_is_recognised():
     import torch

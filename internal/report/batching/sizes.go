@@ -48,7 +48,9 @@ func NewMeasured(c facts.Calibration) Measured {
 	for _, tried := range c.Buckets {
 		m = append(m, measurement{tried.MaxDuration, tried.BatchSize})
 	}
-	slices.SortFunc(m, func(a, b measurement) int { return cmp.Or(cmp.Compare(a.seconds, b.seconds), cmp.Compare(a.size, b.size)) })
+	slices.SortFunc(m, func(a, b measurement) int {
+		return cmp.Or(cmp.Compare(a.seconds, b.seconds), cmp.Compare(a.size, b.size))
+	})
 	return slices.CompactFunc(m, func(a, b measurement) bool { return a.seconds == b.seconds })
 }
 
@@ -61,7 +63,9 @@ func (m Measured) next(seconds float64) int {
 func (m Measured) Covers(seconds float64) bool { return m.next(seconds) >= 0 }
 
 // Has reports whether the very duration was tried.
-func (m Measured) Has(seconds float64) bool { return m.Covers(seconds) && m[m.next(seconds)].seconds == seconds }
+func (m Measured) Has(seconds float64) bool {
+	return m.Covers(seconds) && m[m.next(seconds)].seconds == seconds
+}
 
 // AtNext is the size that fitted at the shortest measured duration that is at least a covered one.
 func (m Measured) AtNext(seconds float64) int { return m[m.next(seconds)].size }

@@ -18,11 +18,15 @@ import (
 type Store interface {
 	// Enqueue adds an entry, or returns the one with the same hash, with the new tags, and queued again if it had failed.
 	Enqueue(ctx context.Context, entry catalog.Entry) (catalog.Entry, error)
+	// ChooseColumn stores an entry's column of durations, and queues the entry again unless it is pending.
+	ChooseColumn(ctx context.Context, id, column string) error
 	// Claim marks the oldest queued entry as processing, or gives catalog.ErrNotFound.
 	Claim(ctx context.Context) (catalog.Entry, error)
 	CountAttempt(ctx context.Context, id string) error
 	// Requeue puts all processing entries back. An orderly stop clears their attempts.
 	Requeue(ctx context.Context, orderly bool) error
+	Labelling(ctx context.Context, id string) (catalog.Labelling, error)
+	// Finish stores all of a result or none. It gives catalog.ErrRelabelled if the result's labelling is out of date.
 	Finish(ctx context.Context, id string, result catalog.Result) error
 	Fail(ctx context.Context, id, reason string) error
 	Entry(ctx context.Context, id string) (catalog.Entry, error)
@@ -53,8 +57,8 @@ type Queue struct {
 
 	// archivesMutex keeps a deletion from removing an archive that was just sent again.
 	archivesMutex sync.Mutex
-	// traceMutex lets one trace be read at a time.
-	traceMutex sync.Mutex
+	// requestMutex lets one request at a time read an archive, for a trace or for new labels.
+	requestMutex sync.Mutex
 
 	mutex    sync.Mutex
 	running  map[string]*job

@@ -23,7 +23,9 @@ type Upload struct {
 	Tags           []string
 	By             string
 	Measured       time.Time
-	Body           io.Reader
+	// Baseline makes a deployment of a folder such as run1, if it names one.
+	Baseline string
+	Body     io.Reader
 }
 
 // Submit returns once the upload is safe on disk and in the queue.
@@ -65,16 +67,17 @@ func (u Upload) newEntry(staged *blob.Staged) (catalog.Entry, error) {
 	about, err := catalog.About{Name: cmp.Or(chosenName, stem, "Untitled bundle"), Tags: u.Tags}.Tidy()
 	now := time.Now()
 	return catalog.Entry{
-		ID:         strings.ToLower(rand.Text()[:20]),
-		About:      about,
-		Named:      chosenName != "",
-		FileName:   cmp.Or(fileName, "results.jsonl"),
-		Hash:       staged.Hash,
-		Size:       staged.Size,
-		Created:    now,
-		Measured:   cmp.Or(u.Measured, now),
-		Dated:      !u.Measured.IsZero(),
-		UploadedBy: u.By,
+		ID:           strings.ToLower(rand.Text()[:20]),
+		About:        about,
+		Named:        chosenName != "",
+		FileName:     cmp.Or(fileName, "results.jsonl"),
+		Hash:         staged.Hash,
+		Size:         staged.Size,
+		Created:      now,
+		Measured:     cmp.Or(u.Measured, now),
+		Dated:        !u.Measured.IsZero(),
+		UploadedBy:   u.By,
+		SentBaseline: u.Baseline,
 	}, err
 }
 

@@ -4,10 +4,7 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"stallwatch/internal/bundle/input"
 	"stallwatch/internal/bundle/parsed"
@@ -28,7 +25,7 @@ func Read(_ context.Context, file *input.File, into *parsed.Part) error {
 	}
 	if layout == nil {
 		if tableName.MatchString(file.Path) {
-			into.Hint = noColumnMessage(chosen, firstLineCells(file.Head()))
+			into.Hint = facts.NoColumnMessage(chosen, firstLineCells(file.Head()))
 		}
 		return input.ErrNotMine
 	}
@@ -72,24 +69,11 @@ func keep(table *Table, chosen string, into *parsed.Part) {
 	into.AddFaults(table.Faults)
 	switch {
 	case table.Column == "":
-		into.Warn("%s", noColumnMessage(chosen, table.Columns))
+		into.Warn("%s", facts.NoColumnMessage(chosen, table.Columns))
 	case into.Records == 0:
-		into.Warn("the manifest has no rows; its columns are %s", listColumns(table.Columns))
+		into.Warn("the manifest has no rows; its columns are %s", facts.ListColumns(table.Columns))
 	default:
 		into.Kind = facts.KindManifest
 		into.Manifest = &parsed.Manifest{Column: table.Column, Durations: &table.Counter}
 	}
-}
-
-func noColumnMessage(chosen string, columns []string) string {
-	return fmt.Sprintf("has no column %s; its columns are %s. Name one with --duration-column",
-		cmp.Or(chosen, "of durations"), listColumns(columns))
-}
-
-func listColumns(columns []string) string {
-	const shown = 30
-	if len(columns) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(columns[:shown], ", "), len(columns)-shown)
-	}
-	return strings.Join(columns, ", ")
 }
