@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"stallwatch/internal/facts"
-	"stallwatch/internal/present/reportdoc"
 	"stallwatch/views/chart"
 )
 

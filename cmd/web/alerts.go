@@ -16,7 +16,7 @@ type alertFlags struct {
 	Webhook string `placeholder:"URL" help:"Post an alert here, as JSON, when a history steps for the worse."`
 }
 
-func (c alertFlags) check() error {
+func (c alertFlags) checkWebhook() error {
 	address, err := url.Parse(c.Webhook)
 	if c.Webhook != "" && (err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https")) {
 		return errors.New("--webhook is not an address that starts with http:// or https://")

@@ -31,7 +31,7 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	base, badBase := c.baseURL()
 	proxy, badProxy := c.proxy()
-	if err := errors.Join(badBase, badProxy, c.Requests.check(), c.alertFlags.check()); err != nil {
+	if err := errors.Join(badBase, badProxy, c.Requests.check(), c.checkWebhook()); err != nil {
 		return err
 	}
 	log := c.logger(to.err)

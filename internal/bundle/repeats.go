@@ -39,7 +39,7 @@ func numberRepeats(sets []*requestSet) {
 
 // isWholeRun is false for rows that may be a part of a run, as a file for each phase or each request is.
 func (s *requestSet) isWholeRun() bool {
-	return s.run != nil || (s.Labels.Scenario == "" && s.Len() > 1 && label.HasStamp(s.file.Path))
+	return s.run != nil || (s.Scenario == "" && s.Len() > 1 && label.HasStamp(s.file.Path))
 }
 
 func (s *requestSet) began() float64 {
