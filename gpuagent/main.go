@@ -16,6 +16,7 @@ import (
 
 	"stallwatch/gpuagent/child"
 	"stallwatch/gpuagent/sampler"
+	"stallwatch/internal/figure"
 	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
 )
@@ -51,7 +52,7 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	child.KeepIgnoring()
 	unsetEmptySettings()
-	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(os.Stderr, "gpuagent: ", 0)}))
+	os.Exit(run(os.Args[1:], streams{os.Stdout, os.Stderr, log.New(figure.PrintableWriter{To: os.Stderr}, "gpuagent: ", 0)}))
 }
 
 // unsetEmptySettings is for job templates, which leave a variable empty where they mean it to be unset.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"time"
@@ -156,7 +157,13 @@ func (c *uploadCommand) await(ctx context.Context, server *client.Client, sent c
 	defer shown.clear()
 	// The pauses are short at first, since most bundles take a moment.
 	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
-	ask := func() (client.Report, error) { return server.Report(ctx, sent.ID, c.view()) }
+	ask := func() (client.Report, error) {
+		report, err := server.Report(ctx, sent.ID, c.view())
+		if err == nil && report.IsPending() && report.Error != "" {
+			err = errors.New(report.Error) // the server is stuck, which gets the patience of an outage
+		}
+		return report, err
+	}
 	for {
 		report, err := withRetries(ctx, c.RetryFor, to, ask)
 		switch {

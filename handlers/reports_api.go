@@ -42,6 +42,9 @@ func (s *Server) entryJSON(r *http.Request, e catalog.Entry) reportBody {
 	}
 	if e.Status.Pending() {
 		body.Progress = new(s.Queue.Progress(e.ID))
+		if stuck := s.Queue.Stuck(); stuck != nil {
+			body.Error = report.Label(stuck.Message)
+		}
 	}
 	return body
 }

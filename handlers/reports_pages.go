@@ -52,6 +52,9 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if entry.Status.Pending() {
+		if stuck := s.Queue.Stuck(); stuck != nil {
+			entry.Error = stuck.Message
+		}
 		return sendHTML(w, r, http.StatusOK, views.Pending(s.site(r), entry, s.Queue.Progress(entry.ID)))
 	}
 	if entry.Status == catalog.Failed {

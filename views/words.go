@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
 	"stallwatch/internal/upload/catalog"
 )
@@ -19,3 +20,6 @@ func uploaded(e catalog.Entry) string {
 func dotted(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
+
+// plain is for a sentence with users' text in it, where a mark of direction would reverse the rest.
+func plain(text string) string { return figure.Printable(text) }

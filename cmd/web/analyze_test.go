@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,4 +97,18 @@ func TestAnExportIsNamedByItsBundleAndNotReadAgain(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(root, "report.html"), []byte(page), 0o666))
 	_, after, _ := stallwatch(t, "analyze", root, "--format", "json")
 	require.Equal(t, before, after)
+}
+
+func TestNamesCannotSteerATerminalOrReverseAPage(t *testing.T) {
+	const name = "a\x1b[2J\u202eb"
+	rows := testkit.Rows("P1", name, 0, nil, 1, 1) + testkit.Rows(name, name, 0, nil, 2, 2)
+	bundle, out := testkit.Save(t, "r.jsonl", []byte(rows)), t.TempDir()
+	_, _, refusal := stallwatch(t, "analyze", bundle, "--baseline", "absent")
+	require.Contains(t, refusal, "[2J")
+	text := succeed(t, "analyze", bundle, "--out", out)
+	table, err := os.ReadFile(filepath.Join(out, "summary.csv"))
+	require.NoError(t, err)
+	verdict := regexp.MustCompile(`<p class="answer">.*?</p>`).FindString(succeed(t, "analyze", bundle, "--format", "html"))
+	require.Contains(t, verdict, "[2J")
+	require.NotRegexp(t, "\x1b|\u202e", refusal+text+string(table)+verdict)
 }

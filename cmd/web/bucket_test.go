@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -70,7 +71,9 @@ func (o *objectStore) holds(t *testing.T, data string, want int) {
 		count := 0
 		for object := range o.client.ListObjectsIter(t.Context(), "perf", minio.ListObjectsOptions{Prefix: "archives/"}) {
 			require.NoError(t, object.Err)
-			count++
+			if object.Key != "archives/owner" {
+				count++
+			}
 		}
 		return count == want && len(localArchives(t, data)) == 0
 	})
@@ -98,6 +101,23 @@ func TestArchivesLiveInABucket(t *testing.T) {
 	refuse(t, "name that with --archives", "backup", t.TempDir(), "--data", data)
 	backup := t.TempDir()
 	succeed(t, "backup", backup, "--data", data, store.flag("perf"))
+
+	// A restored copy on the live prefix removes nothing from it.
+	restored := t.TempDir()
+	succeed(t, "backup", restored, "--data", data, store.flag("perf"))
+	copied := serve(t, restored, store.flag("perf"))
+	copied.text(http.StatusNoContent, http.MethodDelete, reports+"/"+early, nil)
+	copied.await("belongs to another data folder")
+	copied.stop()
+	store.holds(t, data, 2)
+
+	// What is deleted without the flag leaves the bucket later.
+	s.stop()
+	s = serve(t, data)
+	s.text(http.StatusNoContent, http.MethodDelete, reports+"/"+large, nil)
+	s.stop()
+	s = serve(t, data, store.flag("perf"))
+	store.holds(t, data, 1)
 
 	store.kill()
 	require.Equal(t, trace, serve(t, backup).page(perfettoOf(early)))
@@ -143,7 +163,25 @@ func TestALostDiskIsRestoredFromLitestreamAndTheBucket(t *testing.T) {
 
 	fresh := filepath.Join(t.TempDir(), "data")
 	require.True(t, restore(fresh))
-	s = serve(t, fresh, store.flag("perf"))
+	s = serve(t, fresh, store.flag("perf"), "--take-over-archives")
 	require.Equal(t, trace, s.page(perfettoOf(id)))
 	require.Equal(t, run["breakdown"], s.get("/api/v1/runs/r")["breakdown"])
+	s.text(http.StatusNoContent, http.MethodDelete, reports+"/"+id, nil)
+	store.holds(t, fresh, 0)
+}
+
+func TestTheFirstCheckSuitsAScopedPolicyAndOutlastsARateLimit(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "a")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "b")
+	limited := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("prefix") == "archives" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer limited.Close()
+	s := serve(t, t.TempDir(), "--archives=s3://perf/archives?region=us-east-1&endpoint="+limited.URL)
+	s.await("archives wait in the data folder")
+	s.stop()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"stallwatch/internal/testkit"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -24,8 +27,7 @@ func onSmallDisk(t *testing.T) (s *server, data string, setFull func(bool)) {
 		t.Log("no tmpfs can be mounted, so RLIMIT_FSIZE stands in")
 		s = serve(t, folder)
 		return s, folder, func(full bool) {
-			size := map[bool]uint64{true: 4096, false: unix.RLIM_INFINITY}[full]
-			require.NoError(t, unix.Prlimit(s.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+			s.limitFiles(map[bool]uint64{true: 4096, false: unix.RLIM_INFINITY}[full])
 		}
 	}
 	s = serveUnder(t, wrapper, folder+"/data")
@@ -64,4 +66,39 @@ func TestAFullDiskIsSaidAndHarmsNothing(t *testing.T) {
 	require.EqualValues(t, 20, s.json(http.StatusOK, http.MethodPost, spansOf("r"), steps("a", 30))["accepted"])
 	require.EqualValues(t, 30, s.get("/api/v1/runs/r")["step_count"])
 	s.stop()
+}
+
+func (s *server) limitFiles(size uint64) {
+	require.NoError(s.t, unix.Prlimit(s.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+}
+
+func TestARefusedDeletionDestroysNothing(t *testing.T) {
+	data := t.TempDir()
+	s := serve(t, data)
+	id := s.upload(traced(t, 4))
+	s.limitFiles(4096)
+	s.json(http.StatusInsufficientStorage, http.MethodDelete, reports+"/"+id, nil)
+	s.limitFiles(unix.RLIM_INFINITY)
+	s.page(perfettoOf(id))
+	succeed(t, "backup", t.TempDir(), "--data", data)
+}
+
+func TestWaitingEndsWhenTheDatabaseCannotBeWritten(t *testing.T) {
+	data := t.TempDir()
+	s := serve(t, data)
+	s.upload(traced(t, 4))
+	// The log has room for the few pages of a new entry, but not for a bundle's facts.
+	log, err := os.Stat(dataFlags{data}.databasePath() + "-wal")
+	require.NoError(t, err)
+	s.limitFiles(uint64(log.Size()) + 100<<10)
+	var rows strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&rows, `{"deployment": "%s", "latency_s": %d}`+"\n", rand.Text(), i+1)
+	}
+	refusal := s.json(http.StatusInsufficientStorage, http.MethodPost, reports+"?wait=1", testkit.Gzip(t, []byte(rows.String())))["error"].(string)
+	_, id, isNamed := strings.Cut(refusal, "It is report ")
+	require.True(t, isNamed, refusal)
+	require.Contains(t, s.get(reports + "/" + id)["error"], "disk is full")
+	s.limitFiles(unix.RLIM_INFINITY)
+	soon(t, "the analysis", func() bool { return s.get(reports + "/" + id)["status"] == "ready" })
 }

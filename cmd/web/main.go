@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"stallwatch/internal/figure"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
@@ -41,6 +42,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, to streams) int {
+	to.err = figure.PrintableWriter{To: to.err}
 	parser := kong.Must(&commands{},
 		kong.Name("stallwatch"), kong.Description("Stallwatch tells a GPU team where its time went."),
 		kong.Vars{"version": "stallwatch " + version.String(), "metrics": report.ComparedKeys()},

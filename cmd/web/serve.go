@@ -15,17 +15,18 @@ import (
 )
 
 type serveCommand struct {
-	addressFlags   `embed:""`
-	tlsFlags       `embed:""`
-	proxyFlags     `embed:"" group:"Behind a proxy"`
-	dataFlags      `embed:""`
-	archiveFlags   `embed:"" group:"Storage"`
-	retentionFlags `embed:"" group:"Storage"`
-	alertFlags     `embed:"" group:"Alerts"`
-	logFlags       `embed:"" group:"Log"`
-	Workers        count         `default:"2" help:"How many bundles are analysed at once."`
-	Requests       requestLimits `embed:"" group:"Limits"`
-	readingFlags   `embed:""`
+	addressFlags     `embed:""`
+	tlsFlags         `embed:""`
+	proxyFlags       `embed:"" group:"Behind a proxy"`
+	dataFlags        `embed:""`
+	archiveFlags     `embed:"" group:"Storage"`
+	TakeOverArchives bool `group:"Storage" help:"Make the prefix of --archives this data folder's, as after a restore. Its earlier server then only reads from it."`
+	retentionFlags   `embed:"" group:"Storage"`
+	alertFlags       `embed:"" group:"Alerts"`
+	logFlags         `embed:"" group:"Log"`
+	Workers          count         `default:"2" help:"How many bundles are analysed at once."`
+	Requests         requestLimits `embed:"" group:"Limits"`
+	readingFlags     `embed:""`
 }
 
 func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
@@ -57,10 +58,11 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	if err != nil {
 		return err
 	}
+	blobs.Reserve()
 	if err := c.attach(blobs); err != nil {
 		return err
 	}
-	if err := checkBucket(ctx, blobs.Bucket, log); err != nil {
+	if err := checkBucket(ctx, blobs, c.TakeOverArchives, log); err != nil {
 		return err
 	}
 

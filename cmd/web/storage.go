@@ -27,16 +27,19 @@ func (f archiveFlags) attach(store *blob.Store) (err error) {
 }
 
 // checkBucket refuses a wrong name or key. A store that is down does not keep the server from starting.
-func checkBucket(ctx context.Context, bucket *blob.Bucket, log *slog.Logger) error {
-	if bucket == nil {
+func checkBucket(ctx context.Context, blobs *blob.Store, takeOver bool, log *slog.Logger) error {
+	if blobs.Bucket == nil {
 		return nil
 	}
 	checking, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	err := bucket.Check(checking)
+	err := blobs.Bucket.Check(checking)
+	if err == nil && takeOver {
+		err = blobs.TakeOver(checking)
+	}
 	switch {
 	case ctx.Err() != nil: // the server was told to stop, which is not the bucket's fault
-	case errors.Is(err, blob.ErrUnreachable):
+	case errors.Is(err, blob.ErrUnreachable) && !takeOver:
 		log.Warn("archives wait in the data folder", "error", err)
 	case err != nil:
 		return fmt.Errorf("--archives: %w", err)

@@ -4,6 +4,7 @@ package figure
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -147,9 +148,29 @@ func Name[T ~string](text T) string { return cmp.Or(string(text), Absent) }
 // Printable keeps a name from moving a terminal's cursor or breaking a line.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if isUnprintable(r) {
 			return ' '
 		}
 		return r
 	}, text)
+}
+
+// PrintableLines is Printable for a text whose line breaks and tabs are meant.
+func PrintableLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isUnprintable(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func isUnprintable(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// PrintableWriter writes messages as PrintableLines gives them. Each write must be whole characters.
+type PrintableWriter struct{ To io.Writer }
+
+func (w PrintableWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.To, PrintableLines(string(text)))
+	return len(text), err
 }

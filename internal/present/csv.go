@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"stallwatch/internal/figure"
 )
 
 // CSV writes every row of a table. Figures have all their digits, with the unit
@@ -46,10 +48,10 @@ func csvCell(cell Cell) string {
 	return csvText(cell.fullText())
 }
 
-// csvText keeps a spreadsheet from running a name as a formula.
+// csvText keeps a spreadsheet from running a name as a formula, and a terminal from obeying one.
 func csvText(text string) string {
 	if strings.IndexAny(text, "=+-@\t\r") == 0 {
-		return "'" + text
+		text = "'" + text
 	}
-	return text
+	return figure.PrintableLines(text)
 }

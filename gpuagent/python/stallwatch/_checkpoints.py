@@ -8,6 +8,7 @@ import os
 import pickle
 import re
 import socket
+import sys
 import time
 import zipfile
 from collections.abc import Iterator
@@ -93,14 +94,21 @@ class Checkpoints:
         import torch
 
         partial = self.folder / f".ckpt_{step}.{socket.gethostname()}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
+        handled = sys.exc_info()[1]  # A caller may be saving because of another error.
         try:
             with partial.open("xb") as file, _checksums_on(torch.serialization):
                 torch.save(state, file)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
-        except BaseException:
+        except BaseException as error:
             partial.unlink(missing_ok=True)
+            # PyTorch hides a failed write behind the error that closing its archive then gives.
+            cause: BaseException | None = error
+            while isinstance(cause, RuntimeError):
+                cause = cause.__context__
+            if isinstance(cause, OSError) and cause.errno is not None and cause is not handled:
+                raise OSError(cause.errno, cause.strerror, str(path)) from error
             raise
         with contextlib.suppress(OSError):  # Some network file systems cannot sync a folder.
             folder = os.open(self.folder, os.O_RDONLY)

@@ -69,7 +69,8 @@ func (b *Bucket) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if status := minio.ToErrorResponse(err).StatusCode; status == 0 || status >= http.StatusInternalServerError {
+	status := minio.ToErrorResponse(err).StatusCode
+	if status == 0 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return fmt.Errorf("bucket %s: %w", b.name, err)
@@ -77,7 +78,9 @@ func (b *Bucket) explain(err error) error {
 
 // Check reports whether the bucket is there and takes the keys.
 func (b *Bucket) Check(ctx context.Context) error {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix, MaxKeys: 1}) {
+	// A policy for "archives/*" allows the listing only with the slash.
+	prefix := strings.TrimPrefix(b.prefix+"/", "/")
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, MaxKeys: 1}) {
 		return b.explain(object.Err)
 	}
 	return b.explain(ctx.Err())

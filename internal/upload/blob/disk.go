@@ -1,8 +1,10 @@
 package blob
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -23,3 +25,21 @@ func SyncFolder(path string) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// reserveSize is room for the database to write that a report is deleted.
+const reserveSize = 512 << 10
+
+func (s *Store) reservePath() string { return filepath.Join(s.folder, "reserve") }
+
+// Reserve sets a little room aside, as far as there is any, so that a report can still be deleted from a full disk.
+func (s *Store) Reserve() {
+	if info, err := os.Stat(s.reservePath()); err == nil && info.Size() == reserveSize {
+		return
+	}
+	filler := make([]byte, reserveSize)
+	_, _ = rand.Read(filler) // a file system may store zeros in no room at all
+	_ = os.WriteFile(s.reservePath(), filler, 0o600)
+}
+
+// FreeReserve gives that room back.
+func (s *Store) FreeReserve() error { return ignoreAbsence(os.Remove(s.reservePath())) }

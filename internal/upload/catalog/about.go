@@ -27,7 +27,7 @@ type About struct {
 
 // oneLine makes a text one line of at most so many characters.
 func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control) })
 	runes := []rune(strings.Join(words, " "))
 	return string(runes[:min(len(runes), limit)])
 }

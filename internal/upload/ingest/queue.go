@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"stallwatch/internal/bundle"
+	"stallwatch/internal/fault"
+	"stallwatch/internal/limit"
 	"stallwatch/internal/upload/blob"
 	"stallwatch/internal/upload/catalog"
 	"stallwatch/internal/upload/isolate"
@@ -59,10 +61,13 @@ type Queue struct {
 	archivesMutex sync.Mutex
 	// requestMutex lets one request at a time read an archive, for a trace or for new labels.
 	requestMutex sync.Mutex
+	warnOfOwner  sync.Once
 
 	mutex    sync.Mutex
 	running  map[string]*job
-	finished chan struct{} // closed and replaced whenever an entry stops being pending
+	finished chan struct{} // closed and replaced whenever an entry stops being pending, or the queue is stuck
+	// stuck is why the database cannot be written, or nil.
+	stuck error
 }
 
 // New returns a queue that accepts uploads at once, and analyses them during Run.
@@ -79,7 +84,35 @@ func New(store Store, blobs *blob.Store, log *slog.Logger) *Queue {
 	}
 }
 
-// Wait returns an entry once it is no longer pending.
+// Stuck says why no analysis can be stored now, or is nil.
+func (q *Queue) Stuck() *fault.Error {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	switch {
+	case q.stuck == nil:
+		return nil
+	case limit.IsDiskFull(q.stuck):
+		return fault.New(fault.DiskFull, "the upload is stored, but the server's disk is full; its analysis goes on once there is room")
+	}
+	return fault.New(fault.Unavailable, "the upload is stored, but the server cannot write to its database; its analysis goes on once it can")
+}
+
+func (q *Queue) setStuck(cause error) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	q.stuck = cause
+	if cause != nil {
+		q.wakeWaiters()
+	}
+}
+
+// wakeWaiters needs the mutex.
+func (q *Queue) wakeWaiters() {
+	close(q.finished)
+	q.finished = make(chan struct{})
+}
+
+// Wait returns an entry once it is no longer pending, or an error if the queue gets stuck meanwhile.
 func (q *Queue) Wait(ctx context.Context, id string) (catalog.Entry, error) {
 	for {
 		q.mutex.Lock()
@@ -93,6 +126,9 @@ func (q *Queue) Wait(ctx context.Context, id string) (catalog.Entry, error) {
 		case <-finished:
 		case <-ctx.Done():
 			return entry, ctx.Err()
+		}
+		if stuck := q.Stuck(); stuck != nil {
+			return entry, fault.New(stuck.Code, "%s. It is report %s", stuck.Message, id)
 		}
 	}
 }
@@ -123,6 +159,5 @@ func (q *Queue) release(id string) {
 		delete(q.running, id)
 	}
 	wakeUp(q.wakeArchives)
-	close(q.finished)
-	q.finished = make(chan struct{})
+	q.wakeWaiters()
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -24,5 +25,21 @@ func (q *Queue) retry(ctx context.Context, message string, longestPause time.Dur
 
 // retryWrite keeps its pauses short, since every upload in the queue waits for the database.
 func (q *Queue) retryWrite(ctx context.Context, write func() error) error {
-	return q.retry(ctx, "the queue cannot write to the database, and will try again", 2*time.Second, write)
+	failures := 0
+	err := q.retry(ctx, "the queue cannot write to the database, and will try again", 2*time.Second, func() error {
+		err := write()
+		if _, isFinal := errors.AsType[*backoff.PermanentError](err); err == nil || isFinal {
+			return err
+		}
+		// One failure may be a passing one, which those who wait need not hear of.
+		failures++
+		if failures > 1 {
+			q.setStuck(err)
+		}
+		return err
+	})
+	if failures > 1 {
+		q.setStuck(nil)
+	}
+	return err
 }
