@@ -62,7 +62,7 @@ func (c *uploadCommand) sayNoBase(ctx context.Context, head client.Report, to st
 	var decision *gate.Result
 	if c.FailOver != "" {
 		found := gate.Findings{Unjudged: []string{"There is no base. Upload one with that tag first."}}
-		decision = new(found.Decide("more than " + strings.TrimSuffix(c.FailOver, "%") + "% worse"))
+		decision = new(found.Decide("a threshold of " + strings.TrimSuffix(c.FailOver, "%") + "%"))
 		comment.Answer.Details = present.Texts(decision.Text, decision.Reasons[0])
 	}
 	body, err := json.MarshalIndent(map[string]any{"url": head.URL, "verdict": text, "base": nil, "groups": []any{}, "gate": decision}, "", "  ")

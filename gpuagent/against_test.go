@@ -18,7 +18,7 @@ func TestUploadAgainstABase(t *testing.T) {
 	upload(3, "--tag", "branch:main", "--name", "older", "--measured-at", "2020-01-02T03:00:00+02:00").exits(0)
 
 	slower := upload(1.45, gate...).exits(3).out.String()
-	assert.Regexp(t, `(?s)P3 on chat got 45% slower.*The gate failed at more than 10% worse.*“newer” \(branch:main\).*/compare\?`, slower)
+	assert.Regexp(t, `(?s)P3 on chat got 45% slower.*The gate failed at a threshold of 10%.*“newer” \(branch:main\).*/compare\?`, slower)
 	assert.Contains(t, upload(1.05, gate...).exits(0).out.String(), "The gate passed")
 
 	// Bytes that were sent before get their new tag, and the first tag that has a report counts.

@@ -17,6 +17,8 @@ type RunNoise struct {
 	Freedom   int
 	// Source names the history in a sentence.
 	Source string
+	// Usual is the figure's level in that history, if the base is a run that lies far from it.
+	Usual *float64
 }
 
 // Between compares a group with the same group of an earlier report, on the later report's metric.
@@ -34,6 +36,14 @@ func Between(earlier *Report, before *Group, later *Report, after *Group, noise 
 	c.Notes = nonEmpty(both.spreadNote(&c))
 	if c.LatencyRatio != nil && !c.hasRepeats() {
 		c.allowFor(noise)
+	}
+	if c.LatencyRatio != nil && noise.Usual != nil {
+		c.usual = *noise.Usual
+		c.AgainstUsual = stats.Divide(c.metric.Value(&head), noise.Usual)
+		if c.metric.HigherIsBetter {
+			c.AgainstUsual = stats.Divide(noise.Usual, c.metric.Value(&head))
+		}
+		c.Notes = append(c.Notes, nonEmpty(c.UnusualBase())...)
 	}
 	c.Baseline = before.Deployment
 	c.Deployment = after.Deployment
@@ -93,4 +103,29 @@ func (c *Comparison) Why() string {
 		found = append(found, fmt.Sprintf("The stage that moved most is %s, by %s.", c.Stages[at].Stage, figure.Added(c.Stages[at].AddedS)))
 	}
 	return sentences(found...)
+}
+
+// UnusualBase says how the head stands against the usual level, where the base is far from that. It may be "".
+func (c *Comparison) UnusualBase() string {
+	if c.AgainstUsual == nil {
+		return ""
+	}
+	return fmt.Sprintf("The base is an unusual run: its %s is %s, against a usual %s. Against that, the head is %s.",
+		c.metric.Noun(), c.metric.Show(c.Base), c.metric.Unit.Format(c.usual), figure.Change(*c.AgainstUsual))
+}
+
+// WorstRun is the highest ratio of one of the head's repeats to the base's own worst. It is 0 unless the head has several.
+func (c *Comparison) WorstRun() (ratio float64, runs int) {
+	worstOf := func(g *Group) (worst float64) {
+		for i := range g.repeats {
+			if ratio, _, _ := c.metric.Ratio(c.Base, &g.repeats[i]); ratio != nil {
+				worst = max(worst, *ratio)
+			}
+		}
+		return worst
+	}
+	if len(c.Head.repeats) < 2 {
+		return 0, 1
+	}
+	return worstOf(c.Head) / max(1, worstOf(c.Base)), len(c.Head.repeats)
 }

@@ -207,8 +207,12 @@ func (rules caveatRules) faster() string {
 	if rules.LatencyRatio == nil || *rules.LatencyRatio > clearlyFaster || (rules.RatioHigh != nil && *rules.RatioHigh >= 1) {
 		return ""
 	}
-	return fmt.Sprintf("%s takes %s less time than the baseline, %s. Check that both did the same work, and that the baseline ran undisturbed.",
-		rules.name(rules.Head), figure.Percent(1-*rules.LatencyRatio), rules.name(rules.Base))
+	yet := ""
+	if throughput := rules.ThroughputRatio; throughput != nil && *throughput < clearlyFaster && !rules.ThroughputIsShare {
+		yet = ", yet has only " + figure.Times(*throughput) + " its throughput"
+	}
+	return fmt.Sprintf("%s takes %s less time than the baseline, %s%s. Check that both did the same work, and that the baseline ran undisturbed.",
+		rules.name(rules.Head), figure.Percent(1-*rules.LatencyRatio), rules.name(rules.Base), yet)
 }
 
 func (rules caveatRules) unexplained(g *Group) string {

@@ -37,6 +37,9 @@ type Comparison struct {
 
 	// RunNoisePct is set where two reports are compared, and a history gave the noise between their runs.
 	RunNoisePct *float64 `json:"-"`
+	// AgainstUsual is the ratio to that history's level, where the base lies far from it.
+	AgainstUsual *float64 `json:"-"`
+	usual        float64
 
 	Base   *Group `json:"-"`
 	Head   *Group `json:"-"`

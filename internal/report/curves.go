@@ -205,7 +205,10 @@ func (r *Report) capacityVerdict(worst *Comparison) (headline string, details []
 	named := []Curve{leading}
 	for _, c := range curves {
 		base := c.Points[0].Group
-		isLike := base.facts.Family == leading.Points[0].Group.facts.Family && base.facts.Work.LikeWithin(leading.Points[0].Group.facts.Work, sweepLengthsWithin)
+		// A capacity holds for its own deployment whatever model that serves, so only the lengths must agree.
+		lengths := base.facts.Work
+		lengths.Model = ""
+		isLike := base.facts.Family == leading.Points[0].Group.facts.Family && lengths.LikeWithin(leading.Points[0].Group.facts.Work, sweepLengthsWithin)
 		if c.Deployment != leading.Deployment && isLike && len(named) < mostNamed {
 			named = append(named, c)
 		}

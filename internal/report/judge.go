@@ -3,9 +3,11 @@ package report
 import (
 	"fmt"
 	"math"
+	"path"
 	"strconv"
 	"strings"
 
+	"stallwatch/internal/facts/label"
 	"stallwatch/internal/fault"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/report/gate"
@@ -123,11 +125,34 @@ func (r *Report) DamageReasons(whose string) []string {
 	return []string{whose + " archive " + string(r.ArchiveDamage) + "."}
 }
 
-// SilentFolderReasons has a sentence for each folder that is named for a deployment with no request.
+// lostResults are the empty or unreadable files that are named as results elsewhere are, in folders that have no results and no P-number.
+func (r *Report) lostResults() []string {
+	isResultsName, hasResults, isWarnedOf := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, s := range r.Sources {
+		isResultsName[path.Base(s.Path)] = true
+		hasResults[path.Dir(s.Path)] = true
+	}
+	for _, w := range r.Warnings {
+		isWarnedOf[w.Path] = true
+	}
+	var lost []string
+	for _, f := range r.Files {
+		isUnread := f.Records == 0 && (f.Size == 0 || isWarnedOf[f.Path])
+		if isUnread && isResultsName[path.Base(f.Path)] && !hasResults[path.Dir(f.Path)] && label.PNumber(label.Deployment(f.Path)) == "" {
+			lost = append(lost, f.Path)
+		}
+	}
+	return lost
+}
+
+// SilentFolderReasons has a sentence for each folder that should have given requests, and gave none.
 func (r *Report) SilentFolderReasons() []string {
 	var reasons []string
 	for _, folder := range r.SilentFolders {
 		reasons = append(reasons, "No request was read from the folder "+folder+".")
+	}
+	for _, file := range r.lostResults() {
+		reasons = append(reasons, "No request was read from "+file+", though a file of that name has some in another folder.")
 	}
 	return reasons
 }

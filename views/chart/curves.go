@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
@@ -13,7 +14,7 @@ import (
 // LoadCurves shows a metric against throughput: a line for each deployment and work, a point for each load, and the bound.
 func LoadCurves(r *report.Report, metric *report.Metric, palette Palette) *Chart {
 	curves, omitted := firstRows(r.Curves)
-	largest := 0.0
+	smallest, largest := math.Inf(1), 0.0
 	works := map[string]int{}
 	for _, curve := range curves {
 		if _, known := works[curve.Work]; !known {
@@ -21,6 +22,7 @@ func LoadCurves(r *report.Report, metric *report.Metric, palette Palette) *Chart
 		}
 		for _, point := range curve.Points {
 			if value := metric.Value(point.Group); value != nil && point.QPS != nil {
+				smallest = min(smallest, *value)
 				largest = max(largest, *value)
 			}
 		}
@@ -34,6 +36,12 @@ func LoadCurves(r *report.Report, metric *report.Metric, palette Palette) *Chart
 	}
 	p := newXY("throughput (requests/s)", unit.axis(metric.Noun())).withLegend()
 	p.height = 380
+	// An overloaded point can be so slow that it flattens all those near the bound.
+	const wideRange = 30
+	if smallest > 0 && largest > wideRange*smallest {
+		p.YAxisList[0].Type = "log"
+		p.YAxisList[0].Name += ", logarithmic"
+	}
 	for _, curve := range curves {
 		name := r.Short(curve.Deployment)
 		if len(works) > 1 {

@@ -159,3 +159,21 @@ def test_ranks_skip_and_abort_together(agent, torchrun):
         assert (run.numbers(rank=rank, failed=None), run.numbers(rank=rank, failed=True)) == ([1, 2], [2, 3, 3])
         assert [e["attrs"]["on_this_rank"] for e in run.find("event", "nonfinite_skip", rank=rank)] == [rank, 1 - rank]
         assert len(run.find("event", "nonfinite_abort", rank=rank)) == 1
+
+
+@pytest.mark.needs("torch")
+def test_a_failed_save_names_its_cause_and_its_path(tmp_path):
+    import errno
+    import resource
+
+    import torch
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, before[1]))
+    try:
+        with pytest.raises(OSError, match=r"ckpt_3\.pt") as caught:
+            sw.Checkpoints(tmp_path).save(3, {"weights": torch.ones(1 << 20)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert caught.value.errno == errno.EFBIG
+    assert not list(tmp_path.iterdir())

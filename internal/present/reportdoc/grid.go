@@ -19,6 +19,9 @@ const (
 
 func (r *Report) pageGrid() present.Section {
 	section := present.Section{ID: "grid", Title: "What does sharing the host cost?", In: present.Page}
+	if !r.KnowsHosts() {
+		section.Title = "How does each deployment compare?"
+	}
 	if len(r.Groups) == 0 {
 		return section
 	}

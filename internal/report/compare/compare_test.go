@@ -12,6 +12,7 @@ import (
 	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/report"
 	"stallwatch/internal/report/compare"
+	"stallwatch/internal/report/gate"
 	"stallwatch/internal/testkit"
 )
 
@@ -121,4 +122,45 @@ func TestSingleRunsUseTheNoiseOfTheirHistory(t *testing.T) {
 	// Student's t is 2.086 at 20 degrees of freedom.
 	require.InEpsilon(t, 1.14*math.Exp(-2.086*0.06*math.Sqrt2), *g.RatioLow, 1e-4)
 	require.Equal(t, "The interval allows for the noise between runs, which is 6.0% in the history of nightly.", known.Details[1])
+}
+
+func judged(t *testing.T, base, head testkit.Files, noise compare.Noise) gate.Result {
+	side := func(files testkit.Files) compare.Side {
+		a, err := bundle.Collect(t.Context(), archive.Source{Path: files.Folder(t)}, bundle.Options{})
+		require.NoError(t, err)
+		return compare.Side{Facts: &a.Facts}
+	}
+	result, err := compare.Request{FailOver: "10", Noise: func(*report.Metric) (compare.Noise, error) { return noise, nil }}.Run(side(base), side(head))
+	require.NoError(t, err)
+	return *result.Gate
+}
+
+func TestAGateThatPassesTellsOfItsDoubts(t *testing.T) {
+	many := func(count, failed int) testkit.Files {
+		return testkit.Files{"r.jsonl": testkit.Rows("P1", "s", 0, nil, testkit.Around(10, count)...) + failing("P1", failed)}
+	}
+	for want, head := range map[string]testkit.Files{
+		"includes no change":         {"r.jsonl": testkit.Rows("P1", "s", 0, nil, 9, 27)},
+		"pools 2 runs":               {"run1/r.jsonl": steady("P1", 10), "run2/r.jsonl": steady("P1", 11.8)},
+		"now fails 6.0%":             many(94, 6),
+		"has 4 requests in the head": many(4, 0),
+	} {
+		result := judged(t, many(98, 2), head, nil)
+		require.Equal(t, gate.Passed, result.ExitCode, want)
+		require.Contains(t, result.Reasons[0], want)
+	}
+	require.Empty(t, judged(t, many(98, 2), many(97, 3), nil).Reasons)
+}
+
+func TestAGateIsNotJudgedOnABadBaseOrWithLostResults(t *testing.T) {
+	of := func(mean float64) testkit.Files { return testkit.Files{"a/r.jsonl": steady("P1", mean)} }
+	badNight := compare.Noise{{Deployment: "P1", Scenario: "s"}: {Deviation: 0.02, Freedom: 8, Usual: new(10.0)}}
+	require.Equal(t, gate.Passed, judged(t, of(14), of(10.2), badNight).ExitCode)
+	hidden := judged(t, of(14), of(13), badNight)
+	require.Equal(t, gate.Unjudged, hidden.ExitCode)
+	require.Contains(t, hidden.Reasons[0], "against a usual 10.0 s. Against that, the head is +30.0%")
+
+	crashed := of(10)
+	crashed["b/r.jsonl"] = "Traceback (most recent call last):\n"
+	require.Equal(t, gate.Unjudged, judged(t, of(10), crashed, nil).ExitCode)
 }

@@ -46,7 +46,7 @@ func (g *Group) kind() Kind {
 		return Slowed
 	case g.Outcome == Unclear && *g.LatencyRatio >= 1+largeChange:
 		return MaybeSlowed
-	case beganToFail:
+	case beganToFail, g.failsSomewhatMore():
 		return FewBeganToFail
 	case g.isCured():
 		return Cured
@@ -58,6 +58,12 @@ func (g *Group) kind() Kind {
 		return InDoubt
 	}
 	return Steady
+}
+
+// failsSomewhatMore reports whether failures have doubled, and risen by a point.
+func (g *Group) failsSomewhatMore() bool {
+	before, after := g.Comparison.Base.FailureRate, g.Comparison.Head.FailureRate
+	return after >= 2*before && after >= before+fewFailures
 }
 
 func (g *Group) isCured() bool {

@@ -44,6 +44,8 @@ func Reaches(failOn, classification string) bool {
 // Findings are the reasons against passing, each a sentence.
 type Findings struct {
 	TooSlow, FailedRequests, Unjudged []string
+	// Doubts decide nothing, but a gate that passes tells of them.
+	Doubts []string
 }
 
 // Result is a gate's decision.
@@ -68,6 +70,9 @@ func (f Findings) Decide(threshold string) Result {
 	case len(f.Unjudged) > 0:
 		result.ExitCode = Unjudged
 		result.Text = "The gate did not pass, since it could not be judged. It was set at " + threshold + "."
+	case len(f.Doubts) > 0:
+		result.Text = "The gate passed at " + threshold + ", with doubts."
+		result.Reasons = f.Doubts
 	default:
 		result.Text = "The gate passed at " + threshold + "."
 	}

@@ -121,7 +121,7 @@ func NoiseOf(all []*Series, reportID, source string) map[facts.Owner]report.RunN
 		at := slices.IndexFunc(s.Points, func(p Point) bool { return p.ReportID == reportID })
 		if at >= 0 && s.NoisePct != nil {
 			owner := facts.Owner{Deployment: s.Deployment, Scenario: s.Points[at].Scenario}
-			noise[owner] = report.RunNoise{Deviation: s.Noise.Deviation, Freedom: s.Noise.Freedom, Source: source}
+			noise[owner] = report.RunNoise{Deviation: s.Noise.Deviation, Freedom: s.Noise.Freedom, Source: source, Usual: s.Points[at].Usual}
 		}
 	}
 	return noise
