@@ -18,7 +18,7 @@ func TestCompareJudgesTwoBundles(t *testing.T) {
 		exit  int
 		says  string
 	}{
-		"the same, in another order": {served(8, 2) + served(1, 1), nil, 0, "The gate passed at more than 10% worse in mean latency."},
+		"the same, in another order": {served(8, 2) + served(1, 1), nil, 0, "The gate passed at a threshold of 10% in mean latency."},
 		"exactly at the limit":       {served(1, 1.1) + served(8, 2), nil, 0, "The gate passed"},
 		"slower at one load":         {served(8, 3) + served(1, 1), nil, 3, "P1 on chat at concurrency 8 got 50% slower"},
 		"within the noise":           {served(8, 2) + testkit.Served(1, 1.2, testkit.Row{"std_e2el_ms": 9000}), nil, 0, "The gate passed"},

@@ -20,7 +20,7 @@ import (
 	"stallwatch/internal/testkit"
 )
 
-var lasting = regexp.MustCompile(`^(\.|lock|stallwatch\.db(-wal|-shm)?|archives(/incoming|/doubts|reserve|owner|/[0-9a-f]{64})?)$`)
+var lasting = regexp.MustCompile(`^(\.|lock|stallwatch\.db(-wal|-shm)?|archives(/incoming|/doubts|/reserve|/owner|/[0-9a-f]{64})?)$`)
 
 // leftovers lists what a data folder holds only while it works.
 func leftovers(t *testing.T, data string) (paths []string) {

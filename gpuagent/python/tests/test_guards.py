@@ -172,7 +172,7 @@ def test_a_failed_save_names_its_cause_and_its_path(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, before[1]))
     try:
         with pytest.raises(OSError, match=r"ckpt_3\.pt") as caught:
-            sw.Checkpoints(tmp_path).save(3, {"weights": torch.ones(1 << 20)})
+            Checkpoints(tmp_path).save(3, {"weights": torch.ones(1 << 20)})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert caught.value.errno == errno.EFBIG
