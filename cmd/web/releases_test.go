@@ -5,12 +5,14 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,28 +37,57 @@ func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 	releases, _ := filepath.Glob("testdata/releases/*")
 	require.NotEmpty(t, releases)
 	for _, release := range releases {
-		var then frozen
-		content, err := os.ReadFile(filepath.Join(release, "frozen.json"))
-		require.NoError(t, err)
-		require.NoError(t, json.Unmarshal(content, &then))
-		data := t.TempDir()
-		require.NoError(t, os.CopyFS(data, os.DirFS(filepath.Join(release, "data"))))
-
-		s := serve(t, data)
-		s.text(http.StatusUnauthorized, http.MethodGet, reports, nil)
-		for _, path := range then.SharedPages {
-			s.page(path)
-		}
-		s.token = then.Token
-		for _, path := range then.Pages {
-			s.page(path)
-		}
-		for path, reply := range then.Replies {
-			assert.Empty(t, broken(path, reply, s.get(path)), release)
-		}
-		s.json(http.StatusOK, http.MethodPost, spansOf("restarted"), steps("later", 1))
+		data := copyOf(t, release)
+		opensWhole(t, release, data)
 		succeed(t, "rebuild", "--data", data)
 	}
+}
+
+func TestAKillDuringAnUpgradeLosesNothing(t *testing.T) {
+	const release = "testdata/releases/0.1.0"
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 8 {
+		data := copyOf(t, release)
+		// The log appears as the database is opened. The migrations, and then the new reading of its archive, take some milliseconds.
+		for _, within := range []time.Duration{15 * time.Millisecond, 100 * time.Millisecond} {
+			p := start(t, self, "--addr", "127.0.0.1:0", "--data", data)
+			soon(t, "the database to open", func() bool {
+				_, err := os.Stat(dataFlags{data}.databasePath() + "-wal")
+				return err == nil
+			})
+			time.Sleep(time.Duration(random.Int64N(int64(within))))
+			p.kill()
+		}
+		opensWhole(t, release, data)
+	}
+}
+
+func copyOf(t *testing.T, release string) string {
+	data := t.TempDir()
+	require.NoError(t, os.CopyFS(data, os.DirFS(filepath.Join(release, "data"))))
+	return data
+}
+
+// opensWhole serves a copy of a release's data folder, and holds it against what that release said.
+func opensWhole(t *testing.T, release, data string) {
+	var then frozen
+	content, err := os.ReadFile(filepath.Join(release, "frozen.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &then))
+	s := serve(t, data)
+	s.text(http.StatusUnauthorized, http.MethodGet, reports, nil)
+	for _, path := range then.SharedPages {
+		s.page(path)
+	}
+	s.token = then.Token
+	for _, path := range then.Pages {
+		s.page(path)
+	}
+	for path, reply := range then.Replies {
+		assert.Empty(t, broken(path, reply, s.get(path)), release)
+	}
+	s.json(http.StatusOK, http.MethodPost, spansOf("restarted"), steps("later", 1))
+	s.stop()
 }
 
 // mayChange are the fields that hold an address or a wording.

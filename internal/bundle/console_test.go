@@ -8,7 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/facts"
+	"stallwatch/internal/fault"
 	"stallwatch/internal/testkit"
 )
 
@@ -117,4 +120,17 @@ func TestADiffusionSummaryTakesItsLoadFromTheConsole(t *testing.T) {
 	require.Equal(t, "t2v", a.Groups[0].Scenario)
 	require.InDelta(t, 7.03456, *a.Groups[0].Reported.Mean, 1e-9)
 	require.InDelta(t, 7.5, *a.Groups[0].Reported.P99, 1e-9)
+}
+
+func FuzzConsole(f *testing.F) {
+	f.Add("Maximum request concurrency: 4\n" + vllmBlock(4, "1000.00") + "\x1b[32m" + vllmBlock(8, "nan"))
+	f.Fuzz(func(t *testing.T, text string) {
+		analysis, err := bundle.Collect(t.Context(), archive.Source{Path: testkit.Save(t, "client.log", []byte(text))}, bundle.Options{})
+		if err != nil {
+			require.Equal(t, fault.Unusable, fault.Of(err).Code, err)
+			return
+		}
+		_, err = facts.Pack(analysis.Facts)
+		require.NoError(t, err)
+	})
 }

@@ -29,6 +29,10 @@ var (
 
 // parseBounds reads Options.SLO. available are the keys of the metrics that the bundle has.
 func parseBounds(text string, available []string) ([]Bound, error) {
+	const mostBytes = 500
+	if len(text) > mostBytes {
+		return nil, fault.InField("slo", "the bounds are longer than the limit of %d bytes", mostBytes)
+	}
 	var bounds []Bound
 	for part := range strings.SplitSeq(text, ",") {
 		part = strings.TrimSpace(part)
@@ -40,9 +44,11 @@ func parseBounds(text string, available []string) ([]Bound, error) {
 			return nil, fault.InField("slo", "%q is no bound; write a metric and its limit, %s", part, boundExample)
 		}
 		key, operator, unit := match[1], match[2], match[4]
-		limit, _ := strconv.ParseFloat(match[3], 64) // it matched a number
+		limit, tooLarge := strconv.ParseFloat(match[3], 64)
 		metric := FindMetric(key, Compared)
 		switch {
+		case tooLarge != nil:
+			return nil, fault.InField("slo", "the limit of %q is too large", key)
 		case metric == nil:
 			return nil, fault.InField("slo", "there is no metric %q; the metrics are %s", key, ComparedKeys())
 		case !slices.Contains(available, key):

@@ -69,3 +69,18 @@ func TestAnUnreadableFileIsOneProblem(t *testing.T) {
 		require.Contains(t, problems[0], want)
 	}
 }
+
+func FuzzWhatIsReadCanBeWrittenAndReadAgain(f *testing.F) {
+	f.Add(`{"name": "n", "labels": [{"path": "a/**", "deployment": "P1", "rate": "inf"}, {"path": "b", "part": 2, "leave_out": true}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		first, _, err := settings.Parse(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		written, err := first.File()
+		require.NoError(t, err)
+		again, problems := read(t, string(written))
+		require.Empty(t, problems)
+		require.Equal(t, first.Labels, again.Labels)
+	})
+}
