@@ -43,6 +43,7 @@ func programs(t *testing.T) string {
 func workplace(t *testing.T) string {
 	folder := testkit.Files{
 		"results/P1/chat.json": testkit.VLLM(0.1, 0.01, true), "results/P3/chat.json": testkit.VLLM(0.1, 0.011, true),
+		"main-results/P1/chat.json": testkit.VLLM(0.101, 0.01, true), "main-results/P3/chat.json": testkit.VLLM(0.1, 0.011, true),
 		"bundle.tar.gz": string(testkit.Gzip(t, testkit.Files{"P1/chat.json": testkit.VLLM(0.1, 0.01, true), "P2/chat.json": testkit.VLLM(0.1, 0.0101, true)}.Tar(t))),
 		"train.py":      "import stallwatch as sw\nwith sw.step():\n    pass\n",
 		"benchmark.sh":  "#!/bin/sh\n",
