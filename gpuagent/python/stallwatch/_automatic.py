@@ -1,355 +1,205 @@
-"""Infers steps and phases from what an unchanged script asks of PyTorch. _hooks.py supplies the calls."""
+"""Infers steps and phases from what an unchanged script asks of PyTorch. _hooks.py supplies the calls.
+
+Passes and waits are *held* until something shows what they were for. A backward pass moves the held passes that fed it
+into the open step, as a micro-batch, and the rest are evaluation. The step then has *gradients*. It is *updated* when
+every optimizer in use has used them, and ends with the last update in a row. If the gradients are cleared first, it is
+lost progress. Where there is no optimizer, clearing them or changing the weights is the update. The time from one
+micro-batch's backward pass to the next one's first pass is idle.
+"""
 
 from __future__ import annotations
 
+import functools
 import sys
-import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from threading import get_ident
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import _wire
-from ._session import Session
+from . import _held, _wire
+from ._pieces import BACKWARD, FORWARD, NO_GRAD_FORWARD, PHASES, RAN_OUT, STARTED, UPDATE, Pass, Piece
+from ._purpose import Purpose, Purposes
+from ._session import Session, Step
+from ._stacks import Site
 from ._timeline import Stamp
+from ._weights import Weights, parameters_of
+from ._witness import GradientWitness, WeightWitness, leaves_under
 
-# Forward passes over more batches than this, with no backward pass, are inference.
-_MAX_HELD_PHASES = 1000
+_MAX_HELD = 2000
+_MAX_PIECES = 50_000
+_MAX_SITES = 1000
+# So many backward passes with no update, or updates with no pass, are no step that we understand.
+_TOO_MANY = 100
 
-
-class _Phase(NamedTuple):
-    name: str
-    start: Stamp
-    end: Stamp
-
-
-class _GraphMarker:
-    """Lives in an autograd node's metadata, and so exactly as long as the node."""
-
-
-class _Forward:
-    """Forward passes that no backward pass has followed yet. They may prove to be evaluation or a shape check."""
-
-    def __init__(self, module: Any, start: Stamp) -> None:
-        self.start = start
-        self.module_id = id(module)
-        self.training = getattr(module, "training", True)
-        self.graph: weakref.ref[_GraphMarker] | None = None
-        self.tokens = 0
-
-    def abandoned_by(self, module: Any) -> bool:
-        """Whether this new call shows that the first pass will never be trained on."""
-        if id(module) != self.module_id:
-            return False
-        left_eval_mode = module.training and not self.training
-        graph_was_freed = self.graph is not None and self.graph() is None
-        return bool(left_eval_mode or graph_was_freed)
-
-
-class _Inference:
-    """A stretch of forward passes without gradients: evaluation, or else the like of a teacher or a rollout."""
-
-    def __init__(self, start: Stamp) -> None:
-        self.start = start
-        self.end = start
-        self.batches = 0
-        self.is_eval = False
-
-
-def _graph_of(output: Any, depth: int = 2) -> Any:
-    """The autograd node of the first tensor that has one, looking into containers up to depth; else None."""
-    if not isinstance(output, (tuple, list, Mapping)):
-        return getattr(output, "grad_fn", None)
-    if depth == 0:
-        return None
-    for item in output.values() if isinstance(output, Mapping) else output:
-        node = _graph_of(item, depth - 1)
-        if node is not None:
-            return node
-    return None
+_NO_UPDATE = "backward passes run, but nothing is seen to update the weights"
+_NO_PASS = "the optimizer updates, but no forward or backward pass is seen"
+_NO_FORWARD = "no forward pass is seen, so each step also holds whatever ran since the last batch or step"
+_TEST_OR_ROLLOUT = "passes without gradients come between all steps; they count as evaluation, but may feed the steps"
 
 
 class AutomaticSteps:
-    """A step runs from the first forward pass with gradients until every optimizer in use has made its update."""
+    """The state machine. Only the stepping thread calls it, but for updated_in_backward."""
 
     def __init__(self, session: Session) -> None:
         self.in_timed_call = False  # A timed call is under way, and what it calls is part of it.
+        self.in_backward = False
         self.token_argument: str | None = None
         self.tokens = 0
+        self.weights = Weights()
         self._session = session
-        self._open_phase: tuple[str, Stamp] | None = None
-        self._unassigned: list[_Phase] = []  # Ended, and held until it is known which step they belong to.
-        self._step_phases: list[_Phase] = []  # The open step's. They are held in case it never gets an update.
-        self._forward: _Forward | None = None
-        self._inference: _Inference | None = None
+        self._purposes = Purposes()
+        self._steps = 0  # Lost ones too.
+        self._usual_updates: int | None = None
+        self._training_sites: set[Site] = set()  # Of the forward and backward passes that have led to an update.
+        self._unseen_forwards = 0  # In a row.
+        self._stray_updates = 0  # In a row.
+        self._doubts: set[str] = set()
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the work under way, which has made no step."""
+        self.in_no_grad_block = False
+        self._open: Piece | None = None
+        self._held: list[Piece] = []
+        self._batch = 0
         self._last_boundary: Stamp | None = None
-        self._new_batch = False
-        self._trained = False  # The open step has had a backward pass or an update.
         self._updating = False
-        self._update_end: Stamp | None = None
+        self._pieces: list[Piece] = []  # The open step's.
+        self._unsure: set[Site] = set()
+        self._clear_step()
+
+    def _clear_step(self) -> None:
+        self._backwards = 0  # Since the last update.
+        self._updates = 0
         self._updated: set[int] = set()  # The ids of the optimizers that have updated in the open step.
-        self._optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._is_optimized: dict[int, bool] = {}
+        self._updated_pieces = 0  # How many of its pieces it had at the last update.
+        self._updated_in_backward: set[int] = set()
+        self._gradients: list[GradientWitness] = []
+        self._weight: WeightWitness | None = None
 
     def watching(self) -> bool:
         session = self._session
         if self.in_timed_call or session.manual_steps or session.opaque_spans:
             return False
-        return session.active and session.on_step_thread()
+        return session.active and session.step_thread == get_ident()
 
     def adopt_thread(self) -> None:
         """Until the first step, the thread that computes gradients is taken for the stepping one."""
         session = self._session
-        has_stepped = self._trained or session.last_step is not None
+        has_stepped = self._pieces or session.last_step is not None
         if has_stepped or self.in_timed_call or session.manual_steps or session.on_step_thread():
             return
-        self._drop_forward()
-        self._last_boundary = None
+        self.forget()
         session.step_thread = get_ident()
 
-    def forward_begins(self, module: Any, arguments: Mapping[str, Any], with_gradients: bool) -> None:
+    # Passes
+
+    def pass_begins(self, module: Any, arguments: Mapping[str, Any], with_gradients: bool, site: Site) -> Pass | None:
+        """module may be a compiled function. Give the result to pass_ends."""
+        is_module = hasattr(module, "training")
+        if is_module and not self.weights.is_known(module):
+            parameter = self.weights.first_parameter(module)
+            if parameter is None:
+                return None
+            if with_gradients and parameter.requires_grad and parameter.device.type == "cuda":
+                self._session.gpu.train_on(parameter.device.index)
         if not with_gradients:
-            if self._forward is None:
-                self._inference = self._inference or _Inference(self._boundary())
-                self._inference.is_eval |= self._inference.batches >= 2 or self._is_evaluated(module)
-            return
-        if self._forward is not None and self._forward.abandoned_by(module):
-            self._drop_forward()
-        if self._forward is None:
-            if next(module.parameters(), None) is None:  # A transform or a metric.
-                return
-            self._forward = _Forward(module, self._begin_phase("forward"))
-            self._open_step(self._forward.start)
-        if self._session.params is None:
-            self._models[id(module)] = module
+            return None if self._open is not None else self._begin_no_grad_pass(module, site)
+
+        call = None if self._open is None else self._open.call
+        if call is None or (call.module() is module and self._has_room()):
+            call = self._begin_forward_pass(module, site)
+        if is_module and self._steps == 0:
+            self.weights.models[id(module)] = module
         if self.token_argument is not None and arguments.get(self.token_argument) is not None:
-            self._forward.tokens += arguments[self.token_argument].numel()
+            call.tokens += arguments[self.token_argument].numel()
+        return call
 
-    def forward_ends(self, module: Any, output: Any) -> None:
-        forward = self._forward
-        if forward is None:
-            if self._inference is not None:
-                self._inference.end = self._boundary()
-                self._session.collect()
-        elif forward.graph is None and forward.module_id == id(module):
-            node = _graph_of(output)
-            if node is not None:
-                forward.graph = weakref.ref(node.metadata.setdefault("stallwatch", _GraphMarker()))
+    def _begin_no_grad_pass(self, module: Any, site: Site) -> Pass:
+        self._look_at_gradients()
+        self._end_updated_step()
+        self.in_no_grad_block = True
+        last = self._held[-1] if self._held else None
+        if last is not None and last.call is not None and last.name == NO_GRAD_FORWARD:
+            is_full = len(self._held) > _MAX_HELD
+            if is_full or last.site == site:
+                last.call.count += 1
+                self._open = self._held.pop()
+                return last.call
+        call = Pass(module, site, self._batch)
+        call.trained = call.is_function or self.weights.is_trained(module)
+        self._begin(NO_GRAD_FORWARD, call)
+        return call
 
-    def backward_begins(self) -> None:
-        # A compiled or functional forward pass calls no module. It is taken to have begun when its batch arrived.
-        between_updates = not self._trained or self._new_batch or (self._updated and not self._unassigned)
-        if self._forward is None and between_updates and self._last_boundary is not None:
-            self._open_phase = ("forward", self._last_boundary)
-            self._open_step(self._last_boundary)
-        start = self._begin_phase("backward")
-        self._open_step(start)
-        self._confirm_forward()
+    def _begin_forward_pass(self, module: Any, site: Site) -> Pass:
+        if self._updating and self._open is not None and self._open.name == UPDATE and not self._closure_ran:
+            self._open = None  # An optimizer that is given a closure runs it first, and only the rest is the update.
+        self._look_at_gradients()
+        self._end_updated_step(next_site=site)
+        call = Pass(module, site, self._batch)
+        call.trained = True
+        self._open_step(self._begin(FORWARD, call))
+        return call
+
+    def _has_room(self) -> bool:
+        if len(self._held) > _MAX_HELD and any(call.is_abandoned() for call in _held.forward_passes(self._held[:10])):
+            self._end_held()
+        return len(self._held) <= _MAX_HELD
+
+    def pass_ends(self, call: Pass, module: Any, output: Any) -> None:
+        piece = self._open
+        if piece is None or piece.call is not call:
+            return
+        if piece.name == FORWARD:
+            call.watch_graphs(output)
+        is_first = call.module() is module
+        if is_first and call.is_function and (not call.graphs if piece.name == FORWARD else output is None):
+            self._drop(call)  # The function was no model: it averaged weights, say.
+        elif piece.name == NO_GRAD_FORWARD:
+            self._begin(None)
+            self._session.collect()
+        elif is_first:
+            piece.returned = self._session.boundary()
+
+    def no_grad_block_ends(self) -> None:
+        """What followed the block's last pass, such as scoring it, goes with that pass."""
+        self.in_no_grad_block = False
+        last = next((piece for piece in reversed(self._held) if not piece.outcome), None)
+        if self._open is None and last is not None and last.name == NO_GRAD_FORWARD:
+            if last is not self._held[-1]:
+                self._held.append(Piece(NO_GRAD_FORWARD, self._held[-1].end, last.call))
+            self._held[-1].end = self._boundary()
+
+    def _drop(self, call: Pass) -> None:
+        self._open = None
+        self._held = [piece for piece in self._held if piece.call is not call]
+        if not self._pieces and not _held.forward_passes(self._held):
+            self._session.forget_step()
+
+    # Backward passes
+
+    def backward_begins(self, outputs: Any, site: Site) -> None:
+        if self._open is not None and self._open.name == UPDATE and not self._closure_ran:
+            self._open = None
+        if not self.weights.optimizers:
+            self._look_at_gradients()
+        self._end_updated_step(next_site=site)
+        since = self._last_boundary
+        has_forward = self._open is not None and self._open.name == FORWARD
+        now = self._begin(None)
+        if has_forward:
+            self._unseen_forwards = 0
+        elif since is not None and (self._unseen_forwards or self._batch or not self._pieces):
+            self._unseen_forwards += 1
+            self._held.append(Piece(FORWARD, since))
+            self._held[-1].end = now
+        self._take_micro_batch()
+        self._open_step(now)
+        self._open = Piece(BACKWARD, now)
+        self._open.site = site
+        if not self.weights.optimizers and self._weight is None:
+            leaf = next(self._hand_trained(outputs), None)
+            self._weight = None if leaf is None else WeightWitness(leaf)
+        self._leaves = [] if self.weights.optimizers else list(zip(range(1), self._hand_trained(outputs)))
 
     def backward_ends(self) -> None:
-        self._begin_phase("optimizer_step" if self._updating else None)
-        if not self._updated:
-            self._assign_phases()
-        self._session.collect()
-
-    def optimizer_created(self, optimizer: Any) -> None:
-        self._optimizers[id(optimizer)] = optimizer
-        self._is_optimized.clear()
-
-    def update_begins(self, optimizer: Any) -> bool:
-        """False if this optimizer is called by another, whose update it is part of."""
-        if self._updating:
-            return False
-        if id(optimizer) in self._updated:
-            self._split_step()
-        self._updating = True
-        self._begin_phase("optimizer_step")
-        return True
-
-    def update_ends(self, optimizer: Any, outermost: bool) -> None:
-        if not self._updating:  # The step was skipped from within its closure.
-            return
-        self._optimizers[id(optimizer)] = optimizer
-        self._updated.add(id(optimizer))
-        if not outermost:
-            return
-        self._updating = False
-        self._update_end = self._begin_phase(None)
-        self._confirm_forward()
-        self._assign_phases()
-        if self._session.step is None or self._updated.issuperset(self._optimizers):
-            self._close_step(self._update_end)
-
-    def scaler_updates(self) -> None:
-        """GradScaler's cycle is over. If no optimizer ran in it, the gradients overflowed."""
-        if self._trained and not self._updated:
-            self.skip_step()
-
-    def pause(self) -> tuple[str | None, Stamp]:
-        """Interrupt the open phase for a span. Pass the result to resume."""
-        name = None if self._open_phase is None else self._open_phase[0]
-        return name, self._begin_phase(None)
-
-    def resume(self, span: str, paused: tuple[str | None, Stamp], failed: bool = False) -> None:
-        name, start = paused
-        end = self._begin_phase(name)
-        self._session.interval("span", span, start, end, _wire.flags(failed=failed))
-
-    def batch_arrives(self) -> None:
-        self._new_batch = True
-        if self._inference is not None:
-            self._inference.batches += 1
-        if len(self._unassigned) > _MAX_HELD_PHASES:
-            self._drop_forward()
-        self._session.collect()
-
-    def epoch_boundary(self) -> None:
-        """A loader began or ran out, so a forward pass that still lacks its backward pass was not training."""
-        if self.watching():
-            self._drop_forward()
-
-    def end_finished_step(self) -> None:
-        if self._updated and self._forward is None and not self._unassigned and not self._updating:
-            self._close_step(self._update_end)
-        self._end_inference()
-
-    def skip_step(self) -> None:
-        if self._session.manual_steps:
-            return
-        if self._session.step is None:
-            self._open_phase = None
-            self._updating = False
-        else:
-            self._session.step.failed = True
-            end = self._begin_phase(None)
-            self._confirm_forward()
-            self._assign_phases()
-            self._close_step(end)
-
-    def stop(self) -> None:
-        self._drop_forward()
-        self._end_inference()
-        if self._updated:
-            self._close_step(self._update_end)
-        self._session.forget_step()
-        self.forget()
-
-    def forget(self) -> None:
-        """Drop the work under way, which has made no step."""
-        self._open_phase = None
-        self._forward = None
-        self._inference = None
-        self._last_boundary = None
-        self._unassigned = []
-        self._step_phases = []
-        self._updated = set()
-        self._trained = False
-        self._updating = False
-
-    def finish(self) -> None:
-        if not self._session.manual_steps:
-            if self._trained and not self._updated and hasattr(sys, "last_value"):  # An exception ended the script.
-                self.skip_step()
-            self.stop()
-
-    def _boundary(self) -> Stamp:
-        self._last_boundary = self._session.boundary()
-        return self._last_boundary
-
-    def _begin_phase(self, name: str | None) -> Stamp:
-        now = self._boundary()
-        if self._open_phase is not None:
-            ended, start = self._open_phase
-            # An optimizer that is given a closure runs it first, and only the rest is the update.
-            closure_begins = ended == "optimizer_step" and name in ("forward", "backward")
-            if not closure_begins:
-                self._unassigned.append(_Phase(ended, start, now))
-        self._open_phase = None if name is None else (name, now)
-        return now
-
-    def _assign_phases(self) -> None:
-        self._step_phases += self._unassigned
-        self._unassigned.clear()
-        if len(self._step_phases) > _MAX_HELD_PHASES:
-            self._send_phases()
-
-    def _send_phases(self) -> None:
-        session = self._session
-        for name, start, end in self._step_phases:
-            if name not in session.manual_phases:
-                session.interval("phase", name, start, end, session.latest_step_field())
-        self._step_phases.clear()
-
-    def _open_step(self, start: Stamp) -> None:
-        self._end_inference()
-        if self._session.step is None:
-            self._session.open_step(start=start)
-
-    def _confirm_forward(self) -> None:
-        if self._forward is not None:
-            self.tokens += self._forward.tokens
-        self._forward = None
-        self._trained = True
-        self._new_batch = False
-
-    def _drop_forward(self) -> None:
-        if self._forward is not None:
-            self._forward = None
-            self._open_phase = None
-            while self._unassigned and self._unassigned[-1].name == "forward":
-                self._unassigned.pop()
-            if not self._trained:
-                self._models.clear()
-                self._session.forget_step()
-
-    def _split_step(self) -> None:
-        """An optimizer is updating again, so the step ended at the last update and the others are not in use."""
-        for unused in set(self._optimizers) - self._updated:
-            self._optimizers.pop(unused, None)
-        self._close_step(self._update_end)
-        if self._unassigned:
-            self._open_step(self._unassigned[0].start)
-        elif self._forward is not None:
-            self._open_step(self._forward.start)
-
-    def _close_step(self, end: Stamp | None) -> None:
-        session = self._session
-        self._send_phases()
-        if session.step is not None:
-            session.start_reporting(stepping=True)
-            if self.tokens:
-                session.metric("tokens", self.tokens)
-            session.close_step(session.step, end)
-        self.tokens = 0
-        self._trained = False
-        self._updating = False
-        self._updated.clear()
-        if session.params is None and session.last_step is not None:
-            session.params = 0  # If counting fails, it is not tried at every step.
-            session.set_mfu_inputs(params=self._count_parameters() or None, peak=None)
-
-    def _count_parameters(self) -> int:
-        """A parameter that several models or optimizers share is counted once."""
-        parameters = [parameter for model in self._models.values() for parameter in model.parameters()]
-        parameters += self._optimized_parameters()
-        sizes: dict[int, int] = {id(parameter): parameter.numel() for parameter in parameters}
-        return sum(sizes.values())
-
-    def _optimized_parameters(self) -> list[Any]:
-        groups = [group for optimizer in self._optimizers.values() for group in getattr(optimizer, "param_groups", ())]
-        return [parameter for group in groups for parameter in group["params"]]
-
-    def _is_evaluated(self, module: Any) -> bool:
-        """Whether this is the model being trained, switched to eval mode."""
-        if module.training or next(module.parameters(), None) is None:
-            return False
-        if id(module) not in self._is_optimized:
-            optimized = set(map(id, self._optimized_parameters()))
-            self._is_optimized[id(module)] = not optimized.isdisjoint(map(id, module.parameters()))
-        return self._is_optimized[id(module)]
-
-    def _end_inference(self) -> None:
-        inference = self._inference
-        self._inference = None
-        if inference is not None and inference.is_eval:
-            self._session.interval("span", "eval", inference.start, inference.end, "")
+        pass

@@ -1,0 +1,103 @@
+"""Tells the passes without gradients that feed a step (a teacher, a rollout, pseudo-labels) from evaluation.
+
+One such pass looks like another. They differ in when they come, so they are judged by the line that makes them.
+"""
+
+from __future__ import annotations
+
+import enum
+
+from ._pieces import BATCH, NO_GRAD_FORWARD, Pass, Piece
+from ._stacks import Site
+
+_ROLLOUT_PASSES = 3  # Fewer than this, before training, may be a check of shapes.
+_MAX_SITES = 1000
+# An evaluation that comes before this many steps in a row may well be feeding them.
+_SUSPICIOUS_STREAK = 10
+
+
+class Purpose(enum.Enum):
+    FEEDS = enum.auto()
+    EVALUATES = enum.auto()
+    UNSURE = enum.auto()  # It came before the first step, and feeds it only if it also comes before the second.
+    NOTHING = enum.auto()
+
+
+class _History:
+    def __init__(self) -> None:
+        self.last_step = -2
+        self.streak = 0  # How many steps in a row it has come before.
+        self.is_rollout = False
+        self.fed = False
+
+
+class Purposes:
+    """Remembers before which steps each site made its passes."""
+
+    def __init__(self) -> None:
+        self.in_doubt = False
+        self._histories: dict[Site, _History] = {}
+
+    def before_step(self, held: list[Piece], step: int, batch: int) -> dict[Site, Purpose]:
+        """Judge the passes that precede a backward pass. step counts from 0, and batch is that backward pass's."""
+        one_loader = len({piece.loader for piece in held if piece.outcome == BATCH}) <= 1
+        purposes: dict[Site, Purpose] = {}
+        for site, calls in _calls_by_site(held).items():
+            history = self._note(site, step)
+            on_own_batch = one_loader and calls[0].batch == batch > 0
+            purpose = self._judge(calls, history, step, on_own_batch)
+            if not calls[0].trained and Purpose.FEEDS in purposes.values():  # Such as a rollout's reward model.
+                purpose = Purpose.FEEDS
+            history.fed = purpose is Purpose.FEEDS
+            purposes[site] = purpose
+        return purposes
+
+    def without_step(self, held: list[Piece], step: int) -> dict[Site, Purpose]:
+        """Judge passes that no step follows."""
+        purposes = {}
+        for site, calls in _calls_by_site(held).items():
+            fed = site in self._histories and self._histories[site].fed
+            checks_shapes = step == 0 and not calls[0].eval_mode and _batches(calls) < 2
+            purposes[site] = Purpose.NOTHING if fed or checks_shapes else Purpose.EVALUATES
+        return purposes
+
+    def _note(self, site: Site, step: int) -> _History:
+        if len(self._histories) > _MAX_SITES:
+            self._histories.clear()
+        history = self._histories.setdefault(site, _History())
+        if history.last_step != step:
+            history.streak = history.streak + 1 if history.last_step == step - 1 else 1
+            history.last_step = step
+        return history
+
+    def _judge(self, calls: list[Pass], history: _History, step: int, on_own_batch: bool) -> Purpose:
+        first = calls[0]
+        under_test = first.trained and first.eval_mode
+        reads_a_loader = _batches(calls) >= 2
+        if under_test and reads_a_loader:
+            return Purpose.EVALUATES
+        # One rollout may feed many steps, but there is always one before the first.
+        if step == 0 and not first.eval_mode and not reads_a_loader:
+            history.is_rollout |= sum(call.count for call in calls) >= _ROLLOUT_PASSES
+        if history.is_rollout or (on_own_batch and not under_test):
+            return Purpose.FEEDS
+        if step == 0:
+            return Purpose.UNSURE
+        # A test after every step comes before every step but the first.
+        before_every_step = history.streak > step
+        if before_every_step or (history.streak >= 2 and (on_own_batch or not first.trained)):
+            return Purpose.FEEDS
+        self.in_doubt |= history.streak >= _SUSPICIOUS_STREAK
+        return Purpose.EVALUATES
+
+
+def _calls_by_site(held: list[Piece]) -> dict[Site, list[Pass]]:
+    calls: dict[Site, list[Pass]] = {}
+    for piece in held:
+        if piece.name == NO_GRAD_FORWARD and piece.call is not None:
+            calls.setdefault(piece.site, []).append(piece.call)
+    return calls
+
+
+def _batches(calls: list[Pass]) -> int:
+    return len({call.batch for call in calls})
