@@ -19,12 +19,14 @@ class _ImportWatcher:
     """A finder that loads nothing itself, and calls back once a module has been imported."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, Callable[[Any], None]] = {}
+        # This one imports PyTorch itself, so by the time that its callback is known, it is too late to start watching.
+        self._waiting: dict[str, Callable[[Any], None]] = {"safetensors.torch": lambda _: None}
+        self._importing: set[str] = set()
         self._searching = False
 
     def when_imported(self, name: str, callback: "Callable[[Any], None]") -> None:
         self._waiting[name] = callback
-        if name in sys.modules:
+        if name in sys.modules and name not in self._importing:
             self._imported(sys.modules[name])
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
@@ -41,7 +43,11 @@ class _ImportWatcher:
             execute = loader.exec_module
 
             def exec_module(module: "Any") -> None:
-                execute(module)
+                self._importing.add(module.__name__)
+                try:
+                    execute(module)
+                finally:
+                    self._importing.discard(module.__name__)
                 self._imported(module)
 
             loader.exec_module = exec_module
@@ -57,10 +63,10 @@ class _ImportWatcher:
 
 
 def _watch_for_torch() -> None:
-    def attach(torch: "Any") -> None:
+    def attach(_: "Any") -> None:
         from stallwatch import _hooks
 
-        _hooks.attach(torch, watcher.when_imported)
+        _hooks.attach(watcher.when_imported)
 
     watcher = _ImportWatcher()
     sys.meta_path.insert(0, watcher)

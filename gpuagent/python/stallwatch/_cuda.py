@@ -22,6 +22,8 @@ MAX_PENDING = 20_000
 
 _LOOK_AGAIN_NS = 10 * 10**9
 _EXIT_WAIT_S = 3.0
+# A device with less than this share of the fullest one's memory holds only stray tensors.
+_WORKING_SHARE = 0.1
 
 
 class _Reading(NamedTuple):
@@ -36,15 +38,17 @@ class _Reading(NamedTuple):
 class Gpu:
     """The GPUs that this process already uses. It never initialises CUDA, and never raises."""
 
-    def __init__(self, on_device: Callable[[str], None]) -> None:
+    def __init__(self, on_device: Callable[[list[str]], None]) -> None:
         self.use_events = False
+        self.model_device: int | None = None  # Where the trained weights are, if automatic timing has seen them.
         self.started: Callable[[], bool] = self._find_started
         self._on_device = on_device
         self._cuda: Any = None
         self._broken = False
         self._timed_device: int | None = None
         self._used_devices: list[int] = []
-        self._current_device: int | None = None
+        self._working_devices: list[int] = []
+        self._hints: tuple[int, int | None] | None = None
         self._first_look = 0
         self._next_look = 0
         self._timelines: dict[int, Timeline] = {}
@@ -53,12 +57,20 @@ class Gpu:
 
     def boundary(self, detail: bool = False) -> Stamp | None:
         """The moment at which the work queued so far is done; None if this is a detail and there is no room for it."""
+        return self._stamp(detail, self.use_events)
+
+    def mark(self) -> Stamp | None:
+        """The same for a detail, but it never waits, whatever the timing."""
+        return self._stamp(detail=True, use_events=True)
+
+    def _stamp(self, detail: bool, use_events: bool) -> Stamp | None:
         try:
             if self._usable():
                 self._find_devices()
-                if not self.use_events:
+                if not use_events:
+                    # Not the whole device: a receive on another stream may be waiting for a send that comes later.
                     for index in self._used_devices:
-                        self._cuda.synchronize(index)
+                        self._cuda.current_stream(index).synchronize()
                 elif self._timed_device is not None:
                     timeline = self._timelines[self._timed_device]
                     return None if detail and timeline.pending >= MAX_PENDING else timeline.mark()
@@ -66,12 +78,16 @@ class Gpu:
             self._give_up(error)
         return monotonic_ns()
 
+    def is_capturing(self) -> bool:
+        return not self._broken and self.started() and bool(self._cuda.is_current_stream_capturing())
+
     def when_placed(self, action: Callable[[], None]) -> None:
         """Run action once the marks made so far have their times."""
-        if self._timed_device is None or self._broken:
+        timeline = None if self._timed_device is None else self._timelines.get(self._timed_device)
+        if timeline is None or not timeline.pending:
             action()
         else:
-            self._timelines[self._timed_device].actions.append(action)
+            timeline.actions.append(action)
 
     def read_tensor(self, tensor: Any, then: Callable[[float], None]) -> bool:
         """Pass a one-element CUDA tensor's value to then, now or later. False if it cannot be read harmlessly."""
@@ -99,13 +115,16 @@ class Gpu:
             for timeline in self._timelines.values():
                 timeline.end_group()
                 timeline.read()
-            while self._readings and self._readings[0].copied.query():
-                reading = self._readings.popleft()
-                reading.then(float(reading.copy))
-                self._spare_copy_events[reading.device].append(reading.copied)
-                release(reading.copy)
+            self.collect_readings()
         except Exception as error:
             self._give_up(error)
+
+    def collect_readings(self) -> None:
+        while self._readings and self._usable() and self._readings[0].copied.query():
+            reading = self._readings.popleft()
+            reading.then(float(reading.copy))
+            self._spare_copy_events[reading.device].append(reading.copied)
+            release(reading.copy)
 
     def finish(self) -> int:
         """Wait a little for the GPU at exit, and return how many records are still unread."""
@@ -137,10 +156,10 @@ class Gpu:
         """
         now = monotonic_ns()
         current = self._cuda.current_device()
-        if now < self._next_look and current == self._current_device:
+        if now < self._next_look and (current, self.model_device) == self._hints:
             return
         self._first_look = self._first_look or now
-        self._current_device = current
+        self._hints = current, self.model_device
         self._next_look = now + min(now - self._first_look, _LOOK_AGAIN_NS)
         try:
             held = {index: self._cuda.memory_reserved(index) for index in range(self._cuda.device_count())}
@@ -149,13 +168,15 @@ class Gpu:
         self._used_devices = [index for index, size in held.items() if size] or self._used_devices
         if not self._used_devices:
             return
-        device = current
-        if current not in self._used_devices:
-            device = max(self._used_devices, key=lambda index: held.get(index, 0))
-        if device != self._timed_device:
+        fullest = max(self._used_devices, key=lambda index: held.get(index, 0))
+        working = [index for index in self._used_devices if held.get(index, 0) >= _WORKING_SHARE * held.get(fullest, 0)]
+        device = next(index for index in (self.model_device, current, fullest) if index in working)
+        if device is not None and (device != self._timed_device or working != self._working_devices):
             self._timed_device = device
+            self._working_devices = working
             self._timelines.setdefault(device, Timeline(self._cuda, device))
-            self._on_device(self._cuda.get_device_name(device))
+            others = [index for index in working if index != device]
+            self._on_device([self._cuda.get_device_name(index) for index in (device, *others)])
 
     def _give_up(self, error: Exception) -> None:
         """Fall back to the host's clock. After a CUDA error the trainer meets it too, at its next call."""

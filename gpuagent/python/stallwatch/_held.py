@@ -12,6 +12,44 @@ def forward_passes(held: list[Piece]) -> list[Pass]:
     return list(dict.fromkeys(piece.call for piece in held if piece.name == FORWARD and piece.call is not None))
 
 
+def abandoned_passes(held: list[Piece]) -> set[Pass]:
+    """The forward passes that the backward pass which follows will not go through."""
+    calls = forward_passes(held)
+    if len(calls) < 2:
+        return set()
+    abandoned = {call for call in calls if call.is_abandoned()}
+    over_a_loader = _over_a_whole_loader(held)
+    if len(abandoned | over_a_loader) < len(calls):  # Else one loss is summed over the loader.
+        abandoned |= over_a_loader
+    if len(abandoned) == len(calls):  # The loss comes from elsewhere, such as a hook on a layer.
+        return set()
+    return abandoned
+
+
+def _over_a_whole_loader(held: list[Piece]) -> set[Pass]:
+    by_loader: dict[int, set[Pass]] = {}
+    finished: set[Pass] = set()
+    loader = 0
+    for piece in held:
+        if piece.outcome == BATCH:
+            loader = piece.loader
+        elif piece.outcome == RAN_OUT:
+            finished |= by_loader.pop(piece.loader, set())
+            loader = 0
+        elif piece.name == FORWARD and piece.call is not None:
+            by_loader.setdefault(loader, set()).add(piece.call)
+    return finished
+
+
+def skipped_batches(held: list[Piece], abandoned: set[Pass]) -> list[Pass]:
+    """The abandoned passes that the training line itself made, as when a loop goes on after a loss that is NaN."""
+    if not abandoned:
+        return []
+    calls = forward_passes(held)
+    sites = {call.site for call in calls if call not in abandoned and call.is_alive()}
+    return [call for call in calls if call in abandoned and call.site in sites and not call.is_switched()]
+
+
 def without_gradients(held: list[Piece], abandoned: set[Pass]) -> list[Piece]:
     """Count some forward passes as passes without gradients, each ending where its model returned."""
     kept = []
@@ -21,17 +59,12 @@ def without_gradients(held: list[Piece], abandoned: set[Pass]) -> list[Piece]:
             continue
         if piece.name == FORWARD and piece.call in abandoned:
             piece.name = NO_GRAD_FORWARD
+            piece.tokens = 0
             if piece.returned is not None:
                 piece.end = piece.returned
                 returned.add(piece.call)
         kept.append(piece)
     return kept
-
-
-def has_read(held: list[Piece], loader: int) -> bool:
-    """Whether a pass has followed a batch from this loader."""
-    arrivals = (index for index, piece in enumerate(held) if piece.outcome == BATCH and piece.loader == loader)
-    return any(piece.call is not None for piece in held[next(arrivals, len(held)) :])
 
 
 def send_all_but_training(session: Session, held: list[Piece], purposes: dict[Site, Purpose]) -> list[Piece]:
@@ -66,13 +99,20 @@ def _stretches(held: list[Piece], purposes: dict[Site, Purpose], wanted: Purpose
 
 
 def _with_its_loader(held: list[Piece], first: int, last: int) -> range:
+    """Widen a run of passes by the wait for its first batch, its loader's start, and its loader's end."""
     start = first
-    while start and held[start - 1].outcome and held[start - 1].loader == held[first - 1].loader:
-        start -= 1
-        if held[start].outcome == STARTED:
-            break
-    if not any(piece.outcome == BATCH for piece in held[start:first]):  # The training loader ran out just before.
-        start = first
+    if first and held[first - 1].outcome == BATCH and not _is_trained_on(held, first - 1):
+        loader = held[first - 1].loader
+        while start and held[start - 1].loader == loader and held[start].outcome != STARTED:
+            start -= 1
     loaders = {piece.loader for piece in held[start:last] if piece.outcome == BATCH}
     ran_out = last + 1 < len(held) and held[last + 1].outcome == RAN_OUT and held[last + 1].loader in loaders
     return range(start, last + 2 if ran_out else last + 1)
+
+
+def _is_trained_on(held: list[Piece], arrival: int) -> bool:
+    """Whether a forward pass follows a batch, with no other wait between them."""
+    for piece in held[arrival + 1 :]:
+        if piece.outcome or piece.name == FORWARD:
+            return piece.name == FORWARD
+    return False

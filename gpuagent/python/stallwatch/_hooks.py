@@ -1,4 +1,4 @@
-"""Attaches automatic timing to PyTorch. The hooks only observe: arguments, results and errors pass through.
+"""Attaches automatic timing to PyTorch, and turns its calls into those of the step model.
 
 Module.__call__ is wrapped because PyTorch's global module hooks slow every submodule and make torch.compile warn, and
 hooks on a model would be pickled with it. Its optimizer hooks are traced away when the update is compiled.
@@ -8,253 +8,259 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import os
 import sys
-from collections.abc import Callable
-from time import monotonic_ns
+from collections.abc import Callable, Mapping
+from types import FrameType
 from typing import Any
 
-from . import _wire
-from ._automatic import AutomaticSteps
+import torch
+
+from . import _peer_hooks, _save_hooks
+from ._automatic import AutomaticSteps, steps
 from ._notice import say_once
+from ._pieces import BATCH, RAN_OUT, STARTED, Pass, Piece
 from ._safety import compiling
 from ._session import session
+from ._stacks import site_of
 from ._timeline import Stamp
+from ._waits import Wait
+from ._wrapping import Ends, Function, WhenImported, around, caller, hide_from_dynamo, observe, wrap
 
-_Function = Callable[..., Any]
-_Paused = tuple["str | None", Stamp]
-
-_steps = AutomaticSteps(session)
-_wrappers: list[_Function] = []
+_Args = tuple[Any, ...]
+_Keywords = dict[str, Any]
 
 
-def attach(torch: Any, when_imported: Callable[[str, Callable[[Any], None]], None]) -> None:
+def attach(when_imported: WhenImported) -> None:
     """Hook a PyTorch that has just been imported."""
     if not session.active or session.automatic is not None or not hasattr(torch, "nn"):
         return
-    tracing = torch.compiler.is_dynamo_compiling  # Before PyTorch 2.3 this fails, with nothing yet changed.
+    if not hasattr(getattr(torch, "compiler", None), "is_dynamo_compiling"):
+        raise RuntimeError("it needs PyTorch 2.3 or later")
     optimizers = sys.modules["torch.optim.optimizer"]
     loaders = torch.utils.data.dataloader
-    session.automatic = _steps
-    os.register_at_fork(after_in_child=_steps.forget)
+    session.automatic = steps
+    session.tell_agent_of_hooks()
+    os.register_at_fork(after_in_child=steps.forget)
     if not session.manual_steps:
         session.prefer_events(True)
 
-    _wrap(torch.nn.Module, "__call__", lambda call: _timed_module(call, tracing, torch.is_grad_enabled))
-    _wrap(torch.autograd, "backward", _timed_backward)
-    _wrap(optimizers.Optimizer, "__init__", functools.partial(_observed_after, _steps.optimizer_created))
+    wrap(torch.nn.Module, "__call__", _timed_module)
+    wrap(torch.autograd, "backward", around(_backward_begins))
+    wrap(torch.autograd, "grad", around(_grad_begins))
+    wrap(optimizers.Optimizer, "__init__", around(_optimizer_is_made))
     # PyTorch passes each optimizer class's step through this function, once.
-    with_hooks = optimizers.Optimizer.profile_hook_step
-    optimizers.Optimizer.profile_hook_step = staticmethod(lambda step: _timed_update(with_hooks(step)))
-    _wrap(torch.amp.GradScaler, "update", functools.partial(_observed_after, _scaler_updated))
-    _wrap(loaders.DataLoader, "__iter__", functools.partial(_timed_wait, "data_loading", _loader_started))
-    _wrap(loaders._BaseDataLoaderIter, "__next__", functools.partial(_timed_wait, "data_loading", _batch_waited_for))
-    _wrap(torch.serialization, "save", _timed_save)
-    torch.save = torch.serialization.save
-    when_imported("safetensors.torch", lambda module: _wrap(module, "save_file", _timed_save))
-    when_imported("torch.distributed.checkpoint", lambda module: _wrap(module, "save", _timed_save))
-    when_imported("torch._dynamo", _attach_to_dynamo)
+    optimizers.Optimizer.profile_hook_step = staticmethod(
+        functools.partial(_timed_update, optimizers.Optimizer.profile_hook_step)
+    )
+    for owner in (optimizers.Optimizer, torch.nn.Module):
+        wrap(owner, "zero_grad", around(_zero_grad_begins))
+    for block in (torch.no_grad, torch.inference_mode, torch.set_grad_enabled):
+        wrap(block, "__exit__", _watched_block_end)
+    wrap(torch.amp.GradScaler, "update", around(_scaler_updates))
+    wrap(loaders.DataLoader, "__iter__", around(_loader_starts))
+    wrap(loaders._BaseDataLoaderIter, "__next__", around(_batch_is_asked_for))
     # TorchScript knows these functions by identity.
     torch.jit._builtins._register_builtin(torch.autograd.backward, "aten::backward")
-    torch.jit._builtins._register_builtin(torch.save, "aten::save")
-
-
-def _wrap(owner: Any, name: str, make: Callable[[_Function], _Function]) -> None:
-    original = getattr(owner, name)
-    wrapper = functools.wraps(original)(make(original))
-    _wrappers.append(wrapper)
-    setattr(owner, name, wrapper)
-
-
-def _observe(observer: _Function, *args: Any) -> Any:
-    try:
-        return observer(*args)
-    except Exception as error:
-        say_once("automatic timing missed a call", repr(error))
-        return None
-
-
-def _traced() -> bool:
-    """Dynamo skips this function, so it is false where a compiled function has fallen back to Python."""
-    return compiling()
+    torch.jit._builtins._register_builtin(torch.autograd.grad, "aten::grad")
+    _save_hooks.attach(when_imported)
+    _peer_hooks.attach(when_imported)
+    when_imported("torch._dynamo", _attach_to_dynamo)
 
 
 def _watching(computes_gradients: bool = False) -> bool:
+    if compiling():
+        return False
     if computes_gradients:
-        _observe(_steps.adopt_thread)
-    return _steps.watching()
+        steps.adopt_thread()
+    return steps.watching()
 
 
-def _timed_module(call: _Function, tracing: Callable[[], bool], grad_enabled: Callable[[], bool]) -> _Function:
+def _timed_module(call: Function) -> Function:
+    tracing = torch.compiler.is_dynamo_compiling
+
     def timed_module(module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        # Every submodule comes this way, so the cheapest tests are first.
-        if tracing() or _steps.in_timed_call or session.manual_steps or _traced() or not _watching():
+        # Every submodule comes this way, so it leaves before anything is called.
+        if tracing() or steps.in_timed_call or session.manual_steps:
             return call(module, *args, **kwargs)
-        _observe(_steps.forward_begins, module, kwargs, grad_enabled())
-        _steps.in_timed_call = True
+        ends = observe(_module_is_called, module, kwargs)
+        if ends is None:
+            return call(module, *args, **kwargs)
+        output = None
         try:
             output = call(module, *args, **kwargs)
+            return output
         finally:
-            _steps.in_timed_call = False
-        _observe(_steps.forward_ends, module, output)
-        return output
+            observe(ends, output)
 
     return timed_module
 
 
-def _timed_backward(backward: _Function) -> _Function:
-    def timed_backward(*args: Any, **kwargs: Any) -> Any:
-        if _traced() or not _watching(computes_gradients=True):
-            return backward(*args, **kwargs)
-        _observe(_steps.backward_begins)
-        _steps.in_timed_call = True
-        try:
-            return backward(*args, **kwargs)
-        finally:
-            _steps.in_timed_call = False
-            _observe(_steps.backward_ends)
+def _module_is_called(module: Any, arguments: Mapping[str, Any]) -> Callable[[Any], None] | None:
+    if not _watching():
+        return None
+    call = steps.pass_begins(module, arguments, torch.is_grad_enabled(), site_of(caller()))
+    steps.in_timed_call = True
 
-    return timed_backward
+    def ends(output: Any) -> None:
+        steps.in_timed_call = False
+        if call is not None:
+            steps.pass_ends(call, output)
 
-
-def _observed_after(observer: Callable[[Any], None], method: _Function) -> _Function:
-    def observed(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        result = method(self, *args, **kwargs)
-        if not _traced():
-            _observe(observer, self)
-        return result
-
-    return observed
+    return ends
 
 
-def _timed_update(update: _Function) -> _Function:
-    @functools.wraps(update)
-    def timed_update(optimizer: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if _traced() or not _watching(computes_gradients=True):
-            return update(optimizer, *args, **kwargs)
-        outermost = _observe(_steps.update_begins, optimizer)
-        try:
-            result = update(optimizer, *args, **kwargs)
-        except BaseException:
-            _observe(_steps.skip_step)
-            raise
-        if _watching():
-            _observe(_steps.update_ends, optimizer, outermost)
-        return result
-
-    return timed_update
+def _backward_begins(args: _Args, kwargs: _Keywords) -> Ends | None:
+    if not _watching(computes_gradients=True):
+        return None
+    return _time_backward(args[0] if args else kwargs.get("tensors"), caller())
 
 
-def _scaler_updated(scaler: Any) -> None:
-    if scaler.is_enabled() and _steps.watching():
-        _steps.scaler_updates()
+def _grad_begins(args: _Args, kwargs: _Keywords) -> Ends | None:
+    """Gradients for a penalty, or for an input, are part of the forward pass."""
+    if kwargs.get("create_graph") or not _watching():
+        return None
+    inputs = args[1] if len(args) > 1 else kwargs.get("inputs")
+    # Looking into a generator would use it up. Such inputs are nearly always a model's parameters.
+    first = inputs[0] if isinstance(inputs, (tuple, list)) and inputs else inputs
+    is_weight = isinstance(first, torch.nn.Parameter) or not isinstance(first, torch.Tensor)
+    if steps.in_forward_pass() and not is_weight:
+        return None
+    return _time_backward(args[0] if args else kwargs.get("outputs"), caller())
 
 
-class _Wait:
-    """Times one call, such as torch.save, as a span. Nothing that it calls is timed apart."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._start = monotonic_ns()
-        self._was_in_timed_call = _steps.in_timed_call
-        self._paused: _Paused | None = None
-        if session.on_step_thread():
-            if name == "checkpoint":
-                session.end_finished_step()
-            self._paused = _steps.pause()
-            _steps.in_timed_call = True
-            session.opaque_spans += 1
-
-    def end(self, error: BaseException | None, then: Callable[[BaseException | None], None] | None) -> None:
-        failed = error is not None and not isinstance(error, StopIteration)
-        if self._paused is None:
-            session.put("span", self._name, self._start, monotonic_ns(), _wire.flags(background=True, failed=failed))
-            return
-        _steps.in_timed_call = self._was_in_timed_call
-        session.opaque_spans -= 1
-        _steps.resume(self._name, self._paused, failed)
-        if then is not None:
-            then(error)
+def _time_backward(outputs: Any, called_from: FrameType | None) -> Ends:
+    steps.backward_begins(outputs, site_of(called_from))
+    steps.in_timed_call = True
+    return _backward_ends
 
 
-def _begin_wait(name: str) -> _Wait | None:
-    return _Wait(name) if session.active and not session.opaque_spans else None
+def _backward_ends(*_: object) -> None:
+    steps.in_timed_call = False
+    steps.backward_ends()
 
 
-def _timed_wait(name: str, then: Callable[[BaseException | None], None] | None, call: _Function) -> _Function:
-    def timed_wait(*args: Any, **kwargs: Any) -> Any:
-        wait = None if _traced() else _observe(_begin_wait, name)
-        if wait is None:
-            return call(*args, **kwargs)
-        try:
-            result = call(*args, **kwargs)
-        except BaseException as error:
-            _observe(wait.end, error, then)
-            raise
-        _observe(wait.end, None, then)
-        return result
-
-    return timed_wait
+def _optimizer_is_made(args: _Args, _: _Keywords) -> Ends:
+    return lambda *_: steps.weights.add_optimizer(args[0])
 
 
-def _loader_started(_: BaseException | None) -> None:
-    _steps.epoch_boundary()
+def _timed_update(with_hooks: Function, step: Function) -> Function:
+    update = with_hooks(step)
+    return functools.wraps(update)(around(_update_begins)(update))
 
 
-def _batch_waited_for(error: BaseException | None) -> None:
-    if error is None:
-        _steps.batch_arrives()
-    else:
-        _steps.epoch_boundary()
+def _update_begins(args: _Args, _: _Keywords) -> Ends | None:
+    optimizer = args[0]
+    if steps.in_backward:
+        steps.updated_in_backward.append(optimizer)
+        return None
+    if not _watching(computes_gradients=True):
+        return None
+    outermost = steps.update_begins(optimizer)
+
+    def ends(_: Any, error: BaseException | None) -> None:
+        if error is not None:
+            steps.skip_step()
+        elif steps.watching():
+            steps.update_ends(optimizer, outermost)
+
+    return ends
 
 
-def _timed_save(save: _Function) -> _Function:
-    timed = _timed_wait("checkpoint", None, save)
+def _zero_grad_begins(_args: _Args, _kwargs: _Keywords) -> Ends | None:
+    gradients = steps.gradients
+    if gradients is None:
+        return None
+    gradients.zero_grad_begins()
+    return lambda *_: gradients.zero_grad_ends()
 
-    def timed_save(*args: Any, **kwargs: Any) -> Any:
-        # Pickling a tensor, to send it to another rank say, saves it to memory in the old format.
-        pickling = kwargs.get("_use_new_zipfile_serialization") is False and args and isinstance(args[-1], io.BytesIO)
-        return (save if pickling else timed)(*args, **kwargs)
 
-    return timed_save
+def _watched_block_end(leave: Function) -> Function:
+    tracing = torch.compiler.is_dynamo_compiling
+
+    def leave_block(*args: Any, **kwargs: Any) -> None:
+        leave(*args, **kwargs)
+        if not tracing() and steps.awaits_block_end:
+            observe(_block_ends)
+
+    return leave_block
+
+
+def _block_ends() -> None:
+    if torch.is_grad_enabled() and _watching():
+        steps.no_grad_block_ends()
+
+
+def _scaler_updates(args: _Args, _: _Keywords) -> None:
+    if args[0].is_enabled() and _watching():
+        steps.scaler_updates()
+
+
+def _loader_starts(_args: _Args, _kwargs: _Keywords) -> Ends | None:
+    wait = Wait.begin("data_loading")
+    if wait is None:
+        return None
+    return lambda iterator, error: wait.end(error, STARTED, id(iterator))
+
+
+def _batch_is_asked_for(args: _Args, _: _Keywords) -> Ends | None:
+    wait = Wait.begin("data_loading")
+    if wait is None:
+        return None
+    return lambda _, error: wait.end(error, BATCH if error is None else RAN_OUT, id(args[0]))
+
+
+class _CompiledFunction:
+    """Sees the calls of one function that torch.compile returned. The modules that it calls are traced away."""
+
+    def __call__(self) -> Callable[[], None]:
+        self._call: Pass | None = observe(self._begins)
+        return self._leave
+
+    def _begins(self) -> Pass | None:
+        if not _watching():
+            return None
+        return steps.pass_begins(self, {}, torch.is_grad_enabled(), site_of(caller()))
+
+    def _leave(self) -> None:
+        if self._call is not None:
+            observe(steps.pass_ends, self._call, None)
+
+
+def _context_is_made(args: _Args, _: _Keywords) -> Ends:
+    return lambda *_: args[0].enter_exit_hooks.append(_CompiledFunction())
 
 
 def _attach_to_dynamo(dynamo: Any) -> None:
-    # Dynamo would take each wrapper for the user's code: one function, recompiled for every module that it wraps.
-    frames = dynamo.eval_frame
-    helpers: list[_Function] = [_observe, _traced, _watching]
-    # All optimizers' wrappers share one code object, which a wrapper around any function gives.
-    for function in [*_wrappers, _timed_update(print), *helpers]:
-        frames.skip_code(function.__code__)
-    with contextlib.suppress(AttributeError):  # Older releases cannot skip what a function calls.
-        skip = dynamo.types.FrameAction.SKIP
-        for function in helpers:
-            frames.set_code_exec_strategy(function.__code__, dynamo.types.FrameExecStrategy(skip, skip))
+    entry_points = (_CompiledFunction.__call__, _CompiledFunction._leave, _call_then_observe)
+    hide_from_dynamo(dynamo, _timed_module, _watched_block_end, *entry_points)
+    wrap(dynamo.eval_frame.OptimizeContext, "__init__", around(_context_is_made))
 
-    paused: list[_Paused] = []
+    paused: list[tuple[Piece | None, Stamp]] = []
 
-    def begin(_: Any) -> None:
+    def begin() -> None:
         if session.active:
-            paused.append(_steps.pause())
+            paused.append(steps.pause())
 
-    def end(_: Any) -> None:
+    def end() -> None:
         if paused:
-            _steps.resume("compilation", paused.pop())
+            piece, start = paused.pop()
+            session.interval("span", "compilation", start, steps.resume(piece), "")
 
     # Registered callbacks would not survive torch.compiler.reset().
-    handler = dynamo.callback_handler
-    for name, observer in (("run_start_callbacks", begin), ("run_end_callbacks", end)):
-        setattr(handler, name, functools.partial(_call_then_observe, getattr(handler, name), observer))
+    with contextlib.suppress(AttributeError):
+        handler = dynamo.callback_handler
+        for name, observer in (("run_start_callbacks", begin), ("run_end_callbacks", end)):
+            setattr(handler, name, functools.partial(_call_then_observe, getattr(handler, name), observer))
 
 
-def _call_then_observe(call: _Function, observer: Callable[[Any], None], *args: Any) -> None:
+def _call_then_observe(call: Function, observer: Callable[[], None], *args: Any) -> None:
     call(*args)
-    _observe(observer, None)
+    observe(observer)
 
 
 def automatic_steps() -> AutomaticSteps | None:
     """For the frameworks' callbacks, which add to what the hooks see."""
     if session.active and session.automatic is None:
         say_once("this callback reports no steps", "it needs automatic timing, which is off")
-    return _steps if session.active and session.automatic is not None else None
+    return steps if session.active and session.automatic is not None else None

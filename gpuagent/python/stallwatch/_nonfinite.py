@@ -49,9 +49,10 @@ class NonFiniteGuard:
         distributed = _process.process_group()
         if distributed is None:
             return here
-        backend = str(distributed.get_backend(self._group))
-        accelerators = (value.device for value in values if hasattr(value, "detach") and value.device.type != "cpu")
-        device = "cpu" if "gloo" in backend else next(accelerators, "cuda" if "nccl" in backend else "cpu")
+        # get_backend says "undefined" after a bare init_process_group(). This reads like "cpu:gloo,cuda:nccl".
+        served = [entry.partition(":")[0] for entry in str(distributed.get_backend_config(self._group)).split(",")]
+        devices = (value.device for value in values if hasattr(value, "detach") and value.device.type in served)
+        device = "cpu" if "cpu" in served else next(devices, served[0])
         flag = sys.modules["torch"].tensor([float(here)], device=device)
         distributed.all_reduce(flag, op=distributed.ReduceOp.MAX, group=self._group)
         return bool(flag.item())

@@ -27,7 +27,6 @@ class _History:
     def __init__(self) -> None:
         self.last_step = -2
         self.streak = 0  # How many steps in a row it has come before.
-        self.is_rollout = False
         self.fed = False
 
 
@@ -46,7 +45,8 @@ class Purposes:
             history = self._note(site, step)
             on_own_batch = one_loader and calls[0].batch == batch > 0
             purpose = self._judge(calls, history, step, on_own_batch)
-            if not calls[0].trained and Purpose.FEEDS in purposes.values():  # Such as a rollout's reward model.
+            is_frozen = not calls[0].trained and _batches(calls) < 2
+            if is_frozen and Purpose.FEEDS in purposes.values():  # Such as a rollout's reward model.
                 purpose = Purpose.FEEDS
             history.fed = purpose is Purpose.FEEDS
             purposes[site] = purpose
@@ -54,12 +54,21 @@ class Purposes:
 
     def without_step(self, held: list[Piece], step: int) -> dict[Site, Purpose]:
         """Judge passes that no step follows."""
-        purposes = {}
-        for site, calls in _calls_by_site(held).items():
-            fed = site in self._histories and self._histories[site].fed
-            checks_shapes = step == 0 and not calls[0].eval_mode and _batches(calls) < 2
-            purposes[site] = Purpose.NOTHING if fed or checks_shapes else Purpose.EVALUATES
-        return purposes
+        return {
+            site: Purpose.NOTHING if self.has_fed(site) else _unless_it_feeds(calls, step)
+            for site, calls in _calls_by_site(held).items()
+        }
+
+    def after_second_step(self, first_step: list[Piece], unsure: set[Site]) -> dict[Site, Purpose]:
+        """Judge again the passes that were unsure."""
+        return {
+            site: Purpose.FEEDS if self.has_fed(site) else _unless_it_feeds(calls, 0)
+            for site, calls in _calls_by_site(first_step).items()
+            if site in unsure
+        }
+
+    def has_fed(self, site: Site) -> bool:
+        return site in self._histories and self._histories[site].fed
 
     def _note(self, site: Site, step: int) -> _History:
         if len(self._histories) > _MAX_SITES:
@@ -72,23 +81,35 @@ class Purposes:
 
     def _judge(self, calls: list[Pass], history: _History, step: int, on_own_batch: bool) -> Purpose:
         first = calls[0]
-        under_test = first.trained and first.eval_mode
+        under_test = first.trained and first.is_switched()
         reads_a_loader = _batches(calls) >= 2
         if under_test and reads_a_loader:
             return Purpose.EVALUATES
+        is_rollout = sum(call.count for call in calls) >= _ROLLOUT_PASSES
         # One rollout may feed many steps, but there is always one before the first.
-        if step == 0 and not first.eval_mode and not reads_a_loader:
-            history.is_rollout |= sum(call.count for call in calls) >= _ROLLOUT_PASSES
-        if history.is_rollout or (on_own_batch and not under_test):
+        starts_training = step == 0 and is_rollout and not first.is_in_eval_mode() and not reads_a_loader
+        is_teacher = on_own_batch and not first.trained and not is_rollout
+        if starts_training or is_teacher or (history.fed and not under_test):
             return Purpose.FEEDS
         if step == 0:
             return Purpose.UNSURE
         # A test after every step comes before every step but the first.
-        before_every_step = history.streak > step
-        if before_every_step or (history.streak >= 2 and (on_own_batch or not first.trained)):
+        if history.streak > step:
             return Purpose.FEEDS
-        self.in_doubt |= history.streak >= _SUSPICIOUS_STREAK
-        return Purpose.EVALUATES
+        began_later = history.streak < step and not under_test and not reads_a_loader
+        if history.streak >= 2 and (on_own_batch or began_later or not first.trained):
+            return Purpose.FEEDS
+        purpose = _unless_it_feeds(calls, step)
+        self.in_doubt |= purpose is Purpose.EVALUATES and history.streak >= _SUSPICIOUS_STREAK and not reads_a_loader
+        return purpose
+
+
+def _unless_it_feeds(calls: list[Pass], step: int) -> Purpose:
+    """A lone pass before training checks shapes, and a compiled function may be no model: it averages weights, say."""
+    first = calls[0]
+    checks_shapes = step == 0 and not first.is_in_eval_mode()
+    is_lone = sum(call.count for call in calls) < 2
+    return Purpose.NOTHING if is_lone and (checks_shapes or first.is_function) else Purpose.EVALUATES
 
 
 def _calls_by_site(held: list[Piece]) -> dict[Site, list[Pass]]:

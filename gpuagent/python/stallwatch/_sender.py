@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 
 from . import _wire
 
@@ -19,6 +20,11 @@ _INTERVAL_S = 0.1
 _EXIT_WAIT_S = 3.0
 # The trainer cannot have the interpreter lock while a batch is encoded, so batches are short.
 _BATCH = 500
+
+
+def block_signals() -> None:
+    """For a thread of ours: a signal that it took would not interrupt the trainer's sleep or read."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 
 
 class Sender:
@@ -40,8 +46,9 @@ class Sender:
         else:
             self.dropped += 1
 
-    def start(self, rank: int) -> None:
-        self._thread = threading.Thread(target=self._run, args=(_wire.Encoder(rank),), name="stallwatch", daemon=True)
+    def start(self, rank: Callable[[], int | None]) -> None:
+        """Nothing is sent for as long as rank gives None."""
+        self._thread = threading.Thread(target=self._run, args=(rank,), name="stallwatch", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
@@ -57,9 +64,18 @@ class Sender:
                 self._socket.close()
             self._socket = None
 
-    def _run(self, encoder: _wire.Encoder) -> None:
-        # A signal taken by this thread would not interrupt the trainer's sleep or read.
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    def _run(self, rank: Callable[[], int | None]) -> None:
+        block_signals()
+        while True:
+            last = self._closing.is_set()
+            number = rank()
+            if number is not None:
+                self._send_until_closed(_wire.Encoder(number))
+            if last or number is not None:
+                return
+            self._closing.wait(_INTERVAL_S)
+
+    def _send_until_closed(self, encoder: _wire.Encoder) -> None:
         while True:
             last = self._closing.is_set()
             try:

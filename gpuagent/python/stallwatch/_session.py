@@ -10,13 +10,15 @@ import os
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from threading import get_ident
 from time import monotonic_ns
 from typing import Any, Protocol
 
-from . import _flops, _process, _wire
+from . import _flops, _process, _rank, _wire
 from ._cuda import Gpu
+from ._idle import IdleSampler, Source
 from ._notice import say_once
 from ._safety import never_raises
 from ._sender import DETAIL_LIMIT, LIMIT, Sender
@@ -32,10 +34,14 @@ class Step:
         self.start = start
         self.end: Stamp | None = None
         self.failed = False
+        self.field = _wire.step_field(number)
+        self.peer_waits: list[tuple[Stamp, Stamp]] = []
 
 
 class Automatic(Protocol):
     """What the session asks of automatic timing."""
+
+    in_timed_call: bool
 
     def stop(self) -> None:
         """The trainer marks its own steps from now on."""
@@ -56,43 +62,46 @@ class Session:
     def __init__(self) -> None:
         self.automatic: Automatic | None = None
         self.manual_steps = False  # The trainer marks its own steps, so automatic timing infers none.
+        self.at_first_step: Callable[[], None] | None = None
         self.params: float | None = None
         self.peak: float | None = None
         self._path = os.environ.get("STALLWATCH_SOCKET", "")
         self._asked_timing = os.environ.get("STALLWATCH_TIMING", "")
-        self._forked = False
+        self.forked = False
         self.active = bool(self._path)
         self._reset(getattr(sys, "_stallwatch_started_ns", monotonic_ns()))
         self.gpu.use_events = self._asked_timing == "events"
         if self.active:
-            _process.reserve_marker()
             atexit.register(self.close)
             os.register_at_fork(after_in_child=self._after_fork)
 
     def _reset(self, started: int) -> None:
         self.sender = Sender(self._path)
         self.gpu = Gpu(self._found_device)
+        self._idle = IdleSampler(self._thread_outside_steps, self._put_idle_source)
         self.step_thread = threading.main_thread().ident
         self.step: Step | None = None
         self.last_step: Step | None = None
         self.step_field = ""
+        self.open_spans: list[Stamp] = []  # The starts of the trainer's own spans.
         self.opaque_spans = 0  # How many spans are open in which automatic timing ignores PyTorch's calls.
         self.manual_phases: set[str] = set()  # The trainer times these itself, so automatic timing leaves them out.
         self.reporting = False
         self._started = started
         self._stepped = False
-        self._steps_done = 0
+        self.steps_done = 0
         self._counted = True
         self._device: str | None = None
-        self._rank = 0
-        self._world_size = 1
+        self._rank: _rank.Rank | None = None  # Until it is settled.
+        self._reporting_since = 0.0
+        self._marker = _process.inherited_marker() if self.active else ""
         self._lock = threading.RLock()
 
     def _after_fork(self) -> None:
         """A trainer's child is a worker, and stays silent. A launcher's child may yet become a trainer."""
         self.sender.disconnect()
         self.active = self.active and not self._stepped
-        self._forked = True
+        self.forked = True
         use_events = self.gpu.use_events
         self._reset(monotonic_ns())
         self.gpu.use_events = use_events
@@ -103,59 +112,90 @@ class Session:
         """Begin to report. A child process does so only once it takes a step, since it may be a mere worker."""
         if not self.active or self._stepped or (self.reporting and not stepping):
             return
-        child = self._forked or _process.is_multiprocessing_child()
-        if child and not stepping:
+        if self._is_child() and not stepping:
             self.active = not _process.is_loader_worker()
             return
         try:
             with self._lock:
-                if not self.reporting:
-                    self._start_sender(child)
-                if self.active:
-                    self._stepped = stepping
-                    stage = _process.STEPPING if stepping else _process.STARTED
-                    _process.leave_marker(self._rank, stage, self._path)
+                is_new = not self.reporting
+                if is_new:
+                    self._reporting_since = time.monotonic()
+                rank = self._settle_rank(now=stepping)
+                if not self.active:
+                    return
+                if is_new:
+                    self._start_sender()
+                self._stepped = stepping
+                stage = _process.STEPPING if stepping else _process.STARTED
+                _process.leave_marker(_rank.current().number if rank is None else rank, stage, self._path)
+                if stepping:
+                    self._idle.start()
+                    if self.at_first_step is not None:
+                        self.at_first_step()
         except Exception as error:
             self.active = False
             say_once("this process cannot report", repr(error))
 
-    def _start_sender(self, child: bool) -> None:
-        self._rank, self._world_size = _process.rank_and_world_size()
-        ancestor = _process.ancestor_stage(self._rank, self._path)
-        if ancestor == _process.STEPPING or _process.is_loader_worker():
-            self.active = False
-            return
-        # Where the parent has begun this rank's attempt, a second job_start would read as a restart.
-        if not (child and ancestor == _process.STARTED):
-            self.sender.buffer.appendleft(("event", "job_start", self._started, None, self._identity()))
+    def _is_child(self) -> bool:
+        return self.forked or _process.is_multiprocessing_child()
+
+    def _start_sender(self) -> None:
         self.reporting = True
-        self.sender.start(self._rank)
+        self.sender.start(self._settle_rank)
         if _process.is_multiprocessing_child():
             from multiprocessing.util import Finalize
 
             Finalize(None, self.close, exitpriority=0)  # Such a child may exit without running atexit.
+
+    def _settle_rank(self, now: bool = False) -> int | None:
+        """The rank to report under; None if it is not known yet, or the process is a helper that stays silent."""
+        with self._lock:
+            if self._rank is not None:
+                return self._rank.number
+            if not self.active or (not now and _rank.may_change(self._reporting_since)):
+                return None
+            rank = _rank.current()
+            ancestor = _process.ancestor_stage(self._marker, rank.number, self._path)
+            if ancestor == _process.STEPPING or _process.is_loader_worker():
+                self.active = False
+                return None
+            self._rank = rank
+            # Where the parent has begun this rank's attempt, a second job_start would read as a restart.
+            if not (self._is_child() and ancestor == _process.STARTED):
+                self.sender.buffer.appendleft(("event", "job_start", self._started, None, self._identity()))
+            return rank.number
+
+    def tell_agent_of_hooks(self) -> None:
+        """Leave a file beside the agent's socket, so that it can say why a command timed nothing."""
+        with contextlib.suppress(OSError):
+            os.close(os.open(self._path + ".hooked", os.O_CREAT | os.O_WRONLY, 0o600))
 
     def _identity(self) -> str:
         attrs = {
             "timing": "events" if self.gpu.use_events else "sync",
             "host": socket.gethostname(),
             "pid": os.getpid(),
-            "world_size": self._world_size,
+            "world_size": 1 if self._rank is None else self._rank.world_size,
         }
         if self._device is not None:
             attrs["device"] = self._device
         return _wire.attrs_field(attrs)
 
     def _identity_changed(self) -> None:
-        if self.reporting:
+        if self._rank is not None:
             self.put("event", "configured", monotonic_ns(), None, self._identity())
 
-    def _found_device(self, name: str) -> None:
-        self._device = name
+    def _found_device(self, names: list[str]) -> None:
+        """names are those of the GPUs that the process works on, with the timed one first."""
+        self._device = names[0]
         self._identity_changed()
         if self.peak is None:
-            peak, assumed = _flops.look_up(name)
-            self._put_metric("peak_tflops", _wire.attrs_field({"assumed": True}) if assumed else "", peak, LIMIT)
+            peaks = [_flops.look_up(name) for name in names]
+            attrs: dict[str, Any] = {"assumed": True} if any(assumed for _, assumed in peaks) else {}
+            if len(names) > 1:
+                attrs["doubt"] = f"the process holds memory on {len(names)} GPUs, and their peaks are added up"
+            fields = _wire.attrs_field(attrs) if attrs else ""
+            self._put_metric("peak_tflops", fields, sum(peak for peak, _ in peaks), LIMIT)
 
     def prefer_events(self, prefer: bool) -> None:
         """Choose the timing, unless the user has."""
@@ -163,10 +203,11 @@ class Session:
             self.gpu.use_events = prefer
             self._identity_changed()
 
-    def set_mfu_inputs(self, params: float | None, peak: float | None) -> None:
+    def set_mfu_inputs(self, params: float | None, peak: float | None, doubt: str = "") -> None:
+        """doubt says why MFU from these parameters may be wrong."""
         if params is not None:
             self.params = params
-            self._put_metric("params", "", params, LIMIT)
+            self._put_metric("params", _wire.attrs_field({"doubt": doubt}) if doubt else "", params, LIMIT)
         if peak is not None:
             self.peak = peak
             self._put_metric("peak_tflops", "", peak, LIMIT)
@@ -197,14 +238,28 @@ class Session:
             return
         limit = DETAIL_LIMIT if kind == "phase" else LIMIT
         if type(start) is int and type(end) is int:
-            self.sender.put((kind, name, start, end, fields), limit)
+            self._put_placed(kind, name, start, end, fields, limit)
         elif start is None or end is None:
             self.sender.dropped += 1
         else:
             self.gpu.when_placed(functools.partial(self._put_placed, kind, name, start, end, fields, limit))
 
     def _put_placed(self, kind: str, name: str, start: Stamp, end: Stamp, fields: str, limit: int) -> None:
-        self.put(kind, name, time_of(start), max(time_of(start), time_of(end)), fields, limit)
+        began = time_of(start)
+        ended = max(began, time_of(end))
+        self.sender.put((kind, name, began, ended, fields), limit)
+        if kind == "span" and self._stepped and '"background"' not in fields:
+            self._idle.spans.append((name, began, ended))
+
+    def _thread_outside_steps(self) -> int | None:
+        """The stepping thread, unless it is known to be at work."""
+        in_timed_call = self.automatic is not None and self.automatic.in_timed_call
+        in_step = self.manual_steps and self.step is not None
+        return None if in_timed_call or in_step or self.open_spans or not self.active else self.step_thread
+
+    def _put_idle_source(self, source: Source, seconds: float) -> None:
+        attrs = {"where": source.where, "waits_for_peers": source.waits_for_peers}
+        self._put_metric("idle_source_s", _wire.attrs_field(attrs), seconds, LIMIT)
 
     def collect(self) -> None:
         """Send what the GPU has finished. Within a step it waits for the step's end, unless too much is unread."""
@@ -221,13 +276,13 @@ class Session:
     @contextlib.contextmanager
     def muted(self) -> Iterator[None]:
         """Report nothing from inside: the steps there train nothing."""
-        before = self.active, self.manual_steps, self.last_step, self._steps_done, self._counted
+        before = self.active, self.manual_steps, self.last_step, self.steps_done, self._counted
         self.active = False
         self.manual_steps = True
         try:
             yield
         finally:
-            self.active, self.manual_steps, self.last_step, self._steps_done, self._counted = before
+            self.active, self.manual_steps, self.last_step, self.steps_done, self._counted = before
 
     @never_raises
     def end_finished_step(self) -> None:
@@ -239,21 +294,51 @@ class Session:
         self.collect()
         if number is not None:
             self.continue_from(number - 1)
-        step = Step(self._steps_done + 1, self._counted, self.boundary() if start is None else start)
+        step = Step(self.steps_done + 1, self._counted, self.boundary() if start is None else start)
         self.step = step
-        self.step_field = _wire.step_field(step.number)
+        self.step_field = step.field
         return step
 
-    def close_step(self, step: Step, end: Stamp | None = None) -> None:
+    def close_step(self, step: Step) -> None:
         if step is not self.step:  # It was opened before a fork.
             return
-        step.end = self.boundary() if end is None else end
-        fields = self.step_field + _wire.flags(counted=step.counted, failed=step.failed)
-        self.interval("span", "step", step.start, step.end, fields)
+        step.end = self.boundary()
+        self.send_step(step)
+        self.end_step(step, step.end)
+
+    def end_step(self, step: Step, end: Stamp) -> None:
+        step.end = end
         if not step.failed:
-            self._steps_done = step.number
+            self.steps_done = step.number
         self.last_step = step
         self.forget_step()
+
+    def send_step(self, step: Step) -> None:
+        if self.active:
+            enclosing = self.open_spans[0] if self.open_spans else None
+            self.gpu.when_placed(functools.partial(self._put_step, step, enclosing))
+
+    def _put_step(self, step: Step, enclosing: Stamp | None) -> None:
+        self.gpu.collect_readings()  # One of them may say that the step failed.
+        end = step.start if step.end is None else step.end
+        if enclosing is not None:  # That span is sent only when it ends, but the time in it is not idle.
+            self._idle.spans.append(("span", time_of(enclosing), time_of(end)))
+        if step.peer_waits:
+            waited = sum(max(0, time_of(until) - time_of(since)) for since, until in step.peer_waits)
+            self._put_metric("peer_wait_s", step.field, waited / 1e9)
+        fields = step.field + _wire.flags(counted=step.counted, failed=step.failed)
+        self._put_placed("span", "step", step.start, end, fields, LIMIT)
+
+    def fail_step_if(self, flag: Any) -> None:
+        """Mark the open step as lost progress if a one-element tensor is not zero, without waiting for it."""
+        step = self.step
+
+        def mark(value: float) -> None:
+            if step is not None and value:
+                step.failed = True
+
+        if hasattr(flag, "detach"):
+            self._read_tensor(flag.detach(), mark)
 
     def forget_step(self) -> None:
         self.step = None
@@ -270,7 +355,7 @@ class Session:
 
     def continue_from(self, steps_done: int) -> None:
         """Number the next step steps_done + 1, as the trainer itself would."""
-        self._steps_done = steps_done
+        self.steps_done = steps_done
         self._counted = False
 
     def latest_step_field(self) -> str:
@@ -311,8 +396,9 @@ class Session:
     def close(self) -> None:
         if self.automatic is not None and self.active:
             self.automatic.finish()
-        if self.reporting and self.active:
+        if self.reporting and self._settle_rank(now=True) is not None and self.active:
             self.sender.dropped += self.gpu.finish()
+            self._idle.close()
             self.sender.close()
         self.active = False
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import sys
 from types import FrameType
@@ -41,12 +42,24 @@ def site_of(frame: FrameType | None) -> Site:
 
 def stack_of(thread: int | None) -> list[Frame]:
     """A thread's frames, the innermost first; none if it has ended."""
-    frame = sys._current_frames().get(thread or 0)
+    frame = _current_frames().get(thread or 0)
     stack = []
     while frame is not None:
         stack.append(Frame(frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno or 0))
         frame = frame.f_back
     return stack
+
+
+def _current_frames() -> dict[int, FrameType]:
+    """Python 3.11 may collect garbage inside this call while it holds a lock that a finalizer can need."""
+    must_pause = sys.version_info[:2] == (3, 11) and gc.isenabled()
+    if must_pause:
+        gc.disable()
+    try:
+        return sys._current_frames()
+    finally:
+        if must_pause:
+            gc.enable()
 
 
 def own_frame(stack: list[Frame]) -> Frame:

@@ -110,10 +110,14 @@ class SpanTimer:
         if self._opaque:
             session.opaque_spans += 1
         self._start = session.boundary()
+        if self._foreground:
+            session.open_spans.append(self._start)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._opaque:
             session.opaque_spans -= 1
+        if self._foreground and self._start in session.open_spans:  # After a fork it is not.
+            session.open_spans.remove(self._start)
         failed = _raised(error_type) and error_type is not StopIteration
         fields = session.step_field + _wire.flags(background=not self._foreground, failed=failed)
         session.interval("span", self._name, self._start, session.boundary(), fields)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _MAX_MODULES = 1000
+_FLAT_SHARD_MARKS = ("_fsdp_flattened", "_is_flat_param")
 _MUCH = 0.1  # The share of the parameters from which a doubt about them is worth raising.
 
 
@@ -21,14 +22,20 @@ class Weights:
 
     def __init__(self) -> None:
         self.optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.in_use: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # Those that a step awaits.
         self.models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._weighted: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._is_trained: dict[int, bool] = {}
 
     def add_optimizer(self, optimizer: Any) -> None:
+        self.in_use[id(optimizer)] = optimizer
         if id(optimizer) not in self.optimizers:
             self.optimizers[id(optimizer)] = optimizer
             self._is_trained.clear()
+
+    def keep_in_use(self, used: set[int]) -> None:
+        for unused in set(self.in_use) - used:
+            self.in_use.pop(unused, None)
 
     def is_known(self, module: Any) -> bool:
         return id(module) in self._weighted
@@ -42,8 +49,8 @@ class Weights:
         return parameter
 
     def is_trained(self, module: Any) -> bool:
-        if id(module) in self.models and not self.optimizers:
-            return True
+        if not self.optimizers:
+            return id(module) in self.models
         if id(module) not in self._is_trained:
             if len(self._is_trained) > _MAX_MODULES:
                 self._is_trained.clear()
@@ -58,7 +65,9 @@ class Weights:
         return list(found.values())
 
     def _optimized(self) -> dict[int, Any]:
-        return {id(parameter): parameter for each in list(self.optimizers.values()) for parameter in parameters_of(each)}
+        return {
+            id(parameter): parameter for each in list(self.optimizers.values()) for parameter in parameters_of(each)
+        }
 
     def count(self) -> tuple[int, str]:
         """The number of parameters, each counted once, and why MFU from it is doubtful, if it is."""
@@ -72,8 +81,10 @@ class Weights:
         packed = sum(_size(p) for _, p in named.values() if _is_packed(p))
         frozen = sum(_size(p) for _, p in named.values() if not p.requires_grad)
         experts = sum(_size(p) for name, p in named.values() if "expert" in name)
-        if any(getattr(p, "_fsdp_flattened", False) or getattr(p, "_is_flat_param", False) for _, p in named.values()):
-            return total, "FSDP has flattened the parameters, so only this rank's shard was counted"
+        if any(hasattr(p, mark) for _, p in named.values() for mark in _FLAT_SHARD_MARKS):
+            return total, "the parameters are sharded into flat tensors, so only this rank's part was counted"
+        if not named:
+            return total, "no model was seen, so only the optimizers' parameters were counted"
         if packed > _MUCH * total:
             return total, "some weights are packed into integers, and may hold several parameters each"
         if frozen > _MUCH * total:

@@ -1,7 +1,8 @@
-"""Sees what a script does with its gradients outside the calls that we watch, by looking at one parameter."""
+"""Sees what a script does with its gradients outside the calls that we watch, by looking at a few parameters."""
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,60 +11,68 @@ from typing import Any
 _MAX_NODES = 500
 
 
-class GradientWitness:
-    """A parameter's gradient, as a backward pass left it. It keeps neither of them alive."""
+class Gradients:
+    """One gradient from each of some groups of parameters, as a backward pass left it. It keeps nothing alive."""
 
-    def __init__(self, parameter: Any) -> None:
-        self._parameter = weakref.ref(parameter)
-        self._zeroed = False
-        self._version = self._version_now()
+    def __init__(self, groups: Iterable[Iterable[Any]]) -> None:
+        found = (next((p for p in group if p.is_leaf and p.grad is not None), None) for group in groups)
+        self._parameters = [weakref.ref(parameter) for parameter in found if parameter is not None]
+        self._cleared: set[int] = set()
+        self._versions = self._versions_now()
 
-    @classmethod
-    def among(cls, parameters: Iterable[Any]) -> GradientWitness | None:
-        for parameter in parameters:
-            if parameter.is_leaf and parameter.grad is not None:
-                return cls(parameter)
-        return None
-
-    def _version_now(self) -> int | None:
-        gradient = getattr(self._parameter(), "grad", None)
-        return None if gradient is None else int(gradient._version)
+    def _versions_now(self) -> list[int | None]:
+        gradients = (getattr(parameter(), "grad", None) for parameter in self._parameters)
+        return [None if gradient is None else gradient._version for gradient in gradients]
 
     def zero_grad_begins(self) -> None:
-        self._version = self._version_now()
+        self._versions = self._versions_now()
 
     def zero_grad_ends(self) -> None:
         """A change at any other time could be clipping."""
-        self._zeroed |= self.has_changed()
+        self._cleared.update(i for i, version in enumerate(self._versions_now()) if version != self._versions[i])
 
-    def has_changed(self) -> bool:
-        return self._version_now() != self._version
+    def look_for_removal(self) -> None:
+        """Only between passes: FSDP takes the gradients away for the length of one."""
+        self._cleared.update(i for i, version in enumerate(self._versions_now()) if version is None)
 
-    def is_cleared(self) -> bool:
-        return self._zeroed or self._version_now() is None
+    def are_cleared(self) -> bool:
+        return 0 < len(self._cleared) == len(self._parameters)
 
 
-class WeightWitness:
-    """A parameter's values before an update."""
+class Weight:
+    """A parameter as it was before an update by hand."""
 
     def __init__(self, parameter: Any) -> None:
-        self._parameter = weakref.ref(parameter)
+        self.parameter = weakref.ref(parameter)
+        # A write through .data leaves the version alone. Only on the CPU can the values be read without a wait.
+        is_plain = type(parameter.data).__name__ == "Tensor" and not parameter.is_sparse
+        self.is_readable = is_plain and parameter.device.type == "cpu" and parameter.is_contiguous()
         self._state = self._state_now()
 
-    def _state_now(self) -> tuple[int, bytes] | None:
-        parameter = self._parameter()
+    def _state_now(self) -> tuple[int, str] | None:
+        parameter = self.parameter()
         if parameter is None:
             return None
-        # A write through .data leaves the version alone. Only on the CPU can the values be read without a wait.
-        readable = parameter.device.type == "cpu" and type(parameter.data).__name__ == "Tensor"
-        values = parameter.data.view(-1)[-16:].tolist() if readable and parameter.is_contiguous() else []
-        return parameter._version, repr(values).encode()
+        has_values = self.is_readable and parameter.untyped_storage().size() > 0  # FSDP frees a parameter's storage.
+        values = parameter.data.reshape(-1)[-16:].tolist() if has_values else []
+        return parameter._version, repr(values)  # As text, so that NaN equals itself.
 
     def has_changed(self) -> bool:
         return self._state_now() != self._state
 
 
-def leaves_under(outputs: Any) -> Iterator[Any]:
+def weight_under(outputs: Any) -> Weight | None:
+    """The nearest parameter that a backward pass from outputs will reach; else the nearest tensor of any kind."""
+    nearest = None
+    for leaf in _leaves_under(outputs):
+        if isinstance(leaf, sys.modules["torch"].nn.Parameter):
+            return Weight(leaf)
+        if nearest is None:
+            nearest = leaf
+    return None if nearest is None else Weight(nearest)
+
+
+def _leaves_under(outputs: Any) -> Iterator[Any]:
     """The tensors that a backward pass from outputs will give a gradient, the nearest first."""
     tensors = outputs if isinstance(outputs, (tuple, list)) else [outputs]
     nodes = deque(getattr(tensor, "grad_fn", None) for tensor in tensors)

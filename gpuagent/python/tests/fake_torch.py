@@ -44,6 +44,11 @@ class Device:
         state.initialized, state.pid, self.reserved = True, os.getpid(), 1 << 20
         self.work.put(lambda: time.sleep(seconds))
 
+    def synchronize(self):
+        """As the device's current stream."""
+        _touch("synchronize", self)
+        self.work.join()
+
     def hold(self):
         """Keep the device busy until the returned function is called."""
         self.launch()
@@ -113,13 +118,13 @@ class Tensor(_NeedsCudaToBeFreed):
 
     def __float__(self):
         if self.device is not None:
-            synchronize(self.device.index)
+            self.device.synchronize()
         return self.value
 
 
 def synchronize(index):
-    _touch("synchronize", gpus[index])
-    gpus[index].work.join()
+    violations.append("a wait for every stream")
+    gpus[index].synchronize()
 
 
 def _current_device():
