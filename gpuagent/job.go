@@ -24,6 +24,8 @@ type job struct {
 	log     *log.Logger
 	// outbox is nil where the records have nowhere to go.
 	outbox *outbox.Outbox
+	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
+	autoIsOff, hooked bool
 
 	mu       sync.Mutex
 	parser   span.Parser
@@ -110,6 +112,17 @@ func (j *job) end(at int64, status, broken int) {
 	j.take(lines)
 }
 
+func (j *job) whyNothingWasTimed() string {
+	switch {
+	case j.autoIsOff:
+		return "automatic timing is off, and the command made no call to stallwatch"
+	case j.hooked:
+		return "no training step was seen in PyTorch. To mark one by hand, import stallwatch and put it under \"with stallwatch.step():\""
+	}
+	return "the timing hook never loaded into a process that imports PyTorch. It comes through PYTHONPATH, so a wrapper must keep that " +
+		"(PYTHONPATH=src:$PYTHONPATH) or start gpuagent itself, and python must run without -I, -E and -S"
+}
+
 // summarise is called after end, when no other goroutine has records to add.
 func (j *job) summarise(to io.Writer) {
 	summary, err := j.accounts.Summary()
@@ -117,7 +130,7 @@ func (j *job) summarise(to io.Writer) {
 	case err != nil:
 		j.log.Printf("there is no summary: %v", err)
 	case summary.WallTimeS == 0:
-		j.log.Print("nothing was timed: the command made no optimizer step in PyTorch, and no call to stallwatch")
+		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:
 		fmt.Fprint(to, rundoc.Document(summary, nil).Text())
 	}

@@ -53,3 +53,21 @@ func TestProbe(t *testing.T) {
 	assert.Regexp(t, `matching +3 `, p.out.String())
 	assert.Equal(t, []any{"finished", 3}, []any{s.run("p").Status, s.run("p").StepCount})
 }
+
+func TestProbeVerifiesWhatItCanAndSaysWhatItDidNot(t *testing.T) {
+	h := newHost(t)
+	p := h.agent("probe", "--verify", "--steps", "3", "--python", pythonWithTorch(t)).with("CUDA_VISIBLE_DEVICES=").exits(0)
+	assert.Regexp(t, `(?s)sync timing.*ok +steps +18 of 18.*ok +weights.*events timing.*ok +backward.*overhead.*Not checked`, p.out.String())
+}
+
+func TestTheAgentSaysWhyNothingWasTimed(t *testing.T) {
+	python := pythonWithTorch(t)
+	for want, command := range map[string][]string{
+		"hook never loaded":         {"--", "env", "PYTHONPATH=src", python, "-c", "import torch"},
+		"no training step was seen": {"--", python, "-c", "import torch"},
+		"automatic timing is off":   {"--no-auto", "--", python, "-c", "pass"},
+	} {
+		p := newHost(t).agent(append([]string{"run"}, command...)...).exits(0)
+		assert.Contains(t, p.err.String(), want)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ const (
 	linger          = time.Second
 	deliveryTimeout = 5 * time.Second
 )
+
+const autoOff = "STALLWATCH_AUTO=0"
 
 // jobFlags are those that run and probe share.
 type jobFlags struct {
@@ -48,7 +51,7 @@ func (c *runCommand) Run(to streams) error {
 	}
 	command.Env = os.Environ()
 	if c.NoAuto {
-		command.Env = append(command.Env, "STALLWATCH_AUTO=0")
+		command.Env = append(command.Env, autoOff)
 	}
 	c.RunName = cmp.Or(c.RunName, newRunName(scriptOf(command.Args)))
 	return c.supervise(command, to.err, to.log)
@@ -61,6 +64,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		return err
 	}
 	j := newJob(ownRank(), log)
+	j.autoIsOff = slices.Contains(command.Env, autoOff)
 	if err := f.openOutbox(j); err != nil {
 		return err
 	}
@@ -94,6 +98,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 	}
 	var broken int
 	if socket != nil {
+		j.hooked = socket.Hooked()
 		broken = socket.Close(linger)
 	}
 	j.end(ended, ending.Status, broken)

@@ -67,7 +67,7 @@ func (p *RunPage) sheet() sheet {
 	s := p.Summary
 	additions := map[string]addition{"metrics": {charts: p.metricCharts()}}
 	if s.WallTimeS > 0 {
-		additions["breakdown"] = addition{charts: plots("wall time by category", chart.Breakdown(s.Breakdown)), isHalf: true}
+		additions["breakdown"] = addition{charts: plots("wall time by category", chart.Breakdown(s.Job.Breakdown)), isHalf: true}
 		additions["attempts"] = addition{charts: plots("attempts over time", chart.Attempts(s.Attempts)), isHalf: true}
 		additions["steps"] = addition{charts: plots("the time of each step", chart.StepTimes(p.Detail.Steps)), isHalf: true}
 		additions["phases-over-steps"] = addition{charts: plots("the time of each phase, over steps", chart.Phases(s, p.Detail.Phases)), isHalf: true}

@@ -55,7 +55,7 @@ func (p RunsPage) table() *present.Table {
 		h := e.Headline
 		share, wall := present.Absent, present.Absent
 		if h.WallTimeS > 0 {
-			share = present.Share(h.Goodput)
+			share = present.Share(h.Job.Goodput)
 			wall = present.Number(rundoc.LongSeconds, h.WallTimeS)
 		}
 		link := present.Name(e.Name).With(present.Extras{URL: RunPath(e.Name)})

@@ -65,6 +65,12 @@ func listenUnder(parent string) (*net.UnixListener, error) {
 // Path is where to connect.
 func (in *Inbox) Path() string { return in.listener.Addr().String() }
 
+// Hooked reports whether some process has attached automatic timing to PyTorch. It leaves a file beside the socket.
+func (in *Inbox) Hooked() bool {
+	_, err := os.Stat(in.Path() + ".hooked")
+	return err == nil
+}
+
 func (in *Inbox) accept() {
 	defer close(in.accepted)
 	for {
@@ -144,7 +150,7 @@ func (in *Inbox) Close(linger time.Duration) (broken int) {
 	_ = in.listener.SetDeadline(time.Now())
 	<-in.accepted
 	in.listener.Close()
-	os.Remove(filepath.Dir(in.Path()))
+	os.RemoveAll(filepath.Dir(in.Path()))
 	hangUp := time.AfterFunc(linger, func() {
 		for conn := range in.conns.Range {
 			_ = conn.(*net.UnixConn).CloseRead() // what is already in the socket can still be read

@@ -40,7 +40,11 @@ func (s *Sampler) sampleGPUs() {
 		if r.Problem != "" {
 			s.config.Log.Print(r.Problem)
 		} else {
-			s.emit(r.Values, record.Attrs{"host": s.host, "gpu": r.GPU})
+			attrs := record.Attrs{"host": s.host, "gpu": r.GPU}
+			if r.UUID != "" {
+				attrs["uuid"] = r.UUID
+			}
+			s.emit(r.Values, attrs)
 		}
 	}
 	ended := make(chan error, 1)

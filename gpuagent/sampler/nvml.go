@@ -41,9 +41,13 @@ func pollGPUs(list string, every time.Duration, report func(reading)) {
 				report(reading{Problem: fmt.Sprintf("GPU %d is not sampled: NVML says %q", index, result.Error())})
 				return
 			}
+			var uuid string
+			if own := uuidsOf(index); len(own) > 0 {
+				uuid = own[0]
+			}
 			tick := time.Tick(every)
 			for {
-				report(reading{GPU: index, Values: read(device, offered)})
+				report(reading{GPU: index, UUID: uuid, Values: read(device, offered)})
 				<-tick
 			}
 		})

@@ -19,6 +19,7 @@ const ReaderCommand = "read-gpus"
 // reading is a line from the reader: a GPU's sample, or why there will be none.
 type reading struct {
 	GPU     int    `json:"gpu"`
+	UUID    string `json:"uuid,omitempty"`
 	Values  values `json:"values,omitempty"`
 	Problem string `json:"problem,omitempty"`
 }

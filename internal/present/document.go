@@ -84,6 +84,8 @@ type Item struct {
 	Tone       Tone
 	Title      string
 	Text       string
+	// Code follows the text: one line of ours for the reader to copy.
+	Code string
 	// Next says what to try.
 	Next string
 	// Link follows the text on a page and in a comment.

@@ -56,7 +56,11 @@ func markdownList(items []Item, limit Limit) string {
 		if lead := strings.Join(nonEmpty(item.Where, item.Tag, item.Title), ", "); lead != "" {
 			line += "**" + escape(lead) + ".** "
 		}
-		lines = append(lines, line+escape(item.Text))
+		line += escape(item.Text)
+		if item.Code != "" {
+			line += " `" + item.Code + "`"
+		}
+		lines = append(lines, line)
 	}
 	if rest != "" {
 		lines = append(lines, "- "+rest)

@@ -55,6 +55,9 @@ func writeTextSection(b *strings.Builder, s Section) {
 func itemLines(items []Item) (lines [][]string) {
 	for _, item := range items {
 		lines = append(lines, nonEmpty(item.Where, item.Tag, strings.Join(nonEmpty(item.Title, item.Text), ". ")))
+		if item.Code != "" {
+			lines = append(lines, []string{"  " + item.Code})
+		}
 		if item.Next != "" {
 			lines = append(lines, []string{"  Next: " + item.Next})
 		}

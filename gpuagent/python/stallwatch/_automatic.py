@@ -158,6 +158,11 @@ class AutomaticSteps:
         call.trained = call.is_function or self.weights.is_trained(call.module())
         self._session.collect()
 
+    def _drop_open_pass(self) -> None:
+        if self._open is not None:
+            self._held = [piece for piece in self._held if piece.call is not self._open.call]
+            self._open = None
+
     def no_grad_block_ends(self) -> None:
         """What followed a block's last pass, such as scoring it, goes with that pass. Or the block was an update."""
         last = next((piece for piece in reversed(self._held) if not piece.outcome), None)
@@ -284,9 +289,8 @@ class AutomaticSteps:
         if self._updating:
             return False
         call = None if self._open is None else self._open.call
-        if call is not None and not call.has_returned and not call.has_made_graph():  # The update itself is compiled.
-            self._open = None
-            self._held = [piece for piece in self._held if piece.call is not call]
+        if call is not None and call.is_function and not call.has_returned:  # The update itself is compiled.
+            self._drop_open_pass()
         if self._session.step is not None:
             self._session.fail_step_if(getattr(optimizer, "found_inf", None))  # A scaler tells a fused optimizer so.
         if self._session.gpu.is_capturing():
@@ -421,6 +425,8 @@ class AutomaticSteps:
     def stop(self) -> None:
         self._close_updated_part()
         self._step.pieces.clear()
+        if self.in_forward_pass():
+            self._drop_open_pass()
         self.end_held()
         self._step.send_first()
         self._session.forget_step()

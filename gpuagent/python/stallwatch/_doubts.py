@@ -43,7 +43,7 @@ class Doubts:
             self._reported.add(doubt)
             self._standing = doubt
             self._session.start_reporting(stepping=True)
-            self._send(_wire.value_field(1) + _wire.attrs_field({"reason": doubt.reason}))
+            self._send(_wire.value_field(1) + _wire.attrs_field({"doubt": doubt.reason}))
 
     def report_at_exit(self) -> None:
         """For a process that took no step. A few backward passes are no loop: they check a gradient, say."""

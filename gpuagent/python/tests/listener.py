@@ -38,6 +38,18 @@ class Run:
     def values(self, name, **fields):
         return [metric["value"] for metric in self.find("metric", name, **fields)]
 
+    def category_at(self, instant, rank=0):
+        """As the server counts it: that of the open span that began last."""
+        spans = [s for s in self.find("span", rank=rank, background=None) if s["start_ns"] <= instant < s["end_ns"]]
+        if not spans:
+            return "idle"
+        inner = max(spans, key=lambda span: (span["start_ns"], -span["end_ns"]))
+        return "lost_progress" if inner["name"] == "step" and inner.get("failed") else inner["name"]
+
+    def doubt(self):
+        doubts = self.find("metric", "unclear_loop")
+        return doubts[-1]["attrs"]["doubt"] if doubts and doubts[-1]["value"] else None
+
     def identity(self):
         return (self.find("event", "job_start") + self.find("event", "configured"))[-1]["attrs"]
 

@@ -66,7 +66,12 @@ def test_one_step_is_one_update(agent, workers):
     assert run.numbers(counted=True) == [1, 2, 3]
     assert phases(run) == {"forward": 6, "backward": 6, "optimizer_step": 3}
     assert all(seconds(phase) >= 0.02 for phase in run.find("phase", "forward"))
-    assert Counter(span["name"] for span in run.find("span")) == {"step": 3, "data_loading": 8, "checkpoint": 1}
+    assert Counter(span["name"] for span in run.find("span")) == {
+        "step": 3,
+        "idle": 3,
+        "data_loading": 8,
+        "checkpoint": 1,
+    }
     assert (run.values("params"), run.identity()["timing"]) == ([5], "events")
     assert len({record["source"] for record in run.records}) == 1
 
@@ -109,7 +114,7 @@ def test_evaluation_is_no_step(agent):
     assert run.numbers() == [1, 2, 3, 4]
     assert all(step["start_ns"] > int(mark) for step, mark in zip(run.steps(), run.out.split()))
     assert phases(run) == {"forward": 4, "backward": 4, "optimizer_step": 4}
-    assert len(run.find("span", "eval")) == 1
+    assert len(run.find("span", "eval")) == 3
 
 
 def test_a_teacher_is_no_evaluation_and_eval_mode_may_train(agent):
@@ -176,7 +181,7 @@ def test_explicit_calls_take_over(agent):
             with sw.step():
                 train(2)
         train()
-        torch.save(x, "x.pt")
+        torch.save(model, "model.pt")
     """
     run = timed(agent, script)
     assert Counter(s["name"] for s in run.find("span")) == {"eval": 1, "data_loading": 3, "step": 2, "checkpoint": 1}
@@ -222,7 +227,7 @@ def test_torch_compile_builds_the_same_graphs(agent):
     on, off = timed(agent, script), timed(agent, script, STALLWATCH_AUTO="0")
     assert (on.out, on.err.count("Warning")) == (off.out, off.err.count("Warning"))
     assert on.numbers() == list(range(1, 8))
-    assert all(phases(on, step=n).keys() == {"forward", "backward", "optimizer_step"} for n in on.numbers())
+    assert [set(phases(on, step=n)) for n in on.numbers()] == [{"forward", "backward", "optimizer_step"}] * 7
     compilations = on.find("span", "compilation")
     assert len(compilations) >= 5
     for phase in on.find("phase"):

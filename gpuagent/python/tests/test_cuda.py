@@ -205,3 +205,36 @@ def test_a_long_job_keeps_only_a_few_events_and_no_copies(agent):
         assert alive.count(Event) < 10 and alive.count(Tensor) < 3
     """
     assert on_fake_gpu(agent, "events", script).values("loss") == [2] * 200
+
+
+@both_timings
+def test_a_stray_tensor_does_not_make_its_gpu_the_timed_one(agent, timing):
+    script = """
+        gpus[0].launch()
+        gpus[1].launch()
+        gpus[1].reserved = 60 << 30
+        with sw.step():
+            gpus[1].work.put(lambda: time.sleep(0.1))
+    """
+    run = on_fake_gpu(agent, timing, script)
+    assert seconds(run.steps()[0]) >= 0.1
+    assert (run.identity()["device"], run.values("peak_tflops")) == ("NVIDIA A100-SXM4-80GB", [312])
+
+
+def test_a_process_that_works_on_two_gpus_has_both_peaks(agent):
+    run = on_fake_gpu(agent, "sync", "gpus[0].launch()\ngpus[1].launch()\nwith sw.step(): pass")
+    (peak,) = run.find("metric", "peak_tflops")
+    assert peak["value"] == 989 + 312
+    assert "2 GPUs" in peak["attrs"]["doubt"]
+
+
+def test_an_overflow_on_the_gpu_fails_its_step_without_a_wait(agent):
+    script = """
+        release = gpus[0].hold()
+        for overflowed in (0.0, 1.0, 0.0):
+            with sw.step():
+                sw._session.session.fail_step_if(Tensor(overflowed, gpus[0]))
+        release()
+    """
+    run = on_fake_gpu(agent, "events", script)
+    assert (run.numbers(failed=None), run.numbers(failed=True)) == ([1, 3], [2])

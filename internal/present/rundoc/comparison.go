@@ -59,7 +59,7 @@ func sideBySide(base, head *goodput.Summary) present.Section {
 	table.Add(present.Name("Status"), present.Name(base.Status), present.Name(head.Status))
 	table.Add(present.Name("Ranks"), present.Count(len(base.Ranks)), present.Count(len(head.Ranks)))
 	for _, f := range keyFigureList {
-		table.Add(present.Name(f.name), f.of(&base.Rank), f.of(&head.Rank))
+		table.Add(present.Name(f.name), f.of(leadingFigures(base)), f.of(leadingFigures(head)))
 	}
 	return present.Section{ID: "figures", Title: "How do their figures compare?", In: present.Page | present.Terminal, Tables: present.Tables(table)}
 }

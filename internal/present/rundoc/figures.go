@@ -34,10 +34,18 @@ var keyFigureList = []keyFigure{
 	{"Restarts", func(k *goodput.Rank) present.Cell { return present.Count(k.Restarts) }},
 }
 
+// leadingFigures has the job's goodput. Its other figures are the lowest rank's, whose steps the charts show.
+func leadingFigures(s *goodput.Summary) *goodput.Rank {
+	leading := s.Rank
+	leading.Goodput = s.Job.Goodput
+	return &leading
+}
+
 func keyFigures(s *goodput.Summary) []present.Figure {
 	var figures []present.Figure
+	leading := leadingFigures(s)
 	for _, f := range keyFigureList {
-		cell := f.of(&s.Rank)
+		cell := f.of(leading)
 		figures = append(figures, present.Figure{Name: f.name, Value: cell.Text, Remark: cell.More().Remark})
 	}
 	return figures
@@ -53,6 +61,9 @@ func MeanStep(steps int64, mean float64) present.Cell {
 
 func mfu(k *goodput.Rank) present.Cell {
 	cell := present.Optional(asMFU, k.MFU)
+	if k.MFU != nil && k.MFUDoubt != "" {
+		return cell.With(present.Extras{Remark: "doubtful"})
+	}
 	if k.MFU != nil && k.PeakAssumed {
 		return cell.With(present.Extras{Remark: "assumed peak"})
 	}

@@ -36,15 +36,20 @@ func (g Gauge) ID() string { return strings.NewReplacer(".", "-", "_", "-").Repl
 
 // SampleName names the GPU or the host that a sample is of.
 func SampleName(s goodput.Sample, withHost bool) string {
+	const shownOfUUID = len("GPU-12345678")
+	name := fmt.Sprintf("GPU %d", s.GPU)
+	if s.UUID != "" {
+		name = fmt.Sprintf("%.*s", shownOfUUID, s.UUID)
+	}
 	switch {
 	case s.GPU < 0 && s.Host == "":
 		return "host"
 	case s.GPU < 0:
 		return s.Host
 	case withHost && s.Host != "":
-		return fmt.Sprintf("%s GPU %d", s.Host, s.GPU)
+		return s.Host + " " + name
 	}
-	return fmt.Sprintf("GPU %d", s.GPU)
+	return name
 }
 
 // hardware is the means, and a section for each gauge's chart.

@@ -3,6 +3,7 @@ package rundoc
 
 import (
 	"fmt"
+	"slices"
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
@@ -24,11 +25,13 @@ func Document(s *goodput.Summary, detail *goodput.Detail) *present.Document {
 		sections = []present.Section{
 			breakdown(s),
 			attempts(s),
+			idleSources(s),
 			{ID: "steps", Title: "How long did the steps take?", In: present.Page},
 			{ID: "phases-over-steps", Title: "Which phase changed?", In: present.Page},
 			phases(s),
 		}
 	}
+	sections = append([]present.Section{byHand(s)}, sections...)
 	sections = append(sections, ranks(s))
 	if detail != nil {
 		sections = append(sections, metrics(detail))
@@ -47,13 +50,17 @@ func answer(s *goodput.Summary) present.Answer {
 			{Text: pace(s), In: present.Terminal | present.Comment},
 		}
 	}
-	if s.StepCount+s.LostSteps == 0 {
-		a.Details = append(a.Details, present.Item{Text: "Goodput appears here as steps arrive. To time a step, put it under “with stallwatch.step():”.", In: present.Page})
-	} else {
+	if s.HasSteps() {
 		a.Figures = keyFigures(s)
+	} else {
+		a.Details = append(a.Details, present.Item{Text: "Goodput appears here as steps arrive.", In: present.Page})
 	}
 	if len(s.Ranks) > 1 {
-		a.Details = append(a.Details, present.Item{Text: fmt.Sprintf("The figures are those of rank %d. Findings cover all ranks.", s.Number), In: present.Page})
+		text := fmt.Sprintf("Goodput and the breakdown are those of rank %d, which has the lowest goodput. The other figures are rank %d's.", s.Job.Rank, s.Number)
+		a.Details = append(a.Details, present.Item{Text: text})
+	}
+	if s.JobRank().LossIsGuess {
+		a.Details = append(a.Details, present.Item{Text: "The progress that restarts lost is a guess: which checkpoint was loaded could not be seen."})
 	}
 	for _, f := range s.Findings {
 		a.Caveats = append(a.Caveats, present.Item{Tag: present.Words(f.Kind), Tone: present.Warn, Text: f.Text})
@@ -68,7 +75,7 @@ func tone(s *goodput.Summary) present.Tone {
 		return present.Bad
 	case len(s.Findings) > 0 || s.Status == goodput.Silent:
 		return present.Warn
-	case s.Goodput >= goodGoodput:
+	case s.Job.Goodput >= goodGoodput:
 		return present.Good
 	}
 	return present.Plain
@@ -86,6 +93,23 @@ func StatusTone(status goodput.Status) present.Tone {
 	default:
 		return present.Plain
 	}
+}
+
+// byHand shows how to mark steps, where automatic timing finds none or cannot be trusted.
+func byHand(s *goodput.Summary) present.Section {
+	isUnclear := slices.ContainsFunc(s.Findings, func(f goodput.Finding) bool { return f.Kind == goodput.UnclearLoop })
+	if s.HasSteps() && !isUnclear {
+		return present.Section{}
+	}
+	section := present.Section{ID: "by-hand", Title: "How is a step marked by hand?", Heading: "To mark a step by hand", In: present.Page}
+	if isUnclear {
+		section.In = present.Everywhere
+	}
+	section.Items = []present.Item{
+		{Text: "At the top of the script:", Code: "import stallwatch"},
+		{Text: "Around each update, with the passes that lead to it:", Code: "with stallwatch.step():"},
+	}
+	return section
 }
 
 // findings end a terminal's summary and a comment. A page has them under its answer.

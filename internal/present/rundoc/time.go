@@ -16,11 +16,36 @@ func breakdown(s *goodput.Summary) present.Section {
 	table := present.NewTable("breakdown", "Time by category", "Category", "#Time", "#Share")
 	table.Folded = true
 	table.RowLimit = rowLimit
-	for _, category := range s.Breakdown.Categories() {
+	job := s.Job.Breakdown
+	for _, category := range job.Categories() {
 		name := present.Name(goodput.Words(category)).With(present.Extras{Series: category})
-		table.Add(name, present.Number(LongSeconds, s.Breakdown[category]), present.Share(s.Breakdown.Share(category)))
+		table.Add(name, present.Number(LongSeconds, job[category]), present.Share(job.Share(category)))
 	}
 	return present.Section{ID: "breakdown", Title: "Where did the wall time go?", In: present.Everywhere, Tables: present.Tables(table)}
+}
+
+// idleLineShare is the share of wall time below which a line is not worth a row.
+const idleLineShare = 0.005
+
+func idleSources(s *goodput.Summary) present.Section {
+	table := present.NewTable("idle-sources", "Idle time by line", "Idle in", "#Time", "#Of wall time")
+	table.RowLimit = present.Limit{Most: 5, Noun: "line"}
+	for _, source := range s.IdleSources {
+		part := stats.Finite(source.Seconds / s.Job.Breakdown[goodput.WallTime])
+		if part != nil && *part >= idleLineShare {
+			table.Add(present.Name(source.Where), present.Number(LongSeconds, source.Seconds), present.Share(*part))
+		}
+	}
+	intro := "What the trainer ran between steps and micro-batches, outside any span, from samples of its stack. Start-up is left out."
+	return present.Section{ID: "idle", Title: "Which lines take the idle time?", Intro: intro, In: present.Everywhere, Tables: present.Tables(table)}
+}
+
+// resumedFrom puts a loss basis into words.
+var resumedFrom = map[goodput.LossBasis]string{
+	goodput.ByStepNumbers:   "its step number",
+	goodput.ByLoadedSave:    "a save that it loaded",
+	goodput.ByNothingLoaded: "nothing",
+	goodput.ByGuess:         "not seen",
 }
 
 func instant(ns int64) present.Cell {
@@ -37,12 +62,19 @@ func exitCode(code *int) present.Cell {
 
 func attempts(s *goodput.Summary) present.Section {
 	table := present.NewTable("attempts", "Attempts", "Attempt", "Started (UTC)", "#Ran for", "#Steps", "#Exit code")
+	if len(s.Attempts) > 1 {
+		table.AddColumns(0, "Resumed from")
+	}
 	for i, a := range s.Attempts {
 		steps := present.Absent
 		if a.FirstStep != nil {
 			steps = present.Name(fmt.Sprintf("%d to %d", *a.FirstStep, *a.LastStep))
 		}
-		table.Add(present.Count(i+1), instant(a.StartNS), present.Number(LongSeconds, float64(a.EndNS-a.StartNS)/1e9), steps, exitCode(a.ExitCode))
+		cells := []present.Cell{present.Count(i + 1), instant(a.StartNS), present.Number(LongSeconds, float64(a.EndNS-a.StartNS)/1e9), steps, exitCode(a.ExitCode)}
+		if words, isKnown := resumedFrom[a.LossBasis]; isKnown {
+			cells = append(cells, present.Name(words))
+		}
+		table.Add(cells...)
 	}
 	return present.Section{ID: "attempts", Title: "When did it run?", In: present.Page, Tables: present.Tables(table)}
 }

@@ -11,20 +11,37 @@ type attempt struct {
 	start int64
 	// A later attempt did a step of this one again if its number is lostFromStep or higher, or it began at lostFromTime or later.
 	lostFromStep, lostFromTime int64
-	// unknownLoss is set if this attempt is a restart, and neither step numbers nor a checkpoint tell where it resumed.
+	// If this attempt is a restart, basis is what tells where it resumed.
+	basis LossBasis
+	// unknownLoss is set if nothing does, and the attempt before it had steps to lose.
 	unknownLoss bool
+	// beganAgain is set if it was seen to load none of the checkpoints that were there.
+	beganAgain bool
+	resume     resume
 }
+
+// LossBasis says how the steps that a restart lost are known.
+type LossBasis string
+
+// The bases. A first attempt has none, nor has one that took no step.
+const (
+	ByStepNumbers   LossBasis = "step_numbers"   // the trainer numbers its steps
+	ByLoadedSave    LossBasis = "loaded_save"    // the attempt was seen to load a save
+	ByNothingLoaded LossBasis = "nothing_loaded" // it was seen to load none
+	ByGuess         LossBasis = "guess"          // it is taken to have loaded the last checkpoint, if there was one
+)
 
 // attemptList is a rank's attempts in order of time, and says which of its steps were lost.
 // Entry 0 is for whatever came before the first job_start, so entry 2 is the first restart.
 type attemptList []attempt
 
-func attemptsOf(starts []int64, windows []*window) attemptList {
+func (rank *rankAccounts) attempts() attemptList {
+	starts := rank.Starts
 	attempts := attemptList{{marks: noMarks, start: minusInf}}
 	for _, at := range slices.Compact(slices.Clone(starts)) {
-		attempts = append(attempts, attempt{marks: noMarks, start: at})
+		attempts = append(attempts, attempt{marks: noMarks, start: at, resume: rank.Resumes[at]})
 	}
-	for _, w := range windows {
+	for _, w := range rank.Windows {
 		attempts.at(w.From).merge(&w.Marks)
 	}
 	// Two job_start events at one instant make one entry, which is still a restart.
@@ -36,8 +53,8 @@ func attemptsOf(starts []int64, windows []*window) attemptList {
 	return attempts
 }
 
-// findLosses goes back from the last attempt. A restart loses the earlier steps from the number at which it resumed
-// or, if the trainer gives no numbers, those since the last checkpoint.
+// findLosses goes back from the last attempt. A restart loses the earlier steps from the number at which it resumed.
+// If the trainer gives no numbers, it loses those after the save that it loaded, or else after the last checkpoint.
 func (attempts attemptList) findLosses(firstRestart int) {
 	savedBefore := make([]int64, len(attempts))
 	savedBefore[0] = minusInf
@@ -47,25 +64,58 @@ func (attempts attemptList) findLosses(firstRestart int) {
 
 	var fromStep, fromTime int64 = plusInf, plusInf
 	var resumed *attempt // the first attempt from i on that took a step
+	var loaded *save     // by a later attempt, until the attempt that made it is reached
 	for i := len(attempts) - 1; i >= 0; i-- {
 		a := &attempts[i]
 		a.lostFromStep = fromStep
 		a.lostFromTime = fromTime
+		isPassedOver := loaded != nil && a.start > loaded.At
+		if isPassedOver {
+			a.lostFromTime = minusInf
+		} else if loaded != nil {
+			a.lostFromStep = min(fromStep, loaded.Step+1)
+			loaded = nil
+		}
 		if a.hasSteps() {
 			resumed = a
 		}
 		if i < firstRestart || resumed == nil {
 			continue
 		}
+
+		basis := resumed.lossBasis()
+		if a == resumed {
+			a.basis = basis
+			a.beganAgain = a.resume.Kind == resumeFromNothing && (a.FirstCounted || a.FirstNumber <= 1)
+		}
 		switch {
-		case !resumed.FirstCounted:
+		case isPassedOver: // what it resumed from no longer matters
+		case basis == ByStepNumbers:
 			fromStep = min(fromStep, resumed.FirstNumber)
+		case basis == ByLoadedSave:
+			if a == resumed {
+				loaded = &a.resume.From
+			}
+		case basis == ByNothingLoaded:
+			fromTime = minusInf
 		case savedBefore[i] != minusInf:
 			fromTime = min(fromTime, savedBefore[i])
 		default:
 			a.unknownLoss = attempts[i-1].hasSteps()
 		}
 	}
+}
+
+func (a *attempt) lossBasis() LossBasis {
+	switch {
+	case !a.FirstCounted:
+		return ByStepNumbers
+	case a.resume.Kind == resumeFromSave:
+		return ByLoadedSave
+	case a.resume.Kind == resumeFromNothing:
+		return ByNothingLoaded
+	}
+	return ByGuess
 }
 
 func (attempts attemptList) at(time int64) *attempt {

@@ -50,8 +50,9 @@ func (c Cause) Words() string {
 	return "the " + c.Cause + " phase"
 }
 
-// Compare sets head against base, on the lowest rank of each.
-func Compare(base, head *Summary) *Comparison {
+// Compare sets head against base, on the job's rank of each.
+func Compare(baseRun, headRun *Summary) *Comparison {
+	base, head := baseRun.JobRank(), headRun.JobRank()
 	c := &Comparison{Unit: "step", Causes: []Cause{}, Caveats: []string{}}
 	if base.StepCount == 0 || head.StepCount == 0 || base.StepTimeS == 0 {
 		c.Text = "The runs cannot be compared until each has kept a step."
@@ -59,17 +60,17 @@ func Compare(base, head *Summary) *Comparison {
 	}
 	baseWork := float64(base.StepCount)
 	headWork := float64(head.StepCount)
-	stepSizeRatio := (head.tokens() / headWork) / (base.tokens() / baseWork)
-	if base.tokens() >= 1 && head.tokens() >= 1 && math.Abs(stepSizeRatio-1) > SameWithin/2 {
+	baseTokens, headTokens := baseRun.tokensPerStep(), headRun.tokensPerStep()
+	if baseTokens*baseWork >= 1 && headTokens*headWork >= 1 && math.Abs(headTokens/baseTokens-1) > SameWithin/2 {
 		c.Unit = "million tokens"
-		baseWork = base.tokens() / 1e6
-		headWork = head.tokens() / 1e6
+		baseWork *= baseTokens / 1e6
+		headWork *= headTokens / 1e6
 	}
 	c.BaseS = new(base.WallTimeS / baseWork)
 	c.HeadS = new(head.WallTimeS / headWork)
 	c.Ratio = new(*c.HeadS / *c.BaseS)
 
-	byPhase := len(base.Phases) > 0 && len(head.Phases) > 0
+	byPhase := len(base.PhaseS) > 0 && len(head.PhaseS) > 0
 	before := base.parts(byPhase)
 	after := head.parts(byPhase)
 	both := maps.Clone(before)
@@ -89,29 +90,30 @@ func Compare(base, head *Summary) *Comparison {
 		return cmp.Or(cmp.Compare(math.Abs(b.AddedS), math.Abs(a.AddedS)), cmp.Compare(a.Words(), b.Words()))
 	})
 	c.Text = c.verdict((head.StepTimeS / headWork) / (base.StepTimeS / baseWork))
-	c.addCaveats(base, head)
+	c.addCaveats(baseRun, headRun)
 	return c
 }
 
-func (s *Summary) tokens() float64 {
+// tokensPerStep is the lowest rank's, which may be the only one to report them.
+func (s *Summary) tokensPerStep() float64 {
 	if s.TokensPerS == nil {
 		return 0
 	}
-	return *s.TokensPerS * s.StepTimeS
+	return *s.TokensPerS * s.AvgStepS
 }
 
 // parts splits the wall time. Phases are timed over lost steps too, so the kept steps are split in the same proportions.
-func (s *Summary) parts(byPhase bool) map[Cause]float64 {
+func (k *Rank) parts(byPhase bool) map[Cause]float64 {
 	parts := map[Cause]float64{}
-	for _, name := range s.Breakdown.Categories() {
-		parts[Cause{Cause: name}] = s.Breakdown[name]
+	for _, name := range k.Breakdown.Categories() {
+		parts[Cause{Cause: name}] = k.Breakdown[name]
 	}
 	if byPhase {
 		delete(parts, Cause{Cause: Step})
-		rest := s.StepTimeS
-		for _, p := range s.Phases {
-			kept := p.InStepS * share(s.StepTimeS, s.Breakdown.Stepping())
-			parts[Cause{Cause: p.Name, Phase: true}] = kept
+		rest := k.StepTimeS
+		for _, name := range slices.Sorted(maps.Keys(k.PhaseS)) {
+			kept := k.PhaseS[name] * share(k.StepTimeS, k.Breakdown.Stepping())
+			parts[Cause{Cause: name, Phase: true}] = kept
 			rest -= kept
 		}
 		parts[Cause{Cause: Uncovered, Phase: true}] += rest

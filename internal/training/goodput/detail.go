@@ -46,7 +46,9 @@ type Point struct {
 type Sample struct {
 	Curve
 	Host string `json:"Host"`
-	GPU  int    `json:"GPU"`  // -1 for the host
+	GPU  int    `json:"GPU"` // -1 for the host
+	// UUID is set only where another card of the host was given the same index.
+	UUID string `json:"UUID,omitempty"`
 	Bits int64  `json:"Bits"` // for ThrottleReasons, every bit that was ever set
 }
 
@@ -125,17 +127,26 @@ func (s *state) phaseCurves(rank *rankAccounts) (curves []Curve) {
 // sampleCurves gives all samples of one name the same bins, so that GPUs can be averaged.
 func (s *state) sampleCurves() (samples []Sample) {
 	shifts := map[string]uint8{}
+	cards := map[sampleKey]map[string]bool{} // the UUIDs under each host and index
 	for key, m := range s.Samples {
 		shifts[key.Name] = max(shifts[key.Name], m.ByTime.Shift)
+		index := sampleKey{Host: key.Host, GPU: m.GPU}
+		if cards[index] == nil {
+			cards[index] = map[string]bool{}
+		}
+		cards[index][key.UUID] = true
 	}
 	for key, m := range s.Samples {
 		wide := m.ByTime.widened(shifts[key.Name])
-		sample := Sample{Curve: wide.curve(key.Name), Host: key.Host, GPU: key.GPU, Bits: m.Bits}
+		sample := Sample{Curve: wide.curve(key.Name), Host: key.Host, GPU: m.GPU, Bits: m.Bits}
+		if len(cards[sampleKey{Host: key.Host, GPU: m.GPU}]) > 1 {
+			sample.UUID = key.UUID
+		}
 		sample.OverTime = true
 		samples = append(samples, sample)
 	}
 	slices.SortFunc(samples, func(a, b Sample) int {
-		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.GPU, b.GPU), cmp.Compare(a.UUID, b.UUID), cmp.Compare(a.Name, b.Name))
 	})
 	return samples
 }

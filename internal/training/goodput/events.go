@@ -35,6 +35,7 @@ func (s *state) addEvent(rank *rankAccounts, record *span.Record) {
 		at, _ := slices.BinarySearch(rank.Starts, record.Start)
 		rank.Starts = slices.Insert(rank.Starts, at, record.Start)
 		rank.configure(record)
+		s.SaveLog.Changed = true
 	case "configured":
 		rank.configure(record)
 	case "job_end":

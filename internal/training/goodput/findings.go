@@ -1,6 +1,7 @@
 package goodput
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,8 @@ var checks = []struct {
 	kind string
 	find func(*runView) *Finding
 }{
+	{UnclearLoop, unclearLoop},
+	{"no_resume", noResume},
 	{"nonfinite", nonfinite},
 	{"straggler", straggler},
 	{"input_bound", inputBound},
@@ -27,8 +30,12 @@ var checks = []struct {
 	{"unknown_loss", unknownLoss},
 	{"cache_invariant", cacheInvariant},
 	{"assumed_peak", peakAssumed},
+	{"doubtful_mfu", doubtfulMFU},
 	{"dropped_records", droppedRecords},
 }
+
+// UnclearLoop is the kind of finding that automatic timing gives for a loop that it does not understand.
+const UnclearLoop = "unclear_loop"
 
 // runView is what a check can look at.
 type runView struct {
@@ -112,6 +119,32 @@ func nonfinite(run *runView) *Finding {
 		return &Finding{Text: "Every rank " + text + "."}
 	}
 	return blame(run.ranks, top, count, text+".")
+}
+
+func unclearLoop(run *runView) *Finding {
+	at := slices.IndexFunc(run.ranks, func(v rankView) bool { return v.accounts.UnclearLoop.Value > 0 })
+	if at < 0 {
+		return nil
+	}
+	reason := cmp.Or(run.ranks[at].accounts.UnclearLoop.Note, "no reason was given")
+	return &Finding{Text: "Automatic timing does not understand this loop, so its steps may be missing or wrong: " + reason + "."}
+}
+
+func noResume(run *runView) *Finding {
+	top, _ := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.beganAgain) })
+	if top == nil {
+		return nil
+	}
+	return &Finding{Text: fmt.Sprintf("The job began again from nothing after %s: it had saved a checkpoint, but loaded none. "+
+		"Check the path that it resumes from.", figure.Plural(top.beganAgain, "restart"))}
+}
+
+func doubtfulMFU(run *runView) *Finding {
+	at := slices.IndexFunc(run.ranks, func(v rankView) bool { return v.MFUDoubt != "" })
+	if at < 0 {
+		return nil
+	}
+	return &Finding{Text: "MFU may be wrong: " + run.ranks[at].MFUDoubt + ". Give the right figures with sw.configure, or report each step's flops."}
 }
 
 func unknownLoss(run *runView) *Finding {

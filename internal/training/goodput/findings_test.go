@@ -45,6 +45,35 @@ func TestTheStragglerIsTheRankThatTheOthersWaitFor(t *testing.T) {
 		"slow in untimed code":             {4, func(s *testkit.Sender, n int, at, lag float64) { s.In(n, span.Span, Step, at+lag, at+1) }, "not timed"},
 		"even":                             {4, func(s *testkit.Sender, n int, at, _ float64) { s.Train(n, 1, at, 0.3) }, ""},
 		"one rank is quicker to load":      {3, func(s *testkit.Sender, n int, at, lag float64) { s.Train(n, 1, at, 0.32-lag) }, ""},
+		"slow data, with the other waiting in its forward pass": {2, func(s *testkit.Sender, n int, at, lag float64) {
+			s.Add(span.Span, DataLoading, at, at+lag)
+			s.In(n, span.Span, Step, at+lag, at+1)
+			s.In(n, span.Phase, "forward", at+lag, at+0.5)
+		}, "mostly in data loading"},
+		"its own reader, with the other waiting in its forward pass": {2, func(s *testkit.Sender, n int, at, lag float64) {
+			addIdle(s, at, lag, "read (data.py:8)", false)
+			s.In(n, span.Span, Step, at+lag, at+1)
+			s.In(n, span.Phase, "forward", at+lag, at+0.5)
+		}, "between steps, in read (data.py:8)"},
+		"its own reader, with the other at a barrier": {2, func(s *testkit.Sender, n int, at, lag float64) {
+			addIdle(s, at, lag, "read (data.py:8)", false)
+			addIdle(s, at, 0.3-lag, "main (train.py:9)", true)
+			s.In(n, span.Span, Step, at+0.3, at+1)
+		}, "between steps, in read (data.py:8)"},
+		"slow sharded layers": {2, func(s *testkit.Sender, n int, at, lag float64) {
+			s.In(n, span.Span, Step, at, at+1)
+			s.In(n, span.Phase, "forward", at, at+0.6)
+			s.Metric(n, "peer_wait_s", at+1, 0.3-lag)
+		}, "300 ms longer than they do for each step, mostly in forward"},
+		"slow forward pass, with the other waiting between steps": {2, func(s *testkit.Sender, n int, at, lag float64) {
+			s.In(n, span.Span, Step, at, at+0.7+lag)
+			s.In(n, span.Phase, "forward", at, at+0.2+lag)
+		}, "mostly in forward"},
+		"one rank finishes early and waits": {4, func(s *testkit.Sender, n int, at, lag float64) { s.In(n, span.Span, Step, at, at+1-lag) }, ""},
+		"one rank comes early and waits in its forward pass": {4, func(s *testkit.Sender, n int, at, lag float64) {
+			s.In(n, span.Span, Step, at+0.3-lag, at+1)
+			s.In(n, span.Phase, "forward", at+0.3-lag, at+0.5)
+		}, ""},
 		"one rank saves for all": {3, func(s *testkit.Sender, n int, at, lag float64) {
 			s.Add(span.Span, Checkpoint, at, at+lag)
 			s.In(n, span.Span, Step, at+lag, at+1)
@@ -109,6 +138,23 @@ func TestEveryKindOfFindingHasAnExample(t *testing.T) {
 		"checkpoint_bound": {func(s *testkit.Sender) { s.Add(span.Span, Checkpoint, 10, 15) }, "saving checkpoints"},
 		"assumed_peak":     {func(s *testkit.Sender) { s.Metric(3, "flops", 3.5, 1e12) }, "a peak of 312 TFLOPS"},
 		"dropped_records":  {func(s *testkit.Sender) { s.Metric(0, "dropped_records", 5, 7) }, "7 records"},
+		UnclearLoop: {func(s *testkit.Sender) {
+			r := s.Add(span.Metric, "unclear_loop", 3, 3)
+			r.Value = 1
+			r.Attrs = []byte(`{"doubt":"no forward pass is seen"}`)
+		}, "wrong: no forward pass is seen."},
+		"doubtful_mfu": {func(s *testkit.Sender) {
+			r := s.Add(span.Metric, "params", 3, 3)
+			r.Value = 1e9
+			r.Attrs = []byte(`{"doubt":"most are frozen"}`)
+		}, "MFU may be wrong: most are frozen."},
+		"no_resume": {func(s *testkit.Sender) {
+			s.Event("job_start", 0, "")
+			s.In(5, span.Metric, "saved", 5, 5).Attrs = []byte(`{"save":"a"}`)
+			s.Event("job_start", 20, "")
+			s.In(1, span.Span, Step, 20, 21).Counted = true
+			s.Add(span.Metric, "loaded_saves", 21, 21).Attrs = []byte(`{"saves":[]}`)
+		}, "began again from nothing after 1 restart"},
 		"cache_invariant": {func(s *testkit.Sender) {
 			s.Metric(3, "u", 3, 2)
 			s.Metric(3, "c_enc", 3, 5)

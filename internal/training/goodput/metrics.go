@@ -18,11 +18,12 @@ type latestValue struct {
 	Assumed bool // the sender guessed it
 	At      int64
 	Value   float64
+	Note    string // why the sender doubts it
 }
 
 func (l *latestValue) note(record *span.Record) {
 	if !l.Known || record.Start >= l.At {
-		*l = latestValue{Known: true, Assumed: string(record.Attr("assumed")) == "true", At: record.Start, Value: record.Value}
+		*l = latestValue{Known: true, Assumed: isSet(record, "assumed"), At: record.Start, Value: record.Value, Note: textAttr(record, "doubt")}
 	}
 }
 
@@ -31,12 +32,15 @@ type metric struct {
 	Rank           int
 	Last           latestValue
 	ByStep, ByTime series
+	GPU            int   // of a sample: the lowest index that its card was given
 	Bits           int64 // every throttle reason that was seen
 }
 
 type sampleKey struct {
 	Name, Host string
-	GPU        int // -1 for the host
+	// A card is known by its UUID where it has one, since each Slurm task may see its own card as GPU 0.
+	UUID string
+	GPU  int // -1 for the host, and for a card with a UUID
 }
 
 func (s *state) addMetric(rank *rankAccounts, record *span.Record) {
@@ -49,6 +53,23 @@ func (s *state) addMetric(rank *rankAccounts, record *span.Record) {
 		return
 	case "dropped_records":
 		rank.Dropped += int64(min(max(record.Value, 0), 1e15)) // bounded, so that an absurd value cannot overflow
+		return
+	case "idle_source_s":
+		rank.addIdleSource(record)
+		return
+	case "peer_wait_s":
+		rank.PeerWait += reportedNS(record)
+		return
+	case "unclear_loop":
+		rank.UnclearLoop.note(record)
+		return
+	case "saved":
+		if record.Attr("save") != nil { // else it is a trainer's own metric
+			s.SaveLog.addSave(record)
+			return
+		}
+	case "loaded_saves":
+		s.SaveLog.addLoad(record)
 		return
 	case "tokens":
 		rank.pending = append(rank.pending, newItem(record, tokensItem, 0))
@@ -89,9 +110,13 @@ func (s *state) addToCurve(record *span.Record) {
 }
 
 func (s *state) addSample(record *span.Record) {
-	key := sampleKey{Name: record.Name, Host: jsonscan.Text(record.Attr("host")), GPU: -1}
+	gpu := -1
 	if index, ok := jsonscan.Float(record.Attr("gpu")); ok {
-		key.GPU = int(index)
+		gpu = int(index)
+	}
+	key := sampleKey{Name: record.Name, Host: jsonscan.Text(record.Attr("host")), UUID: textAttr(record, "uuid"), GPU: -1}
+	if key.UUID == "" {
+		key.GPU = gpu
 	}
 	m := s.Samples[key]
 	if m == nil {
@@ -99,9 +124,10 @@ func (s *state) addSample(record *span.Record) {
 			s.Unlisted++
 			return
 		}
-		m = &metric{ByTime: series{Shift: 30}} // 2^30 ns is about a second, so that GPUs sampled together share bins
+		m = &metric{GPU: gpu, ByTime: series{Shift: 30}} // 2^30 ns is about a second, so that GPUs sampled together share bins
 		s.Samples[key] = m
 	}
+	m.GPU = min(m.GPU, gpu)
 	m.ByTime.add(record.Start, record.Value, 1)
 	if record.Name == ThrottleReasons {
 		m.Bits |= int64(record.Value)

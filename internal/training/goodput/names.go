@@ -11,6 +11,8 @@ const (
 	checkpointName
 	lostName
 	otherName
+	// stagingName is for the copy that starts an asynchronous save. It is checkpoint time, but saves nothing yet.
+	stagingName
 )
 
 // maxNames bounds a run whose trainer puts a number into every name.
@@ -36,7 +38,9 @@ type names struct {
 	ids  map[string]nameID
 }
 
-func newNames() names { return names{List: []string{Step, Checkpoint, LostProgress, "(other names)"}} }
+func newNames() names {
+	return names{List: []string{Step, Checkpoint, LostProgress, "(other names)", Checkpoint}}
+}
 
 func (n *names) id(name string) nameID {
 	if id, ok := n.ids[name]; ok {

@@ -17,6 +17,14 @@ type rankAccounts struct {
 	Totals  totals
 	Steps   series // their lengths, by number; kept only for the lowest rank
 
+	Resumes map[int64]resume // by the time of a restart
+
+	StepEnds     stepEnds
+	PeerWait     int64            // nanoseconds of its forward passes in which it waited for other ranks
+	IdleLines    map[string]int64 // nanoseconds between steps, by the line that took them
+	IdleForPeers int64            // the part of those in which it waited for other ranks
+	UnclearLoop  latestValue      // above 0, with a Note, while automatic timing does not understand the loop
+
 	Setup        Setup
 	SetupAt      int64       // the time of the newest record in Setup
 	Params, Peak latestValue // the model's parameters, and the device's TFLOPS
@@ -39,7 +47,7 @@ type exit struct {
 
 func newRankAccounts(number int) *rankAccounts {
 	return &rankAccounts{
-		Number: number, First: plusInf, Counters: map[int64]*cacheCounters{},
+		Number: number, First: plusInf, Counters: map[int64]*cacheCounters{}, IdleLines: map[string]int64{},
 		Windows: []*window{{From: 0, To: plusInf, Marks: noMarks, Carried: plusInf}},
 		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossingPhase]tally{}},
 	}
@@ -98,7 +106,7 @@ func (rank *rankAccounts) takePending() map[*window][]item {
 // recount adds the changed windows, which have been subtracted, to the totals again.
 // It also counts again each other window in which a restart has changed what is lost.
 func (r *Run) recount(rank *rankAccounts, changed map[*window][]item) (err error) {
-	attempts := attemptsOf(rank.Starts, rank.Windows)
+	attempts := rank.attempts()
 	for _, w := range rank.Windows {
 		items, isChanged := changed[w]
 		bounds := attempts.boundsFor(w)

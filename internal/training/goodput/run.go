@@ -15,7 +15,7 @@ import (
 
 // Version is that of a snapshot and its windows. Raise it with any change to them or to the accounting:
 // each stored run is then counted again from its records, the next time it is read.
-const Version = 3
+const Version = 4
 
 // Run is the accounts of one run. It is not safe for concurrent use, and after an error it is of no use.
 type Run struct {
@@ -33,6 +33,8 @@ type state struct {
 	Lowest      int   // the lowest rank that has a span, phase or event
 	LastWindow  int64 // the highest ID that a window has been given
 	Approximate bool  // a window was needed after memoryWindows had forgotten it
+
+	SaveLog saveLog
 
 	Events     []Event // the latest, sorted
 	EventCount int64
@@ -120,6 +122,15 @@ func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
 		s.addEvent(rank, record)
 	}
 	it := newItem(record, kind, s.Names.id(record.Name))
+	if it.name == checkpointName && kind == spanItem {
+		s.SaveLog.noteCheckpoint(it.start)
+		if isSet(record, "staging") {
+			it.name = stagingName
+		}
+	}
+	if it.isStep() && it.is(hasStep) {
+		rank.StepEnds.add(it.step, it.end)
+	}
 	if it.isStep() && it.is(hasStep) && rank.Number == s.Lowest {
 		rank.Steps.add(it.step, float64(it.end-it.start)/1e9, 1)
 	}
@@ -132,8 +143,9 @@ func (r *Run) countAllPending() error {
 			return err
 		}
 	}
+	err := r.findResumes()
 	r.trim()
-	return nil
+	return err
 }
 
 func (r *Run) trim() {

@@ -177,7 +177,7 @@ func TestCurvesStaySmallAndKeepSpikes(t *testing.T) {
 	s.In(4000, span.Span, Step, 4000, 4030)
 	s.Train(4001, 1000, 4030, 0.02)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(s.Records), func(i, j int) { s.Records[i], s.Records[j] = s.Records[j], s.Records[i] })
-	require.InEpsilon(t, 4096*5000, feed(t, run, s).tokens(), 1e-9)
+	require.InEpsilon(t, 4096*5000, tokensOf(feed(t, run, s)), 1e-9)
 	d, err := run.Detail()
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(d.Steps.Points), maxBins)
@@ -228,3 +228,5 @@ func BenchmarkLiveSummary(b *testing.B) {
 		feed(b, run, senders...)
 	}
 }
+
+func tokensOf(s *Summary) float64 { return s.tokensPerStep() * float64(s.StepCount) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 
@@ -32,7 +33,7 @@ func mayWait(phase string, backwardIsOwn bool) bool {
 
 func (v *rankView) perStep(total float64) float64 { return total / float64(v.StepCount+v.LostSteps) }
 
-// ownParts gives the seconds a step in data loading and in each phase that no peer can hold up.
+// ownParts gives the seconds a step in data loading and in each phase that is not known to wait for peers.
 func (v *rankView) ownParts(backwardIsOwn bool) map[string]float64 {
 	parts := map[string]float64{DataLoading: v.perStep(v.Breakdown[DataLoading])}
 	for name, total := range v.PhaseS {
@@ -40,7 +41,26 @@ func (v *rankView) ownParts(backwardIsOwn bool) map[string]float64 {
 			parts[name] += v.perStep(total)
 		}
 	}
+	// What DDP and FSDP were measured to wait lies in the forward pass. If no phase has that name, take the longest.
+	forward := "forward"
+	if _, isNamed := v.PhaseS[forward]; !isNamed {
+		forward = largestPart(parts, map[string]float64{DataLoading: math.Inf(1)})
+	}
+	if forward != DataLoading {
+		parts[forward] = max(0, parts[forward]-v.perStep(seconds(v.accounts.PeerWait)))
+	}
 	return parts
+}
+
+// largestPart names the part that most exceeds a peer's.
+func largestPart(its, peers map[string]float64) string {
+	largest := DataLoading
+	for _, name := range slices.Sorted(maps.Keys(its)) {
+		if its[name]-peers[name] > its[largest]-peers[largest] {
+			largest = name
+		}
+	}
+	return largest
 }
 
 // ownWork adds those parts up, in a fixed order so that rounding is the same every time.
@@ -61,8 +81,38 @@ func (v *rankView) busy() float64 {
 	return v.perStep(v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart])
 }
 
-// straggler finds the rank that the others wait for. Ranks that step together have equal
-// step times, so it looks first at the work that each does before they meet.
+// outside is the seconds from the end of one step to the start of the next, or between micro-batches.
+func (v *rankView) outside() float64 { return max(0, v.pace()-v.perStep(v.Breakdown.Stepping())) }
+
+// ownIdle is the part of that which no span covers, less what was sampled in a barrier or the like.
+func (v *rankView) ownIdle() float64 {
+	return v.perStep(v.idleBetweenStepsS() - seconds(v.accounts.IdleForPeers))
+}
+
+// idleBetweenStepsS is the sampled idle time where the trainer sends it. Otherwise it is a lower bound,
+// since a span may also lie before the first step or after the last.
+func (v *rankView) idleBetweenStepsS() float64 {
+	var sampled int64
+	for _, ns := range v.accounts.IdleLines {
+		sampled += ns
+	}
+	inSpans := v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart]
+	return max(seconds(sampled), v.activeS-inSpans)
+}
+
+// endsLaterThan is by how many seconds its steps end after a peer's. It needs the hosts' clocks to agree.
+func (v *rankView) endsLaterThan(peer *rankView) float64 {
+	return v.accounts.StepEnds.laterThan(peer.accounts.StepEnds)
+}
+
+// waitsInStepsFor reports whether a rank's steps are longer by so much only because a peer comes late to them.
+// A peer that is away longer, but also finishes sooner, is the one that waits.
+func (v *rankView) waitsInStepsFor(peer *rankView, by float64) bool {
+	return peer.outside()-v.outside() >= by/2 && math.Abs(v.endsLaterThan(peer)) < by/2
+}
+
+// straggler finds the rank that the others wait for. Ranks that step together have equal step times,
+// and any phase may hide a wait. So it looks first at what each does outside its steps, and then at its phases.
 func straggler(run *runView) *Finding {
 	ranks := slices.DeleteFunc(slices.Clone(run.ranks), func(v rankView) bool { return v.StepCount+v.LostSteps < stragglerSteps })
 	if len(ranks) < 2 {
@@ -74,7 +124,13 @@ func straggler(run *runView) *Finding {
 			ranks[i].PhaseS = nil
 		}
 	}
-	found := slowInOwnWork(ranks, false)
+	found := slowToLoad(ranks)
+	if found == nil {
+		found = slowBetweenSteps(ranks)
+	}
+	if found == nil {
+		found = slowInOwnWork(ranks, false)
+	}
 	timesCollectives := slices.ContainsFunc(slices.Collect(maps.Keys(ranks[0].PhaseS)), collective.MatchString)
 	if found == nil && timesCollectives {
 		found = slowInOwnWork(ranks, true)
@@ -82,31 +138,29 @@ func straggler(run *runView) *Finding {
 	if found == nil {
 		found = slowInSteps(ranks)
 	}
-	if found == nil {
-		found = slowBetweenSteps(ranks)
-	}
 	return found
+}
+
+func slowToLoad(ranks []rankView) *Finding {
+	slow, _, by := outlier(ranks, func(v *rankView) float64 { return v.perStep(v.Breakdown[DataLoading]) })
+	if slow == nil {
+		return nil
+	}
+	return othersWaitFor(slow, by, "for each step, mostly in "+Words(DataLoading))
 }
 
 func slowInOwnWork(ranks []rankView, backwardIsOwn bool) *Finding {
 	slow, peer, by := outlier(ranks, func(v *rankView) float64 { return v.ownWork(backwardIsOwn) })
-	if slow == nil {
+	if slow == nil || slow.waitsInStepsFor(peer, by) {
 		return nil
 	}
-	its := slow.ownParts(backwardIsOwn)
-	peers := peer.ownParts(backwardIsOwn)
-	largest := DataLoading
-	for _, name := range slices.Sorted(maps.Keys(its)) {
-		if its[name]-peers[name] > its[largest]-peers[largest] {
-			largest = name
-		}
-	}
+	largest := largestPart(slow.ownParts(backwardIsOwn), peer.ownParts(backwardIsOwn))
 	return othersWaitFor(slow, by, "for each step, mostly in "+Words(largest))
 }
 
 func slowInSteps(ranks []rankView) *Finding {
 	slow, peer, by := outlier(ranks, (*rankView).busy)
-	if slow == nil {
+	if slow == nil || slow.waitsInStepsFor(peer, by) {
 		return nil
 	}
 	// Of two ranks at one pace, the one with longer steps may be the slow one or the one that waits.
@@ -116,13 +170,21 @@ func slowInSteps(ranks []rankView) *Finding {
 	return nil
 }
 
-// slowBetweenSteps finds a rank that is less busy than the others but no faster: they wait for it inside their steps.
+// slowBetweenSteps finds a rank that idles longer than the others, who wait for it inside their steps or at a barrier.
 func slowBetweenSteps(ranks []rankView) *Finding {
-	slow, peer, by := outlier(ranks, func(v *rankView) float64 { return -v.busy() })
-	if slow != nil && len(ranks) > 2 && peer.pace()-slow.pace() < by/2 {
-		return othersWaitFor(slow, by, "between steps, in code that is not timed")
+	slow, peer, by := outlier(ranks, (*rankView).ownIdle)
+	if slow == nil {
+		return nil
 	}
-	return nil
+	peerIsAtBarrier := peer.perStep(seconds(peer.accounts.IdleForPeers)) >= by/2
+	if !peerIsAtBarrier && !peer.waitsInStepsFor(slow, by) {
+		return nil
+	}
+	where := "code that is not timed"
+	if sources := slow.accounts.idleSources(); len(sources) > 0 && slow.perStep(sources[0].Seconds) >= by/2 {
+		where = sources[0].Where
+	}
+	return othersWaitFor(slow, by, "between steps, in "+where)
 }
 
 func othersWaitFor(slow *rankView, by float64, where string) *Finding {

@@ -39,7 +39,10 @@ const assumedPeak = 312
 type Summary struct {
 	Status Status `json:"status"` // Silent comes only from After, since records do not say when they arrived
 	Rank
-	Phases []Phase `json:"phases"`
+	Job Job `json:"job"`
+	// IdleSources are those of the job's rank, the largest first.
+	IdleSources []IdleSource `json:"idle_sources"`
+	Phases      []Phase      `json:"phases"`
 	// UncoveredS is the time in steps, kept or lost, that no phase covers. It is null without phases.
 	UncoveredS *float64  `json:"uncovered_s"`
 	Attempts   []Attempt `json:"attempts"`
@@ -56,15 +59,17 @@ type Summary struct {
 type Rank struct {
 	Number int `json:"rank"`
 	Setup
-	Goodput   float64   `json:"goodput"`
-	WallTimeS float64   `json:"wall_time_s"`
-	StepTimeS float64   `json:"step_time_s"`
-	StepCount int64     `json:"step_count"`
-	AvgStepS  float64   `json:"avg_step_s"`
-	LostSteps int64     `json:"lost_steps"`
-	Restarts  int       `json:"restarts"`
-	Breakdown Breakdown `json:"breakdown"`
-	ExitCode  *int      `json:"exit_code"` // of its last attempt
+	Goodput   float64 `json:"goodput"`
+	WallTimeS float64 `json:"wall_time_s"`
+	StepTimeS float64 `json:"step_time_s"`
+	StepCount int64   `json:"step_count"`
+	AvgStepS  float64 `json:"avg_step_s"`
+	LostSteps int64   `json:"lost_steps"`
+	// LossIsGuess is set if some restart's LossBasis is ByGuess.
+	LossIsGuess bool      `json:"loss_is_guess"`
+	Restarts    int       `json:"restarts"`
+	Breakdown   Breakdown `json:"breakdown"`
+	ExitCode    *int      `json:"exit_code"` // of its last attempt
 	// StartupS is the time from each attempt's start to its first step, whatever its category.
 	StartupS float64 `json:"startup_s"`
 	// BeforeSpansS is the part of it before the attempt's first span, which imports take.
@@ -76,6 +81,8 @@ type Rank struct {
 	MFU         *float64 `json:"mfu"`
 	PeakTFLOPS  *float64 `json:"peak_tflops"`
 	PeakAssumed bool     `json:"peak_assumed"`
+	// MFUDoubt says why the count of parameters or GPUs behind MFU may be wrong.
+	MFUDoubt string `json:"mfu_doubt,omitempty"`
 }
 
 // Breakdown is seconds by category, and their sum under WallTime.
@@ -114,11 +121,12 @@ type Phase struct {
 
 // Attempt is the time from a job_start to the last record before the next.
 type Attempt struct {
-	StartNS   int64  `json:"start_ns"`
-	EndNS     int64  `json:"end_ns"`
-	FirstStep *int64 `json:"first_step"`
-	LastStep  *int64 `json:"last_step"`
-	ExitCode  *int   `json:"exit_code"`
+	StartNS   int64     `json:"start_ns"`
+	EndNS     int64     `json:"end_ns"`
+	FirstStep *int64    `json:"first_step"`
+	LastStep  *int64    `json:"last_step"`
+	ExitCode  *int      `json:"exit_code"`
+	LossBasis LossBasis `json:"loss_basis,omitempty"`
 }
 
 // Summary returns the run's figures. Later records do not change them.
@@ -128,7 +136,7 @@ func (r *Run) Summary() (*Summary, error) {
 	}
 	s := &Summary{
 		Status: Running, Rank: Rank{Breakdown: newBreakdown(), PhaseS: map[string]float64{}},
-		Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{},
+		Phases: []Phase{}, Attempts: []Attempt{}, Ranks: []Rank{}, IdleSources: []IdleSource{},
 		Records: r.state.Records, Approximate: r.state.Approximate,
 	}
 	var views []rankView
@@ -140,7 +148,9 @@ func (r *Run) Summary() (*Summary, error) {
 	for _, rank := range r.state.Ranks {
 		s.Dropped += rank.Dropped
 	}
+	s.Job = jobOf(lastAttempt(views))
 	if len(views) > 0 {
+		s.IdleSources = r.state.Ranks[s.Job.Rank].idleSources()
 		lowest := &views[0]
 		s.Rank = lowest.Rank
 		s.Attempts = lowest.attempts

@@ -3,6 +3,7 @@ package goodput
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"stallwatch/internal/figure"
@@ -38,23 +39,38 @@ func Words(category string) string {
 	return category
 }
 
-// Verdict is the run in a sentence or two.
+// idleLineShare is the share of wall time from which the verdict names a line that idle time goes to.
+const idleLineShare = 0.03
+
+// Verdict is the job in a few sentences.
 func (s *Summary) Verdict() string {
 	switch {
 	case s.WallTimeS == 0:
 		return "Nothing has been timed."
-	case s.StepCount+s.LostSteps == 0:
+	case !s.HasSteps():
 		return fmt.Sprintf("No step has been timed in %s.", Duration(s.WallTimeS))
 	}
-	text := fmt.Sprintf("Goodput is %s: %s of %s was training.", figure.Percent(s.Goodput), Duration(s.StepTimeS), Duration(s.WallTimeS))
-	if rest := s.Breakdown.Categories()[1:]; len(rest) > 0 && s.Breakdown.Share(rest[0]) >= 0.005 {
-		text += fmt.Sprintf(" The largest loss is %s, at %s", Words(rest[0]), figure.Percent(s.Breakdown.Share(rest[0])))
-		if rest[0] == Idle && s.idlesAtStart() {
+	k := s.JobRank()
+	text := fmt.Sprintf("Goodput is %s: %s of %s was training.", figure.Percent(k.Goodput), Duration(k.StepTimeS), Duration(k.WallTimeS))
+	if rest := k.Breakdown.Categories()[1:]; len(rest) > 0 && k.Breakdown.Share(rest[0]) >= 0.005 {
+		text += fmt.Sprintf(" The largest loss is %s, at %s", Words(rest[0]), figure.Percent(k.Breakdown.Share(rest[0])))
+		if rest[0] == Idle && k.idlesAtStart() {
 			text += ", mostly in start-up"
 		}
 		text += "."
 	}
+	if len(s.IdleSources) > 0 {
+		line := s.IdleSources[0]
+		if part := share(line.Seconds, k.WallTimeS); part >= idleLineShare {
+			text += fmt.Sprintf(" %s is in %s.", figure.Percent(part), line.Where)
+		}
+	}
 	return text
+}
+
+// HasSteps reports whether any rank has timed a step, kept or lost.
+func (s *Summary) HasSteps() bool {
+	return slices.ContainsFunc(s.Ranks, func(k Rank) bool { return k.StepCount+k.LostSteps > 0 })
 }
 
 // idlesAtStart tells whether most idle time came before the first steps. That time is not recorded, so it takes

@@ -1,6 +1,10 @@
 package goodput
 
-import "stallwatch/internal/stats"
+import (
+	"cmp"
+
+	"stallwatch/internal/stats"
+)
 
 // rankView is a rank's figures, with what only the findings need.
 type rankView struct {
@@ -11,10 +15,13 @@ type rankView struct {
 	activeS float64
 	// saved is set if the rank timed a checkpoint, and unknownLoss if one of its restarts lost an unknown amount of work.
 	saved, unknownLoss bool
+	// beganAgain counts the restarts that loaded none of the checkpoints that were there.
+	beganAgain  int
+	lastStepEnd int64
 }
 
 func (s *state) viewOf(rank *rankAccounts) rankView {
-	v := rankView{accounts: rank}
+	v := rankView{accounts: rank, lastStepEnd: minusInf}
 	v.Rank = Rank{Number: rank.Number, Setup: rank.Setup, Breakdown: newBreakdown(), PhaseS: map[string]float64{}}
 	begin := rank.First
 	if len(rank.Starts) > 0 {
@@ -40,7 +47,7 @@ func (s *state) viewOf(rank *rankAccounts) rankView {
 // addAttempts returns when the last attempt ended, and the nanoseconds between one attempt and the next.
 func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
 	end = minusInf
-	attempts := attemptsOf(v.accounts.Starts, v.accounts.Windows)
+	attempts := v.accounts.attempts()
 	for i := range attempts {
 		a := &attempts[i]
 		hasStart := i > 0
@@ -50,6 +57,11 @@ func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
 		end = max(end, a.LastEnd)
 		v.saved = v.saved || a.LastSave != minusInf
 		v.unknownLoss = v.unknownLoss || a.unknownLoss
+		v.LossIsGuess = v.LossIsGuess || a.basis == ByGuess
+		if a.beganAgain {
+			v.beganAgain++
+		}
+		v.lastStepEnd = max(v.lastStepEnd, a.LastStepEnd)
 		if a.hasSteps() {
 			v.activeS += seconds(a.LastStepEnd - a.FirstStep)
 		}
@@ -83,7 +95,7 @@ func (v *rankView) setBreakdown(names []string, wall, restarting int64) {
 
 func (rank *rankAccounts) describeAttempt(attempts attemptList, i int, begin int64) Attempt {
 	a := &attempts[i]
-	described := Attempt{StartNS: max(a.start, begin), EndNS: a.LastEnd}
+	described := Attempt{StartNS: max(a.start, begin), EndNS: a.LastEnd, LossBasis: a.basis}
 	if a.hasSteps() {
 		described.FirstStep = new(a.FirstNumber)
 		described.LastStep = new(a.TopStep)
@@ -118,5 +130,9 @@ func (v *rankView) setRates(rank *rankAccounts) {
 	if v.MFU != nil {
 		v.PeakTFLOPS = new(peak.Value)
 		v.PeakAssumed = peak.Assumed
+		v.MFUDoubt = peak.Note
+		if done.BareCount > 0 {
+			v.MFUDoubt = cmp.Or(rank.Params.Note, peak.Note)
+		}
 	}
 }

@@ -58,7 +58,7 @@ func (s *memoryWindows) trim(ranks map[int]*rankAccounts) {
 // joinForgotten merges neighbouring windows that are forgotten and in one attempt, so that their number stays bounded too.
 func (s *memoryWindows) joinForgotten(rank *rankAccounts) []*window {
 	isForgotten := func(w *window) bool { return w.ID != 0 && s.windows[w.ID] == nil }
-	attempts := attemptsOf(rank.Starts, rank.Windows)
+	attempts := rank.attempts()
 	kept := rank.Windows[:1]
 	for _, w := range rank.Windows[1:] {
 		last := kept[len(kept)-1]

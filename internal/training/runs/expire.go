@@ -78,6 +78,9 @@ func unpackArchived(packed []byte) (archived archivedSummary, err error) {
 	if err != nil {
 		return archived, err
 	}
-	err = json.Unmarshal(plain, &archived)
-	return archived, err
+	if err := json.Unmarshal(plain, &archived); err != nil {
+		return archived, err
+	}
+	archived.Summary.FillNewerFields()
+	return archived, nil
 }

@@ -42,6 +42,7 @@ type Entry struct {
 type Headline struct {
 	Status    goodput.Status `json:"status"`
 	Goodput   float64        `json:"goodput"`
+	Job       goodput.Job    `json:"job"`
 	WallTimeS float64        `json:"wall_time_s"`
 	StepCount int64          `json:"step_count"`
 	AvgStepS  float64        `json:"avg_step_s"`
@@ -52,7 +53,7 @@ type Headline struct {
 
 func headlineOf(s *goodput.Summary) *Headline {
 	h := &Headline{
-		Status: s.Status, Goodput: s.Goodput, WallTimeS: s.WallTimeS, StepCount: s.StepCount, AvgStepS: s.AvgStepS,
+		Status: s.Status, Goodput: s.Goodput, Job: s.Job, WallTimeS: s.WallTimeS, StepCount: s.StepCount, AvgStepS: s.AvgStepS,
 		Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{},
 	}
 	for _, f := range s.Findings {
