@@ -43,7 +43,7 @@ func TestGPUSamples(t *testing.T) {
 	assert.Equal(t, map[string]float64{
 		"gpu.utilization_pct": 91, "gpu.memory_used_bytes": 5e9, "gpu.power_w": 312.5, "gpu.sm_clock_mhz": 1410, "gpu.throttle_reasons": 0x44,
 	}, got[1])
-	assert.Contains(t, h.read("telemetry.jsonl"), `"uuid":"GPU-a1`)
+	assert.Contains(t, h.read("out/samples.jsonl"), `"uuid":"GPU-a1`)
 	assert.Equal(t, map[string]float64{"gpu.memory_used_bytes": 5e9, "gpu.sm_clock_mhz": 1410, "gpu.throttle_reasons": 0x44}, got[2],
 		"what is not supported or not available is absent")
 }

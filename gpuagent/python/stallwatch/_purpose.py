@@ -114,9 +114,9 @@ def _unless_it_feeds(calls: list[Pass], step: int) -> Purpose:
 
 def _calls_by_site(held: list[Piece]) -> dict[Site, list[Pass]]:
     calls: dict[Site, list[Pass]] = {}
-    for piece in held:
-        if piece.name == NO_GRAD_FORWARD and piece.call is not None:
-            calls.setdefault(piece.site, []).append(piece.call)
+    for call in dict.fromkeys(piece.call for piece in held if piece.name == NO_GRAD_FORWARD):
+        if call is not None:
+            calls.setdefault(call.site, []).append(call)
     return calls
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from listener import Agent
 
+pytest.register_assert_rewrite("expect")
+
 
 @pytest.fixture
 def agent(tmp_path):

@@ -20,6 +20,8 @@ func restarted() *goodput.Summary {
 	s.Breakdown = goodput.Breakdown{goodput.WallTime: 30, goodput.Step: 15, goodput.Restart: 10, goodput.LostProgress: 5}
 	s.Phases = []goodput.Phase{{Name: "forward", Count: 20, TotalS: 12, InStepS: 12, MeanS: 0.6, P95S: 0.7}}
 	s.UncoveredS = new(8.0)
+	s.Ranks = []goodput.Rank{s.Rank}
+	s.Job = goodput.Job{Goodput: s.Goodput, Breakdown: s.Breakdown}
 	return s
 }
 
@@ -48,4 +50,18 @@ func TestARunInACommentAndOnAPage(t *testing.T) {
 	require.Contains(t, document.Markdown(), `- ⚠ It waits for \*data\*.`)
 	require.Equal(t, present.Warn, document.Answer.Tone)
 	require.Contains(t, document.Answer.Figures, present.Figure{Name: "MFU", Value: "under 0.1%", Remark: "assumed peak"})
+}
+
+func TestIdleLinesGuessesAndUnclearLoopsAreShown(t *testing.T) {
+	s := restarted()
+	s.Ranks[0].LossIsGuess = true
+	s.IdleSources = []goodput.IdleSource{{Where: "<module> (a|b.py:41)", Seconds: 6}, {Where: "brief (a.py:2)", Seconds: 0.01}}
+	s.Findings = []goodput.Finding{{Kind: goodput.UnclearLoop, Text: "It is unclear."}}
+	document := rundoc.Document(s, nil)
+	for _, want := range []string{"20% is in <module> (a|b.py:41).", "is a guess", "import stallwatch\n", "with stallwatch.step():\n"} {
+		require.Contains(t, document.Text(), want)
+	}
+	require.NotContains(t, document.Text(), "brief")
+	require.NotContains(t, document.Markdown(), "<module>")
+	require.Contains(t, document.Markdown(), "`with stallwatch.step():`")
 }
