@@ -65,6 +65,7 @@ class AutomaticSteps:
         self._backward_site: Site | None = None  # Of the last backward pass, until an update follows it.
         self._saw_forward = False  # Since the last update.
         self._updating = False
+        self._has_closure = False
         self._closure_ran = False
         self._updates_in_a_row = 0
 
@@ -91,7 +92,7 @@ class AutomaticSteps:
         is_module = hasattr(module, "training")
         if is_module and not self._has_weights(module, with_gradients):
             return None
-        if self._updating and not is_module and not with_gradients:  # One of the optimizer's own kernels.
+        if self._updating and not with_gradients and not (is_module and self._has_closure):  # The optimizer's own work.
             return None
         call = None if self._continues_pass(module, with_gradients) else self._begin_pass(module, with_gradients, site)
         if with_gradients and is_module and self._open is not None:
@@ -284,7 +285,7 @@ class AutomaticSteps:
                 self._close_updated_part()
                 self._close(self._step.pieces.index(piece) + 1, failed=True)
 
-    def update_begins(self, optimizer: Any) -> bool:
+    def update_begins(self, optimizer: Any, has_closure: bool) -> bool:
         """False if this optimizer is called by another, whose update it is part of."""
         if self._updating:
             return False
@@ -296,6 +297,7 @@ class AutomaticSteps:
         if self._session.gpu.is_capturing():
             self._doubts.report(_doubts.CUDA_GRAPH)
         self._updating = True
+        self._has_closure = has_closure
         self._closure_ran = False
         self._switch_to(Piece(UPDATE, 0))
         return True

@@ -149,14 +149,14 @@ def _timed_update(with_hooks: Function, step: Function) -> Function:
     return functools.wraps(update)(around(_update_begins)(update))
 
 
-def _update_begins(args: _Args, _: _Keywords) -> Ends | None:
+def _update_begins(args: _Args, kwargs: _Keywords) -> Ends | None:
     optimizer = args[0]
     if steps.in_backward:
         steps.updated_in_backward.append(optimizer)
         return None
     if not _watching(computes_gradients=True):
         return None
-    outermost = steps.update_begins(optimizer)
+    outermost = steps.update_begins(optimizer, has_closure=any(map(callable, (*args[1:], *kwargs.values()))))
 
     def ends(_: Any, error: BaseException | None) -> None:
         if error is not None:

@@ -39,17 +39,21 @@ class Purposes:
 
     def before_step(self, held: list[Piece], step: int, batch: int) -> dict[Site, Purpose]:
         """Judge the passes that precede a backward pass. step counts from 0, and batch is that backward pass's."""
+        by_site = _calls_by_site(held)
+        if not by_site:
+            return {}
+        if len(self._histories) > _MAX_SITES:
+            self._histories.clear()
         one_loader = len({piece.loader for piece in held if piece.outcome == BATCH}) <= 1
-        purposes: dict[Site, Purpose] = {}
-        for site, calls in _calls_by_site(held).items():
-            history = self._note(site, step)
+        purposes = {}
+        for site, calls in by_site.items():
             on_own_batch = one_loader and calls[0].batch == batch > 0
-            purpose = self._judge(calls, history, step, on_own_batch)
-            is_frozen = not calls[0].trained and _batches(calls) < 2
-            if is_frozen and Purpose.FEEDS in purposes.values():  # Such as a rollout's reward model.
-                purpose = Purpose.FEEDS
-            history.fed = purpose is Purpose.FEEDS
-            purposes[site] = purpose
+            purposes[site] = self._judge(calls, self._note(site, step), step, on_own_batch)
+        has_rollout = any(purposes[site] is Purpose.FEEDS and _is_many(calls) for site, calls in by_site.items())
+        for site, calls in by_site.items():
+            if has_rollout and _may_serve_a_rollout(calls):
+                purposes[site] = Purpose.FEEDS
+            self._histories[site].fed = purposes[site] is Purpose.FEEDS
         return purposes
 
     def without_step(self, held: list[Piece], step: int) -> dict[Site, Purpose]:
@@ -71,8 +75,6 @@ class Purposes:
         return site in self._histories and self._histories[site].fed
 
     def _note(self, site: Site, step: int) -> _History:
-        if len(self._histories) > _MAX_SITES:
-            self._histories.clear()
         history = self._histories.setdefault(site, _History())
         if history.last_step != step:
             history.streak = history.streak + 1 if history.last_step == step - 1 else 1
@@ -85,7 +87,7 @@ class Purposes:
         reads_a_loader = _batches(calls) >= 2
         if under_test and reads_a_loader:
             return Purpose.EVALUATES
-        is_rollout = sum(call.count for call in calls) >= _ROLLOUT_PASSES
+        is_rollout = _is_many(calls)
         # One rollout may feed many steps, but there is always one before the first.
         starts_training = step == 0 and is_rollout and not first.is_in_eval_mode() and not reads_a_loader
         is_teacher = on_own_batch and not first.trained and not is_rollout
@@ -102,6 +104,16 @@ class Purposes:
         purpose = _unless_it_feeds(calls, step)
         self.in_doubt |= purpose is Purpose.EVALUATES and history.streak >= _SUSPICIOUS_STREAK and not reads_a_loader
         return purpose
+
+
+def _is_many(calls: list[Pass]) -> bool:
+    return sum(call.count for call in calls) >= _ROLLOUT_PASSES
+
+
+def _may_serve_a_rollout(calls: list[Pass]) -> bool:
+    """As do the pass over a prompt, the scoring of what was generated, and a reward model."""
+    first = calls[0]
+    return _batches(calls) < 2 and (not first.trained or not (first.is_switched() or _is_many(calls)))
 
 
 def _unless_it_feeds(calls: list[Pass], step: int) -> Purpose:

@@ -42,7 +42,7 @@ class _Loads:
         return session.active and has_room and not _process.is_loader_worker()
 
     def add(self, name: Callable[[], str | None], contents: Contents | None = None) -> None:
-        if contents is None or contents.has_state:
+        if contents is None or contents.is_checkpoint(()):
             self._add_checkpoint(name())
         elif not self._reported:
             self._others.append((name(), contents))

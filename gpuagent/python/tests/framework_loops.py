@@ -101,7 +101,9 @@ def trl_grpo(folder):
     def reward(completions, **_):
         return [float(len(text)) for text in completions]
 
-    trl.GRPOTrainer(language_model(), reward, arguments, prompts, processing_class=tokenizer, callbacks=callbacks).train()
+    trl.GRPOTrainer(
+        language_model(), reward, arguments, prompts, processing_class=tokenizer, callbacks=callbacks
+    ).train()
 
 
 def accelerate(folder):
@@ -163,7 +165,9 @@ def lightning(folder):
 
         callbacks.append(StallwatchCallback())
     quiet = {"logger": False, "enable_progress_bar": False, "default_root_dir": folder}
-    trainer = lightning.Trainer(max_epochs=2, accumulate_grad_batches=2, accelerator="cpu", callbacks=callbacks, **quiet)
+    trainer = lightning.Trainer(
+        max_epochs=2, accumulate_grad_batches=2, accelerator="cpu", callbacks=callbacks, **quiet
+    )
     trainer.fit(Module(), torch.utils.data.DataLoader(Rows(2 * STEPS), 2), torch.utils.data.DataLoader(Rows(8), 2))
     by_hand["steps"] = trainer.global_step
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,6 +46,13 @@ class Run:
             return "idle"
         inner = max(spans, key=lambda span: (span["start_ns"], -span["end_ns"]))
         return "lost_progress" if inner["name"] == "step" and inner.get("failed") else inner["name"]
+
+    def breakdown(self):
+        edges = sorted({span[edge] for span in self.find("span") for edge in ("start_ns", "end_ns")})
+        categories = Counter()
+        for start, end in zip(edges, edges[1:]):
+            categories[self.category_at(start)] += (end - start) / 1e9
+        return categories
 
     def doubt(self):
         doubts = self.find("metric", "unclear_loop")

@@ -1,8 +1,10 @@
-"""Hugging Face's Trainer and Lightning on tiny models, unchanged and with our callbacks."""
+"""Hugging Face's Trainer, Accelerate, TRL and Lightning on tiny models, unchanged and with our callbacks."""
 
+import json
 from collections import Counter
 
 import pytest
+from listener import ROOT
 
 HUGGING_FACE = """
     import sys, torch, transformers
@@ -73,4 +75,29 @@ def test_timed_unchanged_then_resumed_with_the_callback(agent, script):
     assert run.numbers() == run.numbers(counted=None) == [5, 6]
     assert [(m["step"], m["value"]) for m in run.find("metric", "tokens")] == [(5, 48), (6, 48)]
     assert [event["attrs"]["step"] for event in run.find("event", "resumed")] == [4]
+    assert "stallwatch:" not in run.err
+
+
+NEEDS = {
+    "hugging_face": pytest.mark.needs("torch", "transformers", "accelerate"),
+    "trl_grpo": pytest.mark.needs("torch", "trl"),
+    "accelerate": pytest.mark.needs("torch", "transformers", "accelerate"),
+    "lightning": pytest.mark.needs("torch", "transformers", "lightning"),
+}
+LOOPS = [pytest.param([name], id=name, marks=needs) for name, needs in NEEDS.items()]
+LOOPS += [
+    pytest.param([name, "--callback"], id=f"{name}, callback", marks=NEEDS[name])
+    for name in NEEDS
+    if name != "accelerate"
+]
+
+
+@pytest.mark.parametrize("words", LOOPS)
+def test_the_times_are_those_taken_by_hand(agent, words):
+    run = agent.python(ROOT / "tests/framework_loops.py", *words, HF_HUB_OFFLINE="1")
+    by_hand = json.loads(run.out.splitlines()[-1])
+    assert (len(run.steps()), run.steps(failed=True), run.doubt()) == (by_hand["steps"], [], None)
+    # A trainer's own bookkeeping around a step is inside the script's clock and outside ours.
+    assert run.breakdown()["step"] == pytest.approx(by_hand["step"], rel=0.15)
+    assert run.breakdown()["eval"] == pytest.approx(by_hand["eval"], rel=0.15)
     assert "stallwatch:" not in run.err

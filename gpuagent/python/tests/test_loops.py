@@ -84,6 +84,7 @@ LOOPS = {
             now_is("idle")
             if step % 2 == 0:
                 with torch.no_grad():
+                    model(x)
                     for _ in range(4):
                         model(x)
                     teacher(x)
