@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from . import _process, _timers
+from . import _rank, _timers
 from ._notice import say
 from ._session import session
 
@@ -51,7 +51,7 @@ def calibrate(
             say(f"{length:g} s: batch size {size}{note}")
             table.append({"max_duration_s": length, "micro_batch_size": size})
     _timers.event("calibration", table=table)
-    if path is not None and _process.rank_and_world_size()[0] == 0:
+    if path is not None and _rank.current().number == 0:
         content = {"stallwatch_calibration": _FORMAT, "device": _device(), "max_batch": int(max_batch)}
         _write(Path(path), {**content, "buckets": table})
     return table

@@ -19,7 +19,10 @@ from . import _stacks
 from ._notice import say_once
 from ._sender import block_signals
 
-_PERIOD_S = 0.05
+# Each look costs the trainer a little, so they grow rarer as they add up: the pause is a share of the time so far.
+_PAUSE_SHARE = 0.02
+_SHORTEST_PAUSE_S = 0.025
+_LONGEST_PAUSE_S = 0.25
 _REPORT_EVERY_NS = 10**9
 _MAX_WAITING = 100_000
 # A line is reported once it has gathered this much, so that a healthy loop sends next to nothing.
@@ -36,6 +39,7 @@ class Source(NamedTuple):
 class _Sample(NamedTuple):
     at: int
     weight: int  # The nanoseconds since the last look: a call that holds the interpreter's lock delays this one.
+    planned: float  # What they would have been on average.
     source: Source
 
 
@@ -49,6 +53,7 @@ class IdleSampler:
         self._samples: deque[_Sample] = deque(maxlen=_MAX_WAITING)
         self._counted_until: int | None = None
         self._undivided_ns = 0
+        self._period_s = _SHORTEST_PAUSE_S
         self._unreported: dict[Source, float] = {}
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
@@ -65,12 +70,13 @@ class IdleSampler:
     def _run(self) -> None:
         block_signals()
         jitter = random.Random()  # An even beat could keep step with the loop, and always miss one line.
-        looked = reported = monotonic_ns()
+        began = looked = reported = monotonic_ns()
         try:
-            while not self._closing.wait(_PERIOD_S * jitter.uniform(0.5, 1.5)):
+            while not self._closing.wait(self._period_s * jitter.uniform(0.5, 1.5)):
                 now = monotonic_ns()
                 self._look(now, now - looked)
                 looked = now
+                self._period_s = min(max((now - began) / 1e9 * _PAUSE_SHARE, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
                 if now - reported > _REPORT_EVERY_NS:
                     reported = now
                     self._divide(_LEAST_REPORTED_S)
@@ -83,7 +89,7 @@ class IdleSampler:
         stack = [] if thread is None else _stacks.stack_of(thread)
         if stack:
             source = Source(str(_stacks.own_frame(stack)), _stacks.in_collective(stack))
-            self._samples.append(_Sample(now, weight, source))
+            self._samples.append(_Sample(now, weight, self._period_s * 1e9, source))
 
     def _divide(self, least_s: float) -> None:
         """Share the idle time up to the last step's end among the samples that fell into it."""
@@ -95,7 +101,7 @@ class IdleSampler:
             sample = self._samples.popleft()
             index = bisect.bisect_right(starts, sample.at) - 1
             if index >= 0 and sample.at < gaps[index][1]:
-                longest = max(sample.at - starts[index], 1.5e9 * _PERIOD_S)
+                longest = max(sample.at - starts[index], 1.5 * sample.planned)
                 weights[sample.source] = weights.get(sample.source, 0.0) + min(sample.weight, longest)
         total = sum(weights.values())
         for source, weight in weights.items():

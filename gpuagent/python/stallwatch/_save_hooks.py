@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns
@@ -199,7 +200,8 @@ def _name_sharded(args: _Args, kwargs: _Keywords) -> str | None:
     folder = kwargs.get("checkpoint_id") or getattr(storage, "path", None)
     if not isinstance(folder, (str, os.PathLike)):
         return None
-    has_save_id = hasattr(torch.distributed.checkpoint.metadata, "StorageMeta")  # Without it, all saves look alike.
+    # Older releases write the same metadata for every save of a model.
+    has_save_id = hasattr(sys.modules["torch.distributed.checkpoint.metadata"], "StorageMeta")
     return fingerprint(os.path.join(folder, ".metadata"), with_time=not has_save_id)
 
 

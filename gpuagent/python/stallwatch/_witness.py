@@ -75,7 +75,7 @@ def weight_under(outputs: Any) -> Weight | None:
 def _leaves_under(outputs: Any) -> Iterator[Any]:
     """The tensors that a backward pass from outputs will give a gradient, the nearest first."""
     tensors = outputs if isinstance(outputs, (tuple, list)) else [outputs]
-    nodes = deque(getattr(tensor, "grad_fn", None) for tensor in tensors)
+    nodes: deque[Any] = deque(getattr(tensor, "grad_fn", None) for tensor in tensors)
     for _ in range(_MAX_NODES):
         if not nodes:
             return

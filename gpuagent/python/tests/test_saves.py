@@ -66,7 +66,7 @@ def test_other_saves_and_loads_are_no_checkpoints(agent):
     script = """
         import numpy, pickle
         train()
-        others = (torch.ones(2, 4), {"step": 1, "sample": torch.ones(3)}, {"model": "resnet", "rows": [numpy.ones(2)]}, [1.5])
+        others = (torch.ones(2, 4), {"step": 1, "sample": torch.ones(3)}, {"model": "big", "x": numpy.ones(2)}, [1.5])
         for index, other in enumerate(others):
             torch.save(other, f"{index}.pt")
         pickle.loads(pickle.dumps(model))

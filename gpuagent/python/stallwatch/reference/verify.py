@@ -125,7 +125,8 @@ def _check_phases(checks: Checks, trainer: Trainer, on_gpu: bool) -> None:
         ours = statistics.median(timed)
         theirs = statistics.median(lengths)
         allowed = _PHASE_TOLERANCE * theirs + _STEP_TOLERANCE * step
-        text = f"{ours * 1e3:.2f} ms, profiler {theirs * 1e3:.2f} ms: {(ours - theirs) * 1e3:+.2f} ms of {allowed * 1e3:.2f} allowed"
+        text = f"{ours * 1e3:.2f} ms, profiler {theirs * 1e3:.2f} ms: "
+        text += f"{(ours - theirs) * 1e3:+.2f} ms, of {allowed * 1e3:.2f} allowed"
         checks.show(name, text, abs(ours - theirs) <= allowed)
 
 
