@@ -9,7 +9,6 @@ micro-batch's backward pass to the next one's first pass is idle.
 
 from __future__ import annotations
 
-import itertools
 import math
 import sys
 from collections.abc import Mapping
@@ -20,17 +19,16 @@ from . import _doubts, _held
 from ._doubts import Doubts
 from ._open_step import OpenStep
 from ._pieces import BACKWARD, BATCH, FORWARD, NO_GRAD_FORWARD, PASSES, UPDATE, Pass, Piece
-from ._purpose import Purposes
+from ._purpose import Purpose, Purposes
 from ._session import Session, session
 from ._stacks import Site
 from ._timeline import Stamp
-from ._weights import Weights, parameters_of
+from ._weights import Weights
 from ._witness import Gradients, Weight, weight_under
 
 _MAX_HELD = 2000
 _MAX_PIECES = 100_000
 _MAX_SITES = 1000
-_MAX_WITNESSES = 8
 
 
 class AutomaticSteps:
@@ -47,6 +45,7 @@ class AutomaticSteps:
         self._purposes = Purposes()
         self._doubts = Doubts(session)
         self._steps = 0  # Lost ones too.
+        self._gradients_show = True  # In each parameter's grad. Some trainers gather them elsewhere.
         self._training_sites: set[Site] = set()  # Of the backward passes that have led to an update.
         # How many updates in a row end a step. While that is unknown, or if it varies, the next pass ends the step.
         self._usual_updates: float | None = None
@@ -94,7 +93,8 @@ class AutomaticSteps:
             return None
         if self._updating and not with_gradients and not (is_module and self._has_closure):  # The optimizer's own work.
             return None
-        call = None if self._continues_pass(module, with_gradients) else self._begin_pass(module, with_gradients, site)
+        continues = self._open is not None and self._continues_pass(module, with_gradients)
+        call = None if continues else self._begin_pass(module, with_gradients, site)
         if with_gradients and is_module and self._open is not None:
             if self._steps == 0:
                 self.weights.models[id(module)] = module
@@ -121,11 +121,11 @@ class AutomaticSteps:
         return not is_called_again and not call.is_abandoned()
 
     def _begin_pass(self, module: Any, with_gradients: bool, site: Site) -> Pass:
-        self._begin_closure()
-        if self.gradients is not None and self._open is None:
-            self.gradients.look_for_removal()
-        self._look_at_gradients()
-        self.end_updated_step()
+        if self._updating:
+            self._begin_closure()
+        if self._step.pieces:
+            self._look_at_gradients()
+            self.end_updated_step()
         if len(self._held) > _MAX_HELD:
             self._make_room()
         self.awaits_block_end = not with_gradients
@@ -177,25 +177,25 @@ class AutomaticSteps:
             self._look_at_gradients()
 
     def backward_begins(self, outputs: Any, site: Site) -> None:
-        self._begin_closure()
+        if self._updating:
+            self._begin_closure()
         has_forward = self.in_forward_pass()
         # A functional forward pass calls no module. It is taken to have begun when the last thing that we saw ended.
         is_unseen = not has_forward and not self._saw_forward
-        if has_forward or is_unseen:
-            if is_unseen and self.gradients is not None:
-                self.gradients.look_for_removal()
+        if self._step.pieces and (has_forward or is_unseen):
             self._look_at_gradients()
             self.end_updated_step()
         since = self._last_boundary
         start = self._switch_to(Piece(BACKWARD, 0, site=site))
         if is_unseen and since is not None:
             self._held.append(Piece.between(FORWARD, since, start))
-        self._doubts.count(_doubts.NO_FORWARD, is_unseen and not self._batch and not self._updating)
+        if is_unseen and not self._batch and not self._updating:
+            self._doubts.count(_doubts.NO_FORWARD)
         self._saw_forward |= has_forward
         self._take_micro_batch()
         if self._session.step is None:
             self._session.open_step(start=start)
-        if not self.weights.optimizers and self._weight is None:
+        if not self.weights.in_use and self._weight is None:
             self._weight = weight_under(outputs)
         self.in_backward = True
 
@@ -207,7 +207,8 @@ class AutomaticSteps:
         self._switch_to(Piece(UPDATE, 0) if self._updating else None)
         self._take_held()
         self._updates_in_a_row = 0
-        self._doubts.count(_doubts.NO_UPDATE, self._steps == 0)
+        if self._steps == 0:
+            self._doubts.count(_doubts.NO_UPDATE)
         if self.updated_in_backward:
             optimizers = self.updated_in_backward
             self.updated_in_backward = []
@@ -215,18 +216,23 @@ class AutomaticSteps:
         elif len(self._step.pieces) > _MAX_PIECES:
             self._doubts.report(_doubts.NO_UPDATE)
             self.forget()
-        elif self._weight is not None:
-            parameter = self._weight.parameter()
-            self.gradients = Gradients([] if parameter is None else [[parameter]])
-            self.awaits_block_end = True
         elif not self._updating:
-            self.gradients = Gradients(
-                map(parameters_of, itertools.islice(self.weights.in_use.values(), _MAX_WITNESSES))
-            )
+            self.gradients = Gradients(self.weights.groups if self._weight is None else self._weight.groups)
+            self.awaits_block_end = self._weight is not None
+            if self._steps == 0:
+                self._gradients_show &= self.gradients.exist()
         self._session.collect()
 
     def _take_micro_batch(self) -> None:
         """Move the held passes that are training into the step, and send the rest."""
+        held = self._held
+        is_one_pass = 0 < len(held) <= 2 and held[-1].name == FORWARD and (len(held) == 1 or held[0].outcome)
+        purposes = {} if is_one_pass and not self._step.updated else self._judge_held()
+        self._step.add(self._held, purposes)
+        self._held = []
+        self._batch = 0
+
+    def _judge_held(self) -> dict[Site, Purpose]:
         abandoned = _held.abandoned_passes(self._held)
         skipped = _held.skipped_batches(self._held, abandoned)
         if abandoned:
@@ -240,12 +246,10 @@ class AutomaticSteps:
         purposes = self._purposes.before_step(self._held, self._steps, self._batch)
         if self._purposes.in_doubt:
             self._doubts.report(_doubts.TEST_OR_ROLLOUT)
-        self._step.add(self._held, purposes)
-        self._held = []
-        self._batch = 0
+        return purposes
 
     def _take_held(self) -> None:
-        self._step.add(self._held, {})
+        self._step.pieces += self._held
         self._held = []
         self._step.pieces[-1].tokens += self.tokens
         self.tokens = 0
@@ -262,8 +266,10 @@ class AutomaticSteps:
         """See whether the script has used the gradients by hand, or thrown them away."""
         if self.gradients is None or self._updating:
             return
-        cleared = self.gradients.are_cleared()
-        if self._weight is not None and not self.weights.optimizers:
+        # FSDP takes the gradients away for the length of a pass, so only their absence between passes tells.
+        can_miss = self._gradients_show and self._open is None
+        cleared = self.gradients.are_zeroed() or (can_miss and not self.gradients.exist())
+        if self._weight is not None and not self.weights.in_use:
             changed = self._weight.has_changed()
             if cleared and not changed and self._weight.is_readable and self._steps == 0:  # A warm-up, or saliency.
                 self._step.pieces.clear()
@@ -271,7 +277,7 @@ class AutomaticSteps:
             elif changed or cleared:
                 self._close(len(self._step.pieces))
         elif cleared:
-            self._step.pieces[-1].discarded = True
+            self._step.pieces[-1].discarded = self._step.has_discarded = True
             self._gradients_are_gone()
             self._close_lost_steps()
 
@@ -292,8 +298,8 @@ class AutomaticSteps:
         call = None if self._open is None else self._open.call
         if call is not None and call.is_function and not call.has_returned:  # The update itself is compiled.
             self._drop_open_pass()
-        if self._session.step is not None:
-            self._session.fail_step_if(getattr(optimizer, "found_inf", None))  # A scaler tells a fused optimizer so.
+        if hasattr(optimizer, "found_inf"):  # A scaler leaves the skipping to a fused optimizer.
+            self._session.fail_step_if(optimizer.found_inf)
         if self._session.gpu.is_capturing():
             self._doubts.report(_doubts.CUDA_GRAPH)
         self._updating = True
@@ -304,7 +310,7 @@ class AutomaticSteps:
 
     def _begin_closure(self) -> None:
         """An optimizer that is given a closure runs it first, and only the rest is the update."""
-        if self._updating and not self._closure_ran:
+        if not self._closure_ran:
             self._closure_ran = True
             self._open = None
 
@@ -312,25 +318,25 @@ class AutomaticSteps:
         if not self._updating:  # The step was skipped from within its closure.
             return
         if not outermost:
-            self.weights.in_use.pop(id(optimizer), None)
+            self.weights.in_use.discard(id(optimizer))
             return
         self._updating = False
         end = self._switch_to(None)
         if not self._held or self._held[-1].name != UPDATE:
             self._held.append(Piece(UPDATE, end))
-        has_passes = any(piece.name in PASSES for piece in self._held)
+        has_more = len(self._held) > 1
+        has_passes = has_more and any(piece.name in PASSES for piece in self._held)
         trains = self._step.pieces or self._closure_ran or _held.forward_passes(self._held)
-        self._doubts.count(_doubts.NO_PASS, not trains)
         if not trains:
+            self._doubts.count(_doubts.NO_PASS)
             self._held = [piece for piece in self._held if piece.name != UPDATE]
             if self._steps:  # The last step was closed too soon.
                 self._usual_updates = math.inf
             self._forget_empty_step()
             return
-        is_new_work = has_passes or self._step.has_pieces_after_update()
-        if is_new_work and id(optimizer) in self._step.updated:
+        if id(optimizer) in self._step.updated and (has_passes or self._step.has_pieces_after_update()):
             self._close_updated_part()
-        if has_passes:
+        if has_more:
             self._take_micro_batch()
         if self._held or self._step.pieces:
             self._take_held()
@@ -339,10 +345,12 @@ class AutomaticSteps:
     def _note_update(self, optimizers: list[Any]) -> None:
         if self._backward_site is not None and len(self._training_sites) < _MAX_SITES:
             self._training_sites.add(self._backward_site)
-        self._close_lost_steps()
+        if self._step.has_discarded:
+            self._close_lost_steps()
         for optimizer in optimizers:
-            self.weights.add_optimizer(optimizer)
-        self._step.updated.update(map(id, optimizers))
+            self._step.updated.add(id(optimizer))
+            if id(optimizer) not in self.weights.in_use:
+                self.weights.add_optimizer(optimizer)
         self._step.updated_pieces = len(self._step.pieces)
         self._gradients_are_gone()
         self._updates_in_a_row += 1
@@ -405,7 +413,7 @@ class AutomaticSteps:
     def _close_updated_part(self) -> None:
         """The step ended at its last update. Optimizers that took no part in it are not in use."""
         if self._step.updated:
-            self.weights.keep_in_use(self._step.updated)
+            self.weights.in_use &= self._step.updated
             self._usual_updates = max(self._usual_updates or 1, self._updates_in_a_row)
             self._close(self._step.updated_pieces)
 
@@ -439,8 +447,6 @@ class AutomaticSteps:
     def finish(self) -> None:
         if self._session.manual_steps:
             return
-        if self.gradients is not None:
-            self.gradients.look_for_removal()
         self._updating = False
         self._look_at_gradients()
         crashed = hasattr(sys, "last_value")
@@ -457,7 +463,7 @@ class AutomaticSteps:
 
     def _switch_to(self, piece: Piece | None) -> Stamp:
         """End the open piece, and at the same moment start another, or none."""
-        now = self._boundary()
+        now = self._last_boundary = self._session.boundary()
         if self._open is not None:
             self._open.end = now
             self._held.append(self._open)
@@ -478,12 +484,13 @@ class AutomaticSteps:
 
     def _close(self, count: int, failed: bool = False) -> None:
         session = self._session
+        if self._doubts.counts:
+            self._doubts.step_ended(any(piece.call is not None for piece in self._step.pieces))
         self._step.close(count, failed, is_first=self._steps == 0)
         self._steps += 1
-        self._doubts.withdraw(_doubts.NO_UPDATE)
-        if not self._step.pieces:
+        if not self._step.pieces and self._backward_site is not None:
             self._gradients_are_gone()
-        if self._step.pieces or self.in_forward_pass():
+        if self._step.pieces or (self._open is not None and self.in_forward_pass()):
             session.open_step(start=0)  # Its first piece will give it its start.
         if session.params is None:
             session.params = 0  # If counting fails, it is not tried at every step.

@@ -40,6 +40,7 @@ class Gpu:
 
     def __init__(self, on_device: Callable[[list[str]], None]) -> None:
         self.use_events = False
+        self.is_used = False  # Something has been asked of CUDA, so there may be results to collect.
         self.model_device: int | None = None  # Where the trained weights are, if automatic timing has seen them.
         self.started: Callable[[], bool] = self._find_started
         self._on_device = on_device
@@ -79,7 +80,7 @@ class Gpu:
         return monotonic_ns()
 
     def is_capturing(self) -> bool:
-        return not self._broken and self.started() and bool(self._cuda.is_current_stream_capturing())
+        return self.is_used and not self._broken and bool(self._cuda.is_current_stream_capturing())
 
     def when_placed(self, action: Callable[[], None]) -> None:
         """Run action once the marks made so far have their times."""
@@ -138,7 +139,8 @@ class Gpu:
             time.sleep(0.005)
 
     def _usable(self) -> bool:
-        return not self._broken and self.started() and not self._cuda.is_current_stream_capturing()
+        self.is_used = self.started()
+        return self.is_used and not self._broken and not self._cuda.is_current_stream_capturing()
 
     def _find_started(self) -> bool:
         """Whether the trainer has initialised CUDA. Once PyTorch is imported, its own function answers directly."""

@@ -29,14 +29,20 @@ class Doubts:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._in_a_row: Counter[Doubt] = Counter()
+        self.counts: Counter[Doubt] = Counter()
         self._reported: set[Doubt] = set()
         self._standing: Doubt | None = None
 
-    def count(self, doubt: Doubt, is_seen: bool) -> None:
-        self._in_a_row[doubt] = self._in_a_row[doubt] + 1 if is_seen else 0
-        if self._in_a_row[doubt] == doubt.after:
+    def count(self, doubt: Doubt) -> None:
+        self.counts[doubt] += 1
+        if self.counts[doubt] == doubt.after:
             self.report(doubt)
+
+    def step_ended(self, saw_forward: bool) -> None:
+        """A step disproves some doubts."""
+        for doubt in (NO_UPDATE, NO_PASS, NO_FORWARD) if saw_forward else (NO_UPDATE,):
+            del self.counts[doubt]
+        self.withdraw(NO_UPDATE)
 
     def report(self, doubt: Doubt) -> None:
         if doubt not in self._reported:
@@ -48,7 +54,7 @@ class Doubts:
     def report_at_exit(self) -> None:
         """For a process that took no step. A few backward passes are no loop: they check a gradient, say."""
         for doubt in (NO_UPDATE, NO_PASS):
-            if self._in_a_row[doubt] >= _ENOUGH_AT_EXIT:
+            if self.counts[doubt] >= _ENOUGH_AT_EXIT:
                 self.report(doubt)
 
     def withdraw(self, doubt: Doubt | None = None) -> None:

@@ -20,7 +20,6 @@ from . import _peer_hooks, _save_hooks
 from ._automatic import AutomaticSteps, steps
 from ._notice import say_once
 from ._pieces import BATCH, RAN_OUT, STARTED, Pass, Piece
-from ._safety import compiling
 from ._session import session
 from ._stacks import site_of
 from ._timeline import Stamp
@@ -69,9 +68,9 @@ def attach(when_imported: WhenImported) -> None:
 
 
 def _watching(computes_gradients: bool = False) -> bool:
-    if compiling():
+    if torch.compiler.is_compiling():
         return False
-    if computes_gradients:
+    if computes_gradients and session.last_step is None:
         steps.adopt_thread()
     return steps.watching()
 

@@ -16,6 +16,7 @@ class OpenStep:
         self.pieces: list[Piece] = []
         self.updated: set[int] = set()  # The ids of the optimizers that have updated.
         self.updated_pieces = 0  # How many pieces there were at the last update.
+        self.has_discarded = False  # Some step so far has had gradients thrown away.
         self.unsure: set[Site] = set()
         self._session = session
         self._purposes = purposes
@@ -25,7 +26,8 @@ class OpenStep:
         return len(self.pieces) > self.updated_pieces
 
     def add(self, held: list[Piece], purposes: dict[Site, Purpose]) -> None:
-        self.unsure.update(site for site, purpose in purposes.items() if purpose is Purpose.UNSURE)
+        if purposes:
+            self.unsure.update(site for site, purpose in purposes.items() if purpose is Purpose.UNSURE)
         self.pieces += _held.send_all_but_training(self._session, held, purposes)
 
     def close(self, count: int, failed: bool, is_first: bool) -> None:
@@ -38,10 +40,13 @@ class OpenStep:
         step = session.step or session.open_step(start=pieces[0].start)
         step.failed |= failed
         session.start_reporting(stepping=True)
-        tokens = sum(piece.tokens for piece in pieces)
+        tokens = 0
+        for piece in pieces:
+            tokens += piece.tokens
         if tokens:
             session.metric("tokens", tokens)
-        self.send_first()
+        if self._unsent is not None:
+            self.send_first()
         if is_first and self.unsure:
             self._unsent = step, pieces
         else:

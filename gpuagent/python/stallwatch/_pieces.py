@@ -46,8 +46,9 @@ class Pass:
 
     def returned(self, output: Any) -> None:
         self.has_returned = True
-        for node in itertools.islice(_nodes_of(output), _MAX_GRAPHS):
-            self._graphs.append(weakref.ref(node.metadata.setdefault("stallwatch", _GraphMarker())))
+        node = getattr(output, "grad_fn", None)
+        for each in itertools.islice(_nodes_of(output), _MAX_GRAPHS) if node is None else (node,):
+            self._graphs.append(weakref.ref(each.metadata.setdefault("stallwatch", _GraphMarker())))
 
     def has_made_graph(self) -> bool:
         """A frozen model makes none, even where gradients are on."""

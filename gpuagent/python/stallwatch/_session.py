@@ -224,7 +224,7 @@ class Session:
 
     def boundary(self) -> Stamp:
         """The start or end of a step or span."""
-        if "torch" in sys.modules and self.active and get_ident() == self.step_thread:
+        if "torch" in sys.modules and self.gpu.started() and self.active and self.on_step_thread():
             return self.gpu.boundary() or monotonic_ns()
         return monotonic_ns()
 
@@ -238,7 +238,9 @@ class Session:
             return
         limit = DETAIL_LIMIT if kind == "phase" else LIMIT
         if type(start) is int and type(end) is int:
-            self._put_placed(kind, name, start, end, fields, limit)
+            self.sender.put((kind, name, start, end, fields), limit)
+            if kind == "span":
+                self._note_span(name, start, end, fields)
         elif start is None or end is None:
             self.sender.dropped += 1
         else:
@@ -248,8 +250,12 @@ class Session:
         began = time_of(start)
         ended = max(began, time_of(end))
         self.sender.put((kind, name, began, ended, fields), limit)
-        if kind == "span" and self._stepped and '"background"' not in fields:
-            self._idle.spans.append((name, began, ended))
+        if kind == "span":
+            self._note_span(name, began, ended, fields)
+
+    def _note_span(self, name: str, start: int, end: int, fields: str) -> None:
+        if self._stepped and '"background"' not in fields:
+            self._idle.spans.append((name, start, end))
 
     def _thread_outside_steps(self) -> int | None:
         """The stepping thread, unless it is known to be at work."""
@@ -263,7 +269,7 @@ class Session:
 
     def collect(self) -> None:
         """Send what the GPU has finished. Within a step it waits for the step's end, unless too much is unread."""
-        if self.active and self.on_step_thread() and (self.step is None or self.gpu.many_unread()):
+        if self.gpu.is_used and self.active and self.on_step_thread() and (self.step is None or self.gpu.many_unread()):
             self.gpu.collect()
 
     @never_raises
@@ -314,12 +320,15 @@ class Session:
         self.forget_step()
 
     def send_step(self, step: Step) -> None:
-        if self.active:
-            enclosing = self.open_spans[0] if self.open_spans else None
+        enclosing = self.open_spans[0] if self.open_spans else None
+        if self.active and self.gpu.is_used:
             self.gpu.when_placed(functools.partial(self._put_step, step, enclosing))
+        elif self.active:
+            self._put_step(step, enclosing)
 
     def _put_step(self, step: Step, enclosing: Stamp | None) -> None:
-        self.gpu.collect_readings()  # One of them may say that the step failed.
+        if self.gpu.is_used:
+            self.gpu.collect_readings()  # One of them may say that the step failed.
         end = step.start if step.end is None else step.end
         if enclosing is not None:  # That span is sent only when it ends, but the time in it is not idle.
             self._idle.spans.append(("span", time_of(enclosing), time_of(end)))

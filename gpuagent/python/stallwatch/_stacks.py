@@ -33,11 +33,13 @@ class Frame(NamedTuple):
 
 
 def site_of(frame: FrameType | None) -> Site:
-    site: Site = ()
-    while frame is not None and len(site) < 2 * _SITE_DEPTH:
-        site += (id(frame.f_code), frame.f_lineno)
+    site = []
+    for _ in range(_SITE_DEPTH):
+        if frame is None:
+            break
+        site += [id(frame.f_code), frame.f_lineno]
         frame = frame.f_back
-    return site
+    return tuple(site)
 
 
 def stack_of(thread: int | None) -> list[Frame]:

@@ -38,8 +38,8 @@ class Wait:
     def end(self, error: BaseException | None, outcome: str = "", loader: int = 0) -> None:
         """A wait for a loader has an outcome. It is held, since it may prove to be part of an evaluation."""
         failed = error is not None and not isinstance(error, StopIteration)
-        fields = self._fields + _wire.flags(background=not self._foreground, failed=failed)
         if not self._foreground:
+            fields = self._fields + _wire.flags(background=True, failed=failed)
             session.interval("span", self._name, self._start, monotonic_ns(), fields)
             return
         steps.in_timed_call = self._was_in_timed_call
@@ -48,5 +48,5 @@ class Wait:
         if outcome and self._was_watching and not failed:
             steps.waited(Piece.of_wait(self._name, self._start, end, outcome, loader))
         else:
-            session.interval("span", self._name, self._start, end, fields)
+            session.interval("span", self._name, self._start, end, self._fields + _wire.flags(failed=failed))
         session.collect()

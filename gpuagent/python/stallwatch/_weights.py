@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 _MAX_MODULES = 1000
+_MAX_GROUPS = 8
 _FLAT_SHARD_MARKS = ("_fsdp_flattened", "_is_flat_param")
 _MUCH = 0.1  # The share of the parameters from which a doubt about them is worth raising.
 
@@ -22,20 +24,21 @@ class Weights:
 
     def __init__(self) -> None:
         self.optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self.in_use: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # Those that a step awaits.
+        self.in_use: set[int] = set()  # The ids of the optimizers that a step waits for.
         self.models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._weighted: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._is_trained: dict[int, bool] = {}
 
     def add_optimizer(self, optimizer: Any) -> None:
-        self.in_use[id(optimizer)] = optimizer
+        self.in_use.add(id(optimizer))
         if id(optimizer) not in self.optimizers:
             self.optimizers[id(optimizer)] = optimizer
+            weakref.finalize(optimizer, self.in_use.discard, id(optimizer))
             self._is_trained.clear()
 
-    def keep_in_use(self, used: set[int]) -> None:
-        for unused in set(self.in_use) - used:
-            self.in_use.pop(unused, None)
+    def groups(self) -> Iterator[Iterator[Any]]:
+        """The parameters of each of the first few optimizers."""
+        return map(parameters_of, itertools.islice(list(self.optimizers.values()), _MAX_GROUPS))
 
     def is_known(self, module: Any) -> bool:
         return id(module) in self._weighted

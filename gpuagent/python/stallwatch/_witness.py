@@ -5,24 +5,33 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 _MAX_NODES = 500
 
 
 class Gradients:
-    """One gradient from each of some groups of parameters, as a backward pass left it. It keeps nothing alive."""
+    """The gradients that a backward pass left, watched through one parameter of each group.
 
-    def __init__(self, groups: Iterable[Iterable[Any]]) -> None:
-        found = (next((p for p in group if p.is_leaf and p.grad is not None), None) for group in groups)
-        self._parameters = [weakref.ref(parameter) for parameter in found if parameter is not None]
+    An update usually follows at once, so nothing is looked at until something else does.
+    """
+
+    def __init__(self, groups: Callable[[], Iterable[Iterable[Any]]]) -> None:
+        self._groups = groups
+        self._parameters: list[weakref.ref[Any]] | None = None
         self._cleared: set[int] = set()
-        self._versions = self._versions_now()
+        self._versions: list[int | None] = []
 
     def _versions_now(self) -> list[int | None]:
+        if self._parameters is None:
+            found = (next((p for p in group if p.is_leaf and p.grad is not None), None) for group in self._groups())
+            self._parameters = [weakref.ref(parameter) for parameter in found if parameter is not None]
         gradients = (getattr(parameter(), "grad", None) for parameter in self._parameters)
         return [None if gradient is None else gradient._version for gradient in gradients]
+
+    def exist(self) -> bool:
+        return any(version is not None for version in self._versions_now())
 
     def zero_grad_begins(self) -> None:
         self._versions = self._versions_now()
@@ -31,12 +40,8 @@ class Gradients:
         """A change at any other time could be clipping."""
         self._cleared.update(i for i, version in enumerate(self._versions_now()) if version != self._versions[i])
 
-    def look_for_removal(self) -> None:
-        """Only between passes: FSDP takes the gradients away for the length of one."""
-        self._cleared.update(i for i, version in enumerate(self._versions_now()) if version is None)
-
-    def are_cleared(self) -> bool:
-        return 0 < len(self._cleared) == len(self._parameters)
+    def are_zeroed(self) -> bool:
+        return 0 < len(self._cleared) == len(self._versions)
 
 
 class Weight:
@@ -56,6 +61,10 @@ class Weight:
         has_values = self.is_readable and parameter.untyped_storage().size() > 0  # FSDP frees a parameter's storage.
         values = parameter.data.reshape(-1)[-16:].tolist() if has_values else []
         return parameter._version, repr(values)  # As text, so that NaN equals itself.
+
+    def groups(self) -> list[list[Any]]:
+        parameter = self.parameter()
+        return [] if parameter is None else [[parameter]]
 
     def has_changed(self) -> bool:
         return self._state_now() != self._state
