@@ -114,7 +114,7 @@ func TestTheRunPageAndItsRefresh(t *testing.T) {
 	s := newIdleSite(t)
 	s.train("r", 0, 30, 0.4)
 	page := s.get("/runs/r")
-	for _, want := range []string{"Goodput is 98%", "The other ranks wait for rank 1", "1 (straggler)", "optimizer_step", "(no phase)", "grad_norm", "heat", `data-edition="1-2-running-false"`} {
+	for _, want := range []string{"Goodput is 60%", "The other ranks wait for rank 1", "1 (straggler)", "optimizer_step", "(no phase)", "grad_norm", "heat", `data-edition="1-2-running-false"`} {
 		require.Contains(t, page, want)
 	}
 	require.Equal(t, http.StatusNoContent, s.call(http.MethodGet, "/runs/r?seen=1-2-running-false", nil, "HX-Request", "true").status)

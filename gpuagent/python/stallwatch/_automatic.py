@@ -271,7 +271,8 @@ class AutomaticSteps:
         cleared = self.gradients.are_zeroed() or (can_miss and not self.gradients.exist())
         if self._weight is not None and not self.weights.in_use:
             changed = self._weight.has_changed()
-            if cleared and not changed and self._weight.is_readable and self._steps == 0:  # A warm-up, or saliency.
+            is_unused = self._weight.parameter() is None or (cleared and not changed and self._weight.is_readable)
+            if is_unused and self._steps == 0:  # A warm-up, or saliency.
                 self._step.pieces.clear()
                 self._gradients_are_gone()
             elif changed or cleared:

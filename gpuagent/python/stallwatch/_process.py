@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 # A process that reports leaves "pid rank stage socket" here, for its children to find.
 _MARKER = "STALLWATCH_REPORTER"
@@ -41,13 +42,34 @@ def leave_marker(rank: int, stage: str, socket: str) -> None:
     os.environ[_MARKER] = f"{os.getpid()} {rank} {stage} {socket}"
 
 
-def ancestor_stage(marker: str, rank: int, socket: str) -> str | None:
-    """STARTED or STEPPING, if a living ancestor reports the same rank to the same agent; else None."""
+class Ancestor(NamedTuple):
+    pid: int
+    rank: int
+    stage: str
+
+
+def living_ancestor(marker: str, socket: str) -> Ancestor | None:
+    """The one that left the marker, if it reports to the same agent."""
     try:
-        pid, their_rank, stage, their_socket = marker.split(" ", 3)
-        if int(pid) == os.getpid() or (int(their_rank), their_socket) != (rank, socket):
+        pid, rank, stage, their_socket = marker.split(" ", 3)
+        if int(pid) == os.getpid() or their_socket != socket:
             return None
         os.kill(int(pid), 0)
+        return Ancestor(int(pid), int(rank), stage)
     except (ValueError, OSError):
         return None
-    return stage
+
+
+def launchers_rank(socket: str, launcher: int, proposal: int | None = None) -> int | None:
+    """The rank whose attempt a launcher's own records begin. It and its children propose theirs, and the first wins.
+
+    The RANK that a launcher inherited may be none of its children's. A link beside the socket holds the answer.
+    """
+    link = f"{socket}.{launcher}.rank"
+    if proposal is not None:
+        with contextlib.suppress(OSError):
+            os.symlink(str(proposal), link)
+    try:
+        return int(os.readlink(link))
+    except (ValueError, OSError):
+        return None

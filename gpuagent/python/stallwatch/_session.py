@@ -120,7 +120,7 @@ class Session:
                 is_new = not self.reporting
                 if is_new:
                     self._reporting_since = time.monotonic()
-                rank = self._settle_rank(now=stepping)
+                rank = self._settle_rank(stepping=stepping)
                 if not self.active:
                     return
                 if is_new:
@@ -147,23 +147,34 @@ class Session:
 
             Finalize(None, self.close, exitpriority=0)  # Such a child may exit without running atexit.
 
-    def _settle_rank(self, now: bool = False) -> int | None:
+    def _settle_rank(self, now: bool = False, stepping: bool = False) -> int | None:
         """The rank to report under; None if it is not known yet, or the process is a helper that stays silent."""
         with self._lock:
             if self._rank is not None:
                 return self._rank.number
-            if not self.active or (not now and _rank.may_change(self._reporting_since)):
+            is_due = now or stepping or _process.launchers_rank(self._path, os.getpid()) is not None
+            if not self.active or (not is_due and _rank.may_change(self._reporting_since)):
                 return None
             rank = _rank.current()
-            ancestor = _process.ancestor_stage(self._marker, rank.number, self._path)
-            if ancestor == _process.STEPPING or _process.is_loader_worker():
+            ancestor = _process.living_ancestor(self._marker, self._path)
+            is_helper = ancestor is not None and (ancestor.rank, ancestor.stage) == (rank.number, _process.STEPPING)
+            if is_helper or _process.is_loader_worker():
                 self.active = False
                 return None
+            agreed = _process.launchers_rank(self._path, os.getpid(), rank.number)
+            if agreed is not None and not stepping and _process.process_group() is None:
+                rank = rank._replace(number=agreed)
             self._rank = rank
-            # Where the parent has begun this rank's attempt, a second job_start would read as a restart.
-            if not (self._is_child() and ancestor == _process.STARTED):
+            if not self._is_begun_by(ancestor, rank.number):
                 self.sender.buffer.appendleft(("event", "job_start", self._started, None, self._identity()))
             return rank.number
+
+    def _is_begun_by(self, ancestor: _process.Ancestor | None, rank: int) -> bool:
+        """Where the parent begins this rank's attempt, a second job_start would read as a restart."""
+        if ancestor is None or ancestor.stage != _process.STARTED or not self._is_child():
+            return False
+        agreed = _process.launchers_rank(self._path, ancestor.pid, rank)
+        return rank == (ancestor.rank if agreed is None else agreed)
 
     def tell_agent_of_hooks(self) -> None:
         """Leave a file beside the agent's socket, so that it can say why a command timed nothing."""

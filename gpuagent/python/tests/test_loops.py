@@ -263,7 +263,7 @@ def test_each_instant_has_its_category(agent, shape):
 
 
 UNCLEAR = {
-    "nothing is seen to update": "for _ in range(6): model(x).sum().backward()",
+    "nothing is seen to update": "for _ in range(6): model(x).sum().backward()\ndel model",
     "no pass with gradients is seen": "for _ in range(6): update()",
     "no forward pass is seen": "for _ in range(12): (x @ model.weight).sum().backward(); update()",
     "may feed them": """

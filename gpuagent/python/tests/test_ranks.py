@@ -77,3 +77,21 @@ def test_the_guard_reduces_on_a_device_that_the_backend_serves(agent, config, de
         NonFiniteGuard().should_skip(1.0)
     """
     assert agent.run(script).out == f"{device}\n"
+
+
+def test_a_launcher_with_a_span_begins_the_attempt_of_one_of_its_children(agent):
+    script = """
+        import torch, ranks, stallwatch as sw
+        def work(rank):
+            ranks.join(rank)
+            with sw.step():
+                torch.distributed.barrier()
+            torch.distributed.destroy_process_group()
+        with sw.span("training_preparation"):
+            pass
+        torch.multiprocessing.start_processes(work, nprocs=2, start_method="fork")
+    """
+    run = agent.run(script, RANK="5")
+    assert sorted(record["rank"] for record in run.find("event", "job_start")) == [0, 1]
+    assert {record["rank"] for record in run.records} == {0, 1}
+    assert run.find("span", "training_preparation")
