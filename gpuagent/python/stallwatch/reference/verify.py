@@ -122,8 +122,8 @@ def _check_phases(checks: Checks, trainer: Trainer, on_gpu: bool) -> None:
         if not timed or not any(lengths):
             checks.show(name, "the profiler recorded nothing" if timed else "it was not timed", False)
             continue
-        ours = statistics.median(timed)
         theirs = statistics.median(lengths)
+        ours = theirs + statistics.median(a - b for a, b in zip(timed, lengths))  # Step by step, since steps vary.
         allowed = _PHASE_TOLERANCE * theirs + _STEP_TOLERANCE * step
         text = f"{ours * 1e3:.2f} ms, profiler {theirs * 1e3:.2f} ms: "
         text += f"{(ours - theirs) * 1e3:+.2f} ms, of {allowed * 1e3:.2f} allowed"
