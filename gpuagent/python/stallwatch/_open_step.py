@@ -76,6 +76,7 @@ class OpenStep:
             phase_start = following.start
             if piece.name in (BACKWARD, UPDATE) and following.name in PASSES and following.start is not piece.end:
                 session.interval("span", "idle", piece.end, following.start, step.field)
+                step.pauses.append((piece.end, following.start))
         step.start = pieces[0].start
         step.end = pieces[-1].end
         session.send_step(step)

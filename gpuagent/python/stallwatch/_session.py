@@ -35,7 +35,12 @@ class Step:
         self.end: Stamp | None = None
         self.failed = False
         self.field = _wire.step_field(number)
+        self.pauses: list[tuple[Stamp, Stamp]] = []  # Between its micro-batches.
         self.peer_waits: list[tuple[Stamp, Stamp]] = []
+
+
+def _seconds_in(intervals: list[tuple[Stamp, Stamp]]) -> float:
+    return sum(max(0, time_of(end) - time_of(start)) for start, end in intervals) / 1e9
 
 
 class Automatic(Protocol):
@@ -344,9 +349,10 @@ class Session:
         if enclosing is not None:  # That span is sent only when it ends, but the time in it is not idle.
             self._idle.spans.append(("span", time_of(enclosing), time_of(end)))
         if step.peer_waits:
-            waited = sum(max(0, time_of(until) - time_of(since)) for since, until in step.peer_waits)
-            self._put_metric("peer_wait_s", step.field, waited / 1e9)
+            self._put_metric("peer_wait_s", step.field, _seconds_in(step.peer_waits))
         fields = step.field + _wire.flags(counted=step.counted, failed=step.failed)
+        if step.pauses:
+            fields += _wire.attrs_field({"paused_s": _seconds_in(step.pauses)})
         self._put_placed("span", "step", step.start, end, fields, LIMIT)
 
     def fail_step_if(self, flag: Any) -> None:

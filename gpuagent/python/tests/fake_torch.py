@@ -123,7 +123,7 @@ class Tensor(_NeedsCudaToBeFreed):
 
 
 def synchronize(index):
-    violations.append("a wait for every stream")
+    calls.append(("synchronize every stream", index))
     gpus[index].synchronize()
 
 

@@ -72,6 +72,8 @@ def test_one_step_is_one_update(agent, workers):
         "data_loading": 8,
         "checkpoint": 1,
     }
+    paused = [step["attrs"]["paused_s"] for step in run.steps()]
+    assert paused == pytest.approx([seconds(span) for span in run.find("span", "idle")])
     assert (run.values("params"), run.identity()["timing"]) == ([5], "events")
     assert len({record["source"] for record in run.records}) == 1
 

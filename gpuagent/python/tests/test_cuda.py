@@ -238,3 +238,13 @@ def test_an_overflow_on_the_gpu_fails_its_step_without_a_wait(agent):
     """
     run = on_fake_gpu(agent, "events", script)
     assert (run.numbers(failed=None), run.numbers(failed=True)) == ([1, 3], [2])
+
+
+def test_sync_timing_waits_for_the_trainers_stream_alone(agent):
+    script = """
+        gpus[0].launch()
+        with sw.step():
+            pass
+        print({call for call, _ in calls})
+    """
+    assert on_fake_gpu(agent, "sync", script).out == "{'synchronize'}\n"

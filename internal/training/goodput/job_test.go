@@ -72,3 +72,14 @@ func TestCardsWithOneIndexAreToldApartByUUID(t *testing.T) {
 	}
 	require.Equal(t, []string{`a 0 "GPU-1" 0`, `a 0 "GPU-2" 1`, `b 0 "" 2`}, got)
 }
+
+func TestTheCurveOfStepsLeavesOutTheWaitsBetweenMicroBatches(t *testing.T) {
+	s := &testkit.Sender{Source: "a"}
+	s.In(1, span.Span, Step, 0, 3).Attrs = []byte(`{"paused_s":1}`)
+	s.In(1, span.Span, Idle, 1, 2)
+	run := New()
+	require.InDelta(t, 2, feed(t, run, s).AvgStepS, 1e-9)
+	detail, err := run.Detail()
+	require.NoError(t, err)
+	require.InDelta(t, 2, detail.Steps.Whole.Mean, 1e-9)
+}

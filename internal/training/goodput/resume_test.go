@@ -3,6 +3,7 @@ package goodput
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -87,7 +88,7 @@ func TestARestartLosesTheStepsAfterTheSaveThatItLoaded(t *testing.T) {
 
 			// The order of arrival changes nothing, even with a summary made after each record.
 			senders = restartedJob(c.plans)
-			records := append(senders[0].Records, senders[1].Records...)
+			records := slices.Concat(senders[0].Records, senders[1].Records)
 			rand.New(rand.NewPCG(1, 2)).Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
 			run := New()
 			var shuffled *Summary

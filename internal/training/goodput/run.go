@@ -10,6 +10,7 @@ import (
 	"encoding/gob"
 	"slices"
 
+	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/training/span"
 )
 
@@ -132,7 +133,9 @@ func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
 		rank.StepEnds.add(it.step, it.end)
 	}
 	if it.isStep() && it.is(hasStep) && rank.Number == s.Lowest {
-		rank.Steps.add(it.step, float64(it.end-it.start)/1e9, 1)
+		length := seconds(it.end - it.start)
+		paused, _ := jsonscan.Float(record.Attr("paused_s")) // between its micro-batches; without it, 0
+		rank.Steps.add(it.step, length-min(max(paused, 0), length), 1)
 	}
 	rank.pending = append(rank.pending, it)
 }
