@@ -395,7 +395,7 @@ class AutomaticSteps:
     def save_begins(self) -> None:
         """An evaluation is sent with its checkpoint, so that a kill which follows does not lose it."""
         self.end_finished_step()
-        is_between_steps = self._steps and self._open is None and not self._step.pieces
+        is_between_steps = self.watching() and self._steps and self._open is None and not self._step.pieces
         if is_between_steps and not any(self._purposes.has_fed(piece.site) for piece in self._held):
             self.end_held()
 

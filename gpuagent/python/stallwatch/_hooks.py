@@ -213,17 +213,18 @@ class _CompiledFunction:
     """Sees the calls of one function that torch.compile returned. The modules that it calls are traced away."""
 
     def __call__(self) -> Callable[[], None]:
-        self._call: Pass | None = observe(self._begins)
-        return self._leave
+        call = observe(self._begins)
+
+        def leave() -> None:
+            if call is not None:
+                observe(steps.pass_ends, call, None)
+
+        return leave
 
     def _begins(self) -> Pass | None:
         if not _watching():
             return None
         return steps.pass_begins(self, {}, torch.is_grad_enabled(), site_of(caller()))
-
-    def _leave(self) -> None:
-        if self._call is not None:
-            observe(steps.pass_ends, self._call, None)
 
 
 def _context_is_made(args: _Args, _: _Keywords) -> Ends:
@@ -231,8 +232,7 @@ def _context_is_made(args: _Args, _: _Keywords) -> Ends:
 
 
 def _attach_to_dynamo(dynamo: Any) -> None:
-    entry_points = (_CompiledFunction.__call__, _CompiledFunction._leave, _call_then_observe)
-    hide_from_dynamo(dynamo, _timed_module, _watched_block_end, *entry_points)
+    hide_from_dynamo(dynamo, _timed_module, _watched_block_end, _CompiledFunction.__call__, _call_then_observe)
     wrap(dynamo.eval_frame.OptimizeContext, "__init__", around(_context_is_made))
 
     paused: list[tuple[Piece | None, Stamp]] = []

@@ -98,10 +98,16 @@ def _is_pytorchs_own(frame: FrameType | None) -> bool:
     return module.startswith(("torch.storage", "torch.distributed", "concurrent.futures", "multiprocessing"))
 
 
+def _steps_before_save() -> int:
+    """A save inside a step that the trainer marks is taken to follow that step's update."""
+    steps.save_begins()
+    step = session.step
+    return step.number if step is not None and session.manual_steps else session.steps_done
+
+
 def _time_save(name: Callable[[], str | None]) -> Ends:
     """name gives the fingerprint of what was saved, or None if we would not see it being loaded."""
-    steps.save_begins()
-    steps_done = session.steps_done
+    steps_done = _steps_before_save()
     wait = Wait.begin("checkpoint")
 
     def ends(_: Any, error: BaseException | None) -> None:
@@ -215,8 +221,7 @@ def _async_save_begins(args: _Args, kwargs: _Keywords) -> Ends | None:
     """The trainer waits while the state is copied. There is a checkpoint only once the copy has been written."""
     if not session.active:
         return None
-    steps.save_begins()
-    steps_done = session.steps_done
+    steps_done = _steps_before_save()
     began = monotonic_ns()
     wait = Wait.begin("checkpoint", _wire.attrs_field({"staging": True}))
     place = {key: kwargs.get(key) for key in ("checkpoint_id", "storage_writer")}  # Not the state, which is large.

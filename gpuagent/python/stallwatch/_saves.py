@@ -61,7 +61,8 @@ class Contents:
         return ()
 
     def _look_at_keys(self, mapping: Mapping[Any, Any]) -> None:
-        self.has_state |= hasattr(mapping, "_metadata")  # Module.state_dict leaves this.
+        # Module.state_dict leaves this. Some dicts would make a key of any attribute that is asked for.
+        self.has_state |= "_metadata" in getattr(mapping, "__dict__", ())
         for _, (key, value) in zip(range(_MAX_ITEMS), mapping.items()):
             if isinstance(key, str):
                 self.has_state |= not isinstance(value, _PLAIN) and _STATE_KEY.search(key) is not None

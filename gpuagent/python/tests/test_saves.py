@@ -80,3 +80,17 @@ def test_an_unchanged_file_keeps_its_step_and_a_load_after_a_step_is_late(agent)
     run = agent.run(HEAD + "for _ in range(3): train(); torch.save({'epochs': 9}, 'config')\ntorch.load('config')")
     assert [metric["step"] for metric in run.find("metric", "saved")] == [1, 1, 1]
     assert loaded(run)[1]["late"]
+
+
+def test_a_save_inside_an_explicit_step_and_span_holds_that_step(agent):
+    script = """
+        import stallwatch as sw
+        for _ in range(2):
+            with sw.step():
+                train()
+                with sw.span("checkpoint"):
+                    torch.save(model, "model.pt")
+    """
+    run = agent.run(HEAD + textwrap.dedent(script))
+    assert [metric["step"] for metric in run.find("metric", "saved")] == [1, 2]
+    assert len(run.find("span", "checkpoint")) == 2
