@@ -48,6 +48,7 @@ class Gpu:
         self._broken = False
         self._timed_device: int | None = None
         self._used_devices: list[int] = []
+        self._most_held: dict[int, int] = {}  # So that an emptied cache changes no choice.
         self._working_devices: list[int] = []
         self._hints: tuple[int, int | None] | None = None
         self._first_look = 0
@@ -170,8 +171,11 @@ class Gpu:
         self._used_devices = [index for index, size in held.items() if size] or self._used_devices
         if not self._used_devices:
             return
-        fullest = max(self._used_devices, key=lambda index: held.get(index, 0))
-        working = [index for index in self._used_devices if held.get(index, 0) >= _WORKING_SHARE * held.get(fullest, 0)]
+        most = self._most_held
+        for index in self._used_devices:
+            most[index] = max(most.get(index, 0), held.get(index, 0))
+        fullest = max(self._used_devices, key=most.__getitem__)
+        working = [index for index in self._used_devices if most[index] >= _WORKING_SHARE * most[fullest]]
         device = next(index for index in (self.model_device, current, fullest) if index in working)
         if device is not None and (device != self._timed_device or working != self._working_devices):
             self._timed_device = device

@@ -214,7 +214,7 @@ def test_a_stray_tensor_does_not_make_its_gpu_the_timed_one(agent, timing):
         gpus[1].launch()
         gpus[1].reserved = 60 << 30
         with sw.step():
-            gpus[1].work.put(lambda: time.sleep(0.1))
+            gpus[1].launch(0.1)  # The fake then holds little again, as after empty_cache().
     """
     run = on_fake_gpu(agent, timing, script)
     assert seconds(run.steps()[0]) >= 0.1
