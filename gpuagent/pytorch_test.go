@@ -61,13 +61,14 @@ func TestProbeVerifiesWhatItCanAndSaysWhatItDidNot(t *testing.T) {
 }
 
 func TestTheAgentSaysWhyNothingWasTimed(t *testing.T) {
+	h := newHost(t)
 	python := pythonWithTorch(t)
 	for want, command := range map[string][]string{
 		"hook never loaded":         {"--", "env", "PYTHONPATH=src", python, "-c", "import torch"},
 		"no training step was seen": {"--", python, "-c", "import torch"},
 		"automatic timing is off":   {"--no-auto", "--", python, "-c", "pass"},
 	} {
-		p := newHost(t).agent(append([]string{"run"}, command...)...).exits(0)
+		p := h.agent(append([]string{"run"}, command...)...).exits(0)
 		assert.Contains(t, p.err.String(), want)
 	}
 }
