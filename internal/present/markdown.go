@@ -86,7 +86,11 @@ func markdownList(items []Item) string {
 		if lead := strings.Join(nonEmpty(item.Where, item.Tag, item.Title), ", "); lead != "" {
 			line += "**" + escape(lead) + ".** "
 		}
-		lines = append(lines, line+escape(item.Text))
+		line += escape(item.Text)
+		if item.Code != "" {
+			line += " `" + item.Code + "`"
+		}
+		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,10 +1,11 @@
-"""What this process is: a trainer of some rank, or a trainer's helper."""
+"""What this process is: a trainer, or a trainer's helper."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 # A process that reports leaves "pid rank stage socket" here, for its children to find.
 _MARKER = "STALLWATCH_REPORTER"
@@ -17,25 +18,6 @@ def process_group() -> Any:
     distributed = sys.modules.get("torch.distributed")
     ready = getattr(distributed, "is_initialized", None)
     return distributed if ready is not None and ready() else None
-
-
-def rank_and_world_size() -> tuple[int, int]:
-    rank = _number_in("RANK")
-    if rank is not None:
-        return rank, _number_in("WORLD_SIZE") or 1
-    # Lightning and torch.multiprocessing start their ranks without setting RANK.
-    group = process_group()
-    if group is not None and group.get_world_size() > 1:
-        return group.get_rank(), group.get_world_size()
-    rank = _number_in("SLURM_PROCID")
-    if rank is not None:
-        return rank, _number_in("SLURM_NTASKS") or 1
-    return 0, 1
-
-
-def _number_in(variable: str) -> int | None:
-    text = os.environ.get(variable, "").strip()
-    return int(text) if text.isdecimal() else None
 
 
 def is_multiprocessing_child() -> bool:
@@ -51,22 +33,43 @@ def is_loader_worker() -> bool:
     return worker_info is not None and worker_info() is not None
 
 
-def reserve_marker() -> None:
-    """Create the variable early: adding one later could move the environment under a native thread that reads it."""
-    os.environ.setdefault(_MARKER, "")
+def inherited_marker() -> str:
+    """It creates the variable: adding one later could move the environment under a native thread that reads it."""
+    return os.environ.setdefault(_MARKER, "")
 
 
 def leave_marker(rank: int, stage: str, socket: str) -> None:
     os.environ[_MARKER] = f"{os.getpid()} {rank} {stage} {socket}"
 
 
-def ancestor_stage(rank: int, socket: str) -> str | None:
-    """STARTED or STEPPING, if a living ancestor reports the same rank to the same agent; else None."""
+class Ancestor(NamedTuple):
+    pid: int
+    rank: int
+    stage: str
+
+
+def living_ancestor(marker: str, socket: str) -> Ancestor | None:
+    """The one that left the marker, if it reports to the same agent."""
     try:
-        pid, their_rank, stage, their_socket = os.environ.get(_MARKER, "").split(" ", 3)
-        if int(pid) == os.getpid() or (int(their_rank), their_socket) != (rank, socket):
+        pid, rank, stage, their_socket = marker.split(" ", 3)
+        if int(pid) == os.getpid() or their_socket != socket:
             return None
         os.kill(int(pid), 0)
+        return Ancestor(int(pid), int(rank), stage)
     except (ValueError, OSError):
         return None
-    return stage
+
+
+def launchers_rank(socket: str, launcher: int, proposal: int | None = None) -> int | None:
+    """The rank whose attempt a launcher's own records begin. It and its children propose theirs, and the first wins.
+
+    The RANK that a launcher inherited may be none of its children's. A link beside the socket holds the answer.
+    """
+    link = f"{socket}.{launcher}.rank"
+    if proposal is not None:
+        with contextlib.suppress(OSError):
+            os.symlink(str(proposal), link)
+    try:
+        return int(os.readlink(link))
+    except (ValueError, OSError):
+        return None
