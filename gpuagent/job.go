@@ -12,7 +12,7 @@ import (
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/present/rundoc"
+	"stallwatch/internal/present"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
 )
@@ -124,7 +124,7 @@ func (j *job) whyNothingWasTimed() string {
 }
 
 // summarise is called after end, when no other goroutine has records to add.
-func (j *job) summarise(to io.Writer) {
+func (j *job) summarise(to io.Writer, describe func(*goodput.Summary) *present.Document) {
 	summary, err := j.accounts.Summary()
 	switch {
 	case err != nil:
@@ -132,6 +132,6 @@ func (j *job) summarise(to io.Writer) {
 	case summary.WallTimeS == 0:
 		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:
-		fmt.Fprint(to, rundoc.Document(summary, nil).Text())
+		fmt.Fprint(to, describe(summary).Text())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"stallwatch/gpuagent/child"
+	"stallwatch/internal/present/rundoc"
 )
 
 type probeCommand struct {
@@ -35,6 +36,7 @@ func (c *probeCommand) Run(to streams) error {
 	}
 	command.Stdout = to.err // standard output is kept for the summary, which is the result
 	c.RunName = cmp.Or(c.RunName, newRunName("probe"))
+	c.describe = rundoc.Probe
 	return c.supervise(command, to.out, to.log)
 }
 

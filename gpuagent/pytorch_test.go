@@ -50,6 +50,7 @@ func TestProbe(t *testing.T) {
 	h := newHost(t)
 	python, s := pythonWithTorch(t), h.serve()
 	p := h.agent("probe", "--server", s.URL, "--run", "p", "--steps", "3", "--python", python).with("OMP_NUM_THREADS=1").exits(0)
+	assert.Regexp(t, `^On .*, the probe's step takes `, p.out.String())
 	assert.Regexp(t, `matching +3 `, p.out.String())
 	assert.Equal(t, []any{"finished", 3}, []any{s.run("p").Status, s.run("p").StepCount})
 }

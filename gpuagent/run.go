@@ -17,6 +17,9 @@ import (
 	"stallwatch/gpuagent/outbox"
 	"stallwatch/gpuagent/sampler"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
+	"stallwatch/internal/present/rundoc"
+	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
 )
 
@@ -36,6 +39,9 @@ type jobFlags struct {
 	SpoolSize   byteSize `default:"1GB" help:"The most that the spool's folder may hold."`
 	Timing      string   `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
 	sampleFlags `embed:"" set:"every=5s"`
+
+	// describe makes the summary that is printed at the end.
+	describe func(*goodput.Summary) *present.Document
 }
 
 type runCommand struct {
@@ -54,6 +60,7 @@ func (c *runCommand) Run(to streams) error {
 		command.Env = append(command.Env, autoOff)
 	}
 	c.RunName = cmp.Or(c.RunName, newRunName(scriptOf(command.Args)))
+	c.describe = func(s *goodput.Summary) *present.Document { return rundoc.Document(s, nil) }
 	return c.supervise(command, to.err, to.log)
 }
 
@@ -108,7 +115,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		go func() { delivered <- j.outbox.Close(deliveryTimeout) }()
 	}
 	if startErr == nil {
-		j.summarise(summary)
+		j.summarise(summary, f.describe)
 	}
 	if j.outbox != nil {
 		logOutcome(j.outbox, <-delivered, log)

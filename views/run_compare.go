@@ -41,6 +41,6 @@ func (p *RunComparisonPage) side(run runs.Run) rundoc.Side {
 }
 
 func (p *RunComparisonPage) sheet() sheet {
-	causes := addition{charts: plots("the change by cause", chart.RunCauses(p.Comparison))}
+	causes := addition{charts: plots("the change by cause", chart.RunCauses(p.Comparison.Steady))}
 	return sheet{Document: p.Document(), additions: map[string]addition{"causes": causes}, href: p.href()}
 }

@@ -161,10 +161,11 @@ func Ranks(s *goodput.Summary) *Chart {
 }
 
 // RunCauses shows how much time each cause adds to the head run or takes from it.
-func RunCauses(c *goodput.Comparison) *Chart {
-	if len(c.Causes) == 0 {
+func RunCauses(steady *goodput.Steady) *Chart {
+	if steady == nil || len(steady.Causes) == 0 {
 		return nil
 	}
+	c := steady.Readable()
 	unit := unitFor(max(c.Causes[0].AddedS, -c.Causes[0].AddedS))
 	var rows []string
 	var bars []opts.BarData

@@ -20,6 +20,7 @@ from ._doubts import Doubts
 from ._open_step import OpenStep
 from ._pieces import BACKWARD, BATCH, FORWARD, NO_GRAD_FORWARD, PASSES, UPDATE, Pass, Piece
 from ._purpose import Purpose, Purposes
+from ._samples import Samples
 from ._session import Session, session
 from ._stacks import Site
 from ._timeline import Stamp
@@ -40,6 +41,7 @@ class AutomaticSteps:
         self.updated_in_backward: list[Any] = []  # Optimizers, which autograd's threads add.
         self.token_argument: str | None = None
         self.tokens = 0
+        self.samples = Samples()
         self.weights = Weights()
         self._session = session
         self._purposes = Purposes()
@@ -58,7 +60,7 @@ class AutomaticSteps:
         self._weight: Weight | None = None  # Only where there is no optimizer.
         self._open: Piece | None = None
         self._held: list[Piece] = []
-        self._step = OpenStep(self._session, self._purposes)
+        self._step = OpenStep(self._session, self._purposes, self.samples)
         self._batch = 0
         self._last_boundary: Stamp | None = None
         self._backward_site: Site | None = None  # Of the last backward pass, until an update follows it.
@@ -101,6 +103,11 @@ class AutomaticSteps:
             if self.token_argument is not None and arguments.get(self.token_argument) is not None:
                 self._open.tokens += arguments[self.token_argument].numel()
         return call
+
+    def count_samples(self, module: Any, inputs: Any) -> None:
+        """For a pass that has just begun."""
+        if self._open is not None and self._open.name == FORWARD:
+            self._open.samples = self.samples.of_pass(module, inputs)
 
     def _has_weights(self, module: Any, with_gradients: bool) -> bool:
         """A transform or a metric has none, and begins no pass."""

@@ -60,6 +60,7 @@ def without_gradients(held: list[Piece], abandoned: set[Pass]) -> list[Piece]:
         if piece.name == FORWARD and piece.call in abandoned:
             piece.name = NO_GRAD_FORWARD
             piece.tokens = 0
+            piece.samples = 0
             if piece.returned is not None:
                 piece.end = piece.returned
                 returned.add(piece.call)

@@ -82,7 +82,7 @@ def _timed_module(call: Function) -> Function:
         # Every submodule comes this way, so it leaves before anything is called.
         if tracing() or steps.in_timed_call or session.manual_steps:
             return call(module, *args, **kwargs)
-        ends = observe(_module_is_called, module, kwargs)
+        ends = observe(_module_is_called, module, args, kwargs)
         if ends is None:
             return call(module, *args, **kwargs)
         output = None
@@ -95,10 +95,12 @@ def _timed_module(call: Function) -> Function:
     return timed_module
 
 
-def _module_is_called(module: Any, arguments: Mapping[str, Any]) -> Callable[[Any], None] | None:
+def _module_is_called(module: Any, args: _Args, arguments: Mapping[str, Any]) -> Callable[[Any], None] | None:
     if not _watching():
         return None
     call = steps.pass_begins(module, arguments, torch.is_grad_enabled(), site_of(caller()))
+    if call is not None:
+        steps.count_samples(module, (args, arguments))
     steps.in_timed_call = True
 
     def ends(output: Any) -> None:
@@ -206,7 +208,13 @@ def _batch_is_asked_for(args: _Args, _: _Keywords) -> Ends | None:
     wait = Wait.begin("data_loading")
     if wait is None:
         return None
-    return lambda _, error: wait.end(error, BATCH if error is None else RAN_OUT, id(args[0]))
+
+    def ends(batch: Any, error: BaseException | None) -> None:
+        wait.end(error, BATCH if error is None else RAN_OUT, id(args[0]))
+        if error is None:
+            steps.samples.loaded(batch)
+
+    return ends
 
 
 class _CompiledFunction:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import _held
 from ._pieces import BACKWARD, PASSES, UPDATE, Piece
 from ._purpose import Purpose, Purposes
+from ._samples import Samples
 from ._session import Session, Step
 from ._stacks import Site
 
@@ -12,7 +13,7 @@ from ._stacks import Site
 class OpenStep:
     """The pieces that are known to be training, from the end of the last step on."""
 
-    def __init__(self, session: Session, purposes: Purposes) -> None:
+    def __init__(self, session: Session, purposes: Purposes, samples: Samples) -> None:
         self.pieces: list[Piece] = []
         self.updated: set[int] = set()  # The ids of the optimizers that have updated.
         self.updated_pieces = 0  # How many pieces there were at the last update.
@@ -20,6 +21,7 @@ class OpenStep:
         self.unsure: set[Site] = set()
         self._session = session
         self._purposes = purposes
+        self._samples = samples
         self._unsent: tuple[Step, list[Piece]] | None = None  # The first step, while some of its passes are unsure.
 
     def has_pieces_after_update(self) -> bool:
@@ -41,8 +43,13 @@ class OpenStep:
         step.failed |= failed
         session.start_reporting(stepping=True)
         tokens = 0
+        samples = 0
         for piece in pieces:
             tokens += piece.tokens
+            samples += piece.samples
+        samples = self._samples.of_step(samples)
+        if samples and not session.counts_own_samples:
+            session.metric("samples", samples)
         if tokens:
             session.metric("tokens", tokens)
         if self._unsent is not None:

@@ -88,7 +88,19 @@ def _nodes_of(output: Any, depth: int = 2) -> Iterator[Any]:
 class Piece:
     """A stretch of the stepping thread's time: part of a phase, or a wait for a loader."""
 
-    __slots__ = ("call", "discarded", "end", "loader", "name", "outcome", "returned", "site", "start", "tokens")
+    __slots__ = (
+        "call",
+        "discarded",
+        "end",
+        "loader",
+        "name",
+        "outcome",
+        "returned",
+        "samples",
+        "site",
+        "start",
+        "tokens",
+    )
 
     def __init__(self, name: str, start: Stamp, call: Pass | None = None, site: Site = ()) -> None:
         self.name = name
@@ -97,6 +109,7 @@ class Piece:
         self.call = call
         self.site = site if call is None else call.site
         self.tokens = 0
+        self.samples = 0
         self.returned: Stamp | None = None  # Of a forward pass: when the model returned, which is before the loss.
         self.discarded = False  # Of a backward pass: its gradients were cleared before any update.
         self.loader = 0  # Of a wait: the id of the iterator, and how the wait ended.

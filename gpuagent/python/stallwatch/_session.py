@@ -24,6 +24,9 @@ from ._safety import never_raises
 from ._sender import DETAIL_LIMIT, LIMIT, Sender
 from ._timeline import Stamp, time_of
 
+# A loss that has diverged stays so, and must not crowd out the run's other events.
+_MAX_NONFINITE_LOSSES = 10
+
 
 class Step:
     """One step, open or ended."""
@@ -67,6 +70,8 @@ class Session:
     def __init__(self) -> None:
         self.automatic: Automatic | None = None
         self.manual_steps = False  # The trainer marks its own steps, so automatic timing infers none.
+        self.counts_own_samples = False
+        self._nonfinite_losses = 0
         self.at_first_step: Callable[[], None] | None = None
         self.params: float | None = None
         self.peak: float | None = None
@@ -413,6 +418,9 @@ class Session:
     def _put_metric(self, name: str, fields: str, value: float, limit: int = DETAIL_LIMIT) -> None:
         if math.isfinite(value):
             self.put("metric", name, monotonic_ns(), None, _wire.value_field(value) + fields, limit)
+        elif name == "loss" and self._nonfinite_losses < _MAX_NONFINITE_LOSSES:
+            self._nonfinite_losses += 1
+            self.put("event", "nonfinite_loss", monotonic_ns(), None, _wire.attrs_field({}) + fields)
 
     def event(self, name: str, attrs: Mapping[str, Any]) -> None:
         if self.active:

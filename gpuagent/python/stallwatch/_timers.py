@@ -32,9 +32,9 @@ def _raised(error_type: type[BaseException] | None) -> bool:
 class StepTimer:
     """Times a step. Inside another step it only adds its tokens and FLOPs to that one."""
 
-    def __init__(self, number: Any = None, tokens: Any = None, flops: Any = None) -> None:
+    def __init__(self, number: Any = None, tokens: Any = None, flops: Any = None, samples: Any = None) -> None:
         self._number = number
-        self._amounts = {"tokens": tokens, "flops": flops}
+        self._amounts = {"tokens": tokens, "flops": flops, "samples": samples}
         self._opened: Step | None = None
 
     def __enter__(self) -> None:
@@ -124,15 +124,17 @@ class SpanTimer:
         session.collect()
 
 
-def step(number: int | None = None, *, tokens: Any = None, flops: Any = None) -> AbstractContextManager[None]:
+def step(
+    number: int | None = None, *, tokens: Any = None, flops: Any = None, samples: Any = None
+) -> AbstractContextManager[None]:
     """Time one optimizer update, with all its micro-batches.
 
     Give the trainer's own number if it has one: after a restart, the numbers tell which steps were done twice.
-    tokens and flops are this rank's. A step that raises is lost progress.
+    tokens, flops and samples are this rank's. A step that raises is lost progress.
     """
     if compiling():
         return nullcontext()
-    return StepTimer(number, tokens, flops)
+    return StepTimer(number, tokens, flops, samples)
 
 
 def phase(name: str) -> AbstractContextManager[None]:
@@ -203,6 +205,7 @@ def _positive(name: str, value: float | None) -> float | None:
 def metric(name: str, value: Any) -> None:
     """Report a number or one-element tensor for the open step, or the one just ended. NaN and infinity are dropped."""
     session.start_reporting()
+    session.counts_own_samples |= name == "samples"
     session.metric(str(name), value)
 
 

@@ -302,3 +302,37 @@ def test_automatic_phases_follow_the_gpu_without_waiting_for_it(agent):
     assert phases(run) == {"forward": 2, "backward": 2, "optimizer_step": 2}
     assert all(seconds(phase) >= 0.2 for phase in run.find("phase", "forward"))
     assert all(seconds(phase) >= 0.1 for phase in run.find("phase", "backward"))
+
+
+@pytest.mark.parametrize(
+    ("loop", "want"),
+    [
+        ("train(2)", [2, 2]),
+        (
+            """
+            for index, batch in enumerate(DataLoader([{"x": torch.ones(4)}] * 11, 3)):
+                (model(batch["x"]) + model(batch["x"] * 2)).sum().backward()
+                if index % 2:
+                    optimizer.step()
+                    optimizer.zero_grad()
+                    with torch.no_grad():
+                        [model(held) for held in DataLoader(torch.ones(6, 4), 3)]
+            """,
+            [6, 5],
+        ),
+        ("model = nn.GRU(4, 1); train(2, lambda x: model(torch.ones(7, 2, 4))[0])", []),
+        ("for batch in DataLoader(torch.ones(4, 3, 4), 2): train(1, lambda x: model(batch.transpose(0, 1)))", []),
+    ],
+)
+def test_samples_are_counted_where_a_batch_is_plain(agent, loop, want):
+    assert [record["value"] for record in timed(agent, loop).find("metric", name="samples")] == want
+
+
+def test_a_non_finite_loss_is_told_with_its_step(agent):
+    script = """
+        import stallwatch as sw
+        for n in range(30):
+            with sw.step(n):
+                sw.metric("loss", torch.tensor(1.0 if n < 4 else float("nan")))
+    """
+    assert [event["step"] for event in timed(agent, script).find("event", name="nonfinite_loss")] == list(range(4, 14))

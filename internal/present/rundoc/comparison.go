@@ -23,30 +23,31 @@ func Comparison(c *goodput.Comparison, base, head Side) *present.Document {
 		answer.Caveats = append(answer.Caveats, present.Item{Tag: "caveat", Tone: present.Warn, Text: text})
 		caveats.Items = append(caveats.Items, present.Item{Tone: present.Warn, Text: text})
 	}
-	return &present.Document{Answer: answer, Sections: []present.Section{causes(c), sideBySide(base.Summary, head.Summary), caveats}}
+	return &present.Document{Answer: answer, Sections: []present.Section{causes(c.Steady), findingsOfBoth(base, head), sideBySide(base.Summary, head.Summary), caveats}}
 }
 
 func comparisonTone(c *goodput.Comparison) present.Tone {
 	switch {
-	case c.Ratio != nil && *c.Ratio >= 1+goodput.SameWithin:
+	case c.Steady != nil && *c.Steady.Ratio >= 1+goodput.SameWithin:
 		return present.Bad
-	case c.Ratio != nil && *c.Ratio <= 1-goodput.SameWithin:
+	case c.Steady != nil && *c.Steady.Ratio <= 1-goodput.SameWithin:
 		return present.Good.WithCaveats(len(c.Caveats))
 	}
 	return present.Plain
 }
 
 // causes has a row for the whole change, and one for each of its causes.
-func causes(c *goodput.Comparison) present.Section {
-	if c.Ratio == nil {
+func causes(steady *goodput.Steady) present.Section {
+	if steady == nil {
 		return present.Section{}
 	}
+	c := steady.Readable()
 	table := present.NewTable("causes", "Causes", "Per "+c.Unit, "#Base", "#Head", "#Change")
 	table.RowLimit = rowLimit
 	add := func(name string, base, head float64) {
 		table.Add(present.Name(name), present.Seconds(base), present.Seconds(head), present.Number(figure.AddedSeconds, head-base))
 	}
-	add("all wall time", *c.BaseS, *c.HeadS)
+	add("all but start-up", *c.BaseS, *c.HeadS)
 	for _, cause := range c.Causes {
 		add(cause.Words(), cause.BaseS, cause.HeadS)
 	}
@@ -58,8 +59,21 @@ func sideBySide(base, head *goodput.Summary) present.Section {
 	table := present.NewTable("", "The two runs", "Figure", "#Base", "#Head")
 	table.Add(present.Name("Status"), present.Name(base.Status), present.Name(head.Status))
 	table.Add(present.Name("Ranks"), present.Count(len(base.Ranks)), present.Count(len(head.Ranks)))
+	table.Add(present.Name("Start-up"), present.Number(LongSeconds, base.JobRank().StartupS), present.Number(LongSeconds, head.JobRank().StartupS))
 	for _, f := range keyFigureList {
 		table.Add(present.Name(f.name), f.of(leadingFigures(base)), f.of(leadingFigures(head)))
 	}
 	return present.Section{ID: "figures", Title: "How do their figures compare?", In: present.Page | present.Terminal, Tables: present.Tables(table)}
+}
+
+func findingsOfBoth(base, head Side) present.Section {
+	section := present.Section{ID: "findings-of-both", Title: "What was found in each run?", In: present.Everywhere}
+	add := func(where string, side Side) {
+		for _, f := range side.Findings {
+			section.Items = append(section.Items, present.Item{Where: where, Text: f.Text})
+		}
+	}
+	add("Head", head)
+	add("Base", base)
+	return section
 }

@@ -43,8 +43,13 @@ func (s *state) addEvent(rank *rankAccounts, record *span.Record) {
 		rank.Exits = append(rank.Exits, exit{record.Start, int(code)})
 	case "nonfinite_skip":
 		rank.Skips++
+		rank.noteNonfinite(record)
 	case "nonfinite_abort":
 		rank.Aborts++
+		rank.noteNonfinite(record)
+	case "nonfinite_loss":
+		rank.NonfiniteLosses++
+		rank.noteNonfinite(record)
 	}
 	s.listEvent(Event{Name: record.Name, Rank: record.Rank, AtNS: record.Start, Attrs: record.Attrs})
 }

@@ -99,28 +99,6 @@ func checkpointBound(run *runView) *Finding {
 	return boundBy(run, Checkpoint, "spent %s of the wall time saving checkpoints. Save less often, or in the background.")
 }
 
-func nonfinite(run *runView) *Finding {
-	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.accounts.Skips + v.accounts.Aborts) })
-	if top == nil {
-		return nil
-	}
-	text := fmt.Sprintf("skipped %s for a non-finite loss or gradient", figure.Plural(int(top.accounts.Skips), "step"))
-	if top.accounts.Skips == 0 {
-		text = "met a non-finite loss or gradient"
-	}
-	if top.accounts.Aborts > 0 {
-		text += ", and gave up"
-	}
-	// Ranks that decide together whether to skip all have the same counts, so none is to blame.
-	differs := func(v rankView) bool {
-		return v.accounts.Skips != top.accounts.Skips || v.accounts.Aborts != top.accounts.Aborts
-	}
-	if len(run.ranks) > 1 && !slices.ContainsFunc(run.ranks, differs) {
-		return &Finding{Text: "Every rank " + text + "."}
-	}
-	return blame(run.ranks, top, count, text+".")
-}
-
 func unclearLoop(run *runView) *Finding {
 	at := slices.IndexFunc(run.ranks, func(v rankView) bool { return v.accounts.UnclearLoop.Value > 0 })
 	if at < 0 {
@@ -164,7 +142,7 @@ func cacheInvariant(run *runView) *Finding {
 		return nil
 	}
 	b := top.accounts.Breach
-	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g.",
+	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g. Check what its cache is keyed by, and when it is cleared.",
 		figure.Plural(int(top.accounts.Breaches), "time"), b.Step, b.Name, b.Value, b.Limit, b.Bound))
 }
 
@@ -182,5 +160,5 @@ func droppedRecords(run *runView) *Finding {
 		return nil
 	}
 	return &Finding{Text: fmt.Sprintf(
-		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run.", figure.Plural(int(run.Dropped), "record"))}
+		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
 }

@@ -15,6 +15,7 @@ const (
 	eventItem
 	tokensItem
 	flopsItem
+	samplesItem
 )
 
 type flags uint8
@@ -63,7 +64,10 @@ func (it *item) hasLength() bool { return it.kind == spanItem || it.kind == phas
 func (it *item) isStep() bool {
 	return it.kind == spanItem && it.name == stepName && !it.is(concurrent)
 }
-func (it *item) isWork() bool { return it.kind == tokensItem || it.kind == flopsItem }
+
+func (it *item) isWork() bool {
+	return it.kind == tokensItem || it.kind == flopsItem || it.kind == samplesItem
+}
 
 // outerFirst orders items by their start, and an enclosing item before those inside it.
 // Of two with the same start and end, the inner one was closed first and so has the lower seq.

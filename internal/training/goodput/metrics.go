@@ -73,6 +73,8 @@ func (s *state) addMetric(rank *rankAccounts, record *span.Record) {
 		return
 	case "tokens":
 		rank.pending = append(rank.pending, newItem(record, tokensItem, 0))
+	case "samples":
+		rank.pending = append(rank.pending, newItem(record, samplesItem, 0))
 	case "flops":
 		rank.pending = append(rank.pending, newItem(record, flopsItem, 0))
 	case "c_enc", "u":

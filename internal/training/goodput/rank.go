@@ -32,7 +32,10 @@ type rankAccounts struct {
 	Params, Peak latestValue // the model's parameters, and the device's TFLOPS
 
 	Skips, Aborts int64 // for a non-finite loss or gradient
-	Dropped       int64 // records that its process or agent could not send
+	// NonfiniteLosses counts those that the trainer reported. NonfiniteSteps are the lowest few steps with one, a skip or an abort.
+	NonfiniteLosses int64
+	NonfiniteSteps  []int64
+	Dropped         int64 // records that its process or agent could not send
 
 	Breaches int64                    // how often a cache counter was over its bound
 	Breach   cacheBreach              // the one at the lowest step

@@ -74,10 +74,13 @@ type Rank struct {
 	StartupS float64 `json:"startup_s"`
 	// BeforeSpansS is the part of it before the attempt's first span, which imports take.
 	BeforeSpansS float64 `json:"before_spans_s"`
+	// StartupBreakdown is the part of it in spans, by category. The rest of it is idle.
+	StartupBreakdown map[string]float64 `json:"startup_breakdown,omitempty"`
 	// PhaseS is each phase's seconds in steps, kept or lost.
 	PhaseS map[string]float64 `json:"phase_s"`
 
 	TokensPerS  *float64 `json:"tokens_per_s"`
+	SamplesPerS *float64 `json:"samples_per_s"`
 	MFU         *float64 `json:"mfu"`
 	PeakTFLOPS  *float64 `json:"peak_tflops"`
 	PeakAssumed bool     `json:"peak_assumed"`

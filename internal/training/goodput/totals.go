@@ -62,6 +62,9 @@ func (t *totals) add(w *window, items []item, sign int64) {
 		}
 	}
 	t.Work.add(items, w.From, sign)
+	if sign > 0 {
+		w.setLead(items, times.self)
+	}
 }
 
 func (t *totals) addSpan(w *window, it *item, self, sign int64) {

@@ -41,6 +41,7 @@ func (s *state) viewOf(rank *rankAccounts) rankView {
 		v.PhaseS[s.Names.List[id]] = seconds(p.InStep)
 	}
 	v.setRates(rank)
+	v.StartupBreakdown = rank.startupBreakdown(s.Names.List)
 	return v
 }
 
@@ -117,6 +118,9 @@ func (v *rankView) setRates(rank *rankAccounts) {
 	done := &rank.Totals.Work
 	if done.TokenCount > 0 {
 		v.TokensPerS = stats.Finite(done.Tokens / v.StepTimeS)
+	}
+	if done.SampleCount > 0 {
+		v.SamplesPerS = stats.Finite(done.Samples / v.StepTimeS)
 	}
 	flops, isKnown := done.totalFlops(rank.Params.Value)
 	if !isKnown {

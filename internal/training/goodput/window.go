@@ -19,6 +19,8 @@ type window struct {
 	Carried, CarriedHigh int64
 	// Ruling is the bounds with which it was last counted. Snapshots store it under this name.
 	Ruling lossBounds
+	// Lead is the nanoseconds, by category, of the spans that end before its first step, or of all if it has none.
+	Lead map[nameID]int64
 }
 
 func (w *window) setMarks(items []item) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// workWithSteps yields each tokens or flops item of a window with its step, or with nil if that is not in the window.
+// workWithSteps yields each tokens, samples or flops item of a window with its step, or with nil if that is not in the window.
 // Where a number was used twice, the step is the last with it that had begun, or else the first to come.
 func workWithSteps(items []item) iter.Seq2[*item, *item] {
 	return func(yield func(work, step *item) bool) {
@@ -42,10 +42,10 @@ func workWithSteps(items []item) iter.Seq2[*item, *item] {
 
 // work is what the kept steps got done.
 type work struct {
-	Tokens, Flops float64
-	BareTokens    float64 // the tokens of the steps that reported no FLOPs
+	Tokens, Samples, Flops float64
+	BareTokens             float64 // the tokens of the steps that reported no FLOPs
 	// These count the records in each sum. They tell when it is empty, since rounding may leave it a little off 0.
-	TokenCount, FlopCount, BareCount int64
+	TokenCount, SampleCount, FlopCount, BareCount int64
 }
 
 // add counts the kept work that begins at from or later, or with a sign of -1 subtracts it.
@@ -67,6 +67,10 @@ func (w *work) add(items []item, from int64, sign int64) {
 			hasFlops[keyOf(it, step)] = true
 			w.Flops += float64(sign) * it.value
 			w.FlopCount += sign
+		}
+		if it.kind == samplesItem && it.start >= from && !it.is(lost) {
+			w.Samples += float64(sign) * it.value
+			w.SampleCount += sign
 		}
 	}
 	for it, step := range workWithSteps(items) {
