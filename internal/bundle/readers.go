@@ -31,6 +31,7 @@ var readers = []input.Reader{
 
 	// Text formats. The last of them takes any text.
 	skipped.OwnOutput,
+	skipped.BenchRecord,
 	skipped.Empty,
 	torchtrace.Read,
 	calibration.Read,

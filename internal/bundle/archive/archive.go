@@ -191,7 +191,7 @@ func cleanName(name string) string {
 // isMacLitter reports whether a name is the litter of macOS.
 func isMacLitter(name string) bool {
 	base := path.Base(name)
-	return strings.HasPrefix(base, "._") || base == ".DS_Store" || strings.Contains("/"+name+"/", "/__MACOSX/")
+	return strings.Contains("/"+name, "/._") || base == ".DS_Store" || strings.Contains("/"+name+"/", "/__MACOSX/")
 }
 
 // IsArchive reports whether a file that starts with head is itself an archive.

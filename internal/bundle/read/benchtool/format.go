@@ -52,6 +52,9 @@ func Recognise(head []byte) *Format {
 		}
 		line := d.Line()
 		first := outlineOf(d)
+		if benchRows.matches(first) {
+			return &benchRows
+		}
 		if first["latency_s"] {
 			return nil // it is a request row, which may have any other field too
 		}
@@ -98,6 +101,8 @@ type fileBuilder struct {
 	line       int // where the record being read began
 	// inArray says that the record being read is an element of an array.
 	inArray bool
+	// byLabels finds the runs of a format whose rows have labels.
+	byLabels map[parsed.Labels]*runBuilder
 }
 
 const (

@@ -13,12 +13,12 @@ import (
 type request struct {
 	outcome                            parsed.Outcome
 	start, latency, ttft, tpot, tokens float64
-	promptTokens                       float64
+	promptTokens, inference            float64
 }
 
 func unknownRequest() request {
 	nan := math.NaN()
-	return request{outcome: parsed.Succeeded, start: nan, latency: nan, ttft: nan, tpot: nan, tokens: nan, promptTokens: nan}
+	return request{outcome: parsed.Succeeded, start: nan, latency: nan, ttft: nan, tpot: nan, tokens: nan, promptTokens: nan, inference: nan}
 }
 
 // perToken is the time for each output token after the first, as vLLM defines it.
@@ -32,7 +32,8 @@ type runBuilder struct {
 	// promptLength and answerLength are of the successes that give them, in tokens.
 	promptLength, answerLength average
 	// k6 is set for a file of its points.
-	k6 *k6Tally
+	k6    *k6Tally
+	bench benchTally
 }
 
 // average is that of the values that were measured.
@@ -60,7 +61,7 @@ func (r *runBuilder) add(q request) {
 		r.Rows = &parsed.Series{}
 	}
 	const latestEnd = 100 * parsed.MaxValue
-	row := parsed.Request{Start: q.start, Latency: positive(q.latency), Inference: math.NaN()}
+	row := parsed.Request{Start: q.start, Latency: positive(q.latency), Inference: positive(q.inference)}
 	row.End = row.Start + row.Latency
 	hasTimes := row.Start >= 0 && row.End < latestEnd
 	if !hasTimes {
@@ -100,6 +101,7 @@ func (r *runBuilder) finish() *parsed.Run {
 	if r.k6 != nil {
 		r.k6.finish(r)
 	}
+	r.bench.addNotes(r)
 	if r.cutOff > 0 {
 		r.Note("left out: %s that the end of the run cut off", figure.Plural(r.cutOff, "request"))
 	}

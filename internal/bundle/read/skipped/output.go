@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"stallwatch/internal/bundle/benchfile"
 	"stallwatch/internal/bundle/input"
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
@@ -17,6 +18,15 @@ func OwnOutput(_ context.Context, file *input.File, into *parsed.Part) error {
 		return input.ErrNotMine
 	}
 	into.Kind = facts.KindOutput
+	return nil
+}
+
+// BenchRecord takes what `gpuagent bench` keeps for people, so that the stages in a server's whole log are not counted twice.
+func BenchRecord(_ context.Context, file *input.File, into *parsed.Part) error {
+	if !bytes.HasPrefix(file.Text(), []byte(benchfile.Record)) {
+		return input.ErrNotMine
+	}
+	into.Kind = facts.KindOther
 	return nil
 }
 
