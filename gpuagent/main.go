@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"stallwatch/gpuagent/child"
+	"stallwatch/gpuagent/keeper"
 	"stallwatch/gpuagent/sampler"
 	"stallwatch/internal/report/gate"
 	"stallwatch/internal/version"
@@ -25,6 +26,7 @@ type commands struct {
 
 	Run    runCommand    `cmd:"" help:"Run a training command, time it, and send its records."`
 	Flush  flushCommand  `cmd:"" help:"Deliver the records that earlier runs left in the spool."`
+	Bench  benchCommand  `cmd:"" help:"Start the servers of a plan, run P1 to P5 on them, and give the verdict."`
 	Upload uploadCommand `cmd:"" help:"Send a bundle, and print the link to its report."`
 	Watch  watchCommand  `cmd:"" help:"Run a command, and write GPU and host samples to a file."`
 	Probe  probeCommand  `cmd:"" help:"Train a small model on this host, and print its phases."`
@@ -47,6 +49,10 @@ func main() {
 		sampler.ReadGPUs(os.Args[2:], os.Stdin, os.Stdout)
 		return
 	}
+	if len(os.Args) > 1 && os.Args[1] == keeper.Argument {
+		keeper.Keep(os.Args[2:], os.Stdin, os.Stdout)
+		return
+	}
 	// A closed standard error, as after `| head`, must not end the agent before its command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	child.KeepIgnoring()
@@ -66,7 +72,7 @@ func unsetEmptySettings() {
 
 func run(args []string, to streams) int {
 	parser := kong.Must(&commands{},
-		kong.Name("gpuagent"), kong.Description("The Stallwatch agent times training jobs and uploads benchmarks."),
+		kong.Name("gpuagent"), kong.Description("The Stallwatch agent times training jobs and runs and uploads benchmarks."),
 		kong.Vars{"version": "gpuagent " + version.String()}, kong.DefaultEnvars("STALLWATCH"), kong.Writers(to.out, to.err))
 	if len(args) == 0 {
 		args = []string{"--help"}

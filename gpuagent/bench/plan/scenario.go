@@ -101,7 +101,9 @@ func readRequest(s section, scenario *Scenario) {
 }
 
 func (s *Scenario) hasPromptPlaceholder() bool {
-	inField := func(part Part) bool { return part.FileName == "" && bytes.Contains(part.Content, []byte(promptPlaceholder)) }
+	inField := func(part Part) bool {
+		return part.FileName == "" && bytes.Contains(part.Content, []byte(promptPlaceholder))
+	}
 	return bytes.Contains(s.JSON, []byte(promptPlaceholder)) || slices.ContainsFunc(s.Multipart, inField)
 }
 
