@@ -96,7 +96,6 @@ func (in *instance) fault(what string) error {
 func awaitReady(ctx context.Context, in *instance) error {
 	const pause, longestAnswer = 100 * time.Millisecond, time.Minute
 	server := in.plan.Server
-	defer in.client.HangUp()
 	for deadline := time.Now().Add(server.ReadyTimeout); ; {
 		err := in.client.Call(ctx, http.MethodGet, server.Ready, min(longestAnswer, server.ReadyTimeout))
 		switch {
@@ -120,7 +119,6 @@ func sleep(ctx context.Context, d time.Duration) {
 
 func (in *instance) stop() error {
 	in.isStopping.Store(true)
-	in.client.HangUp()
 	in.process.Stop()
 	return in.log.close()
 }

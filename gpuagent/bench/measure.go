@@ -30,7 +30,9 @@ func (r *runner) lane(in *instance, scenario *plan.Scenario, requests int, keepI
 		result := send(ctx, turn)
 		result.LogFrom = logFrom
 		result.LogTo = in.log.size()
-		r.progress.sawTurn(scenario, result.Latency())
+		if result.Err == nil {
+			r.progress.sawTurn(scenario, result.Latency())
+		}
 		return result
 	}
 	return lane
@@ -65,9 +67,6 @@ func (r *runner) lanes(s step, files string) (lanes []load.Lane) {
 // drive gives a server's death as the cause of the failures that it brings.
 func (r *runner) drive(ctx context.Context, s step, lanes []load.Lane) (load.Outcome, error) {
 	outcome, err := load.Drive(ctx, lanes, r.progress.setShare)
-	for _, in := range r.instances {
-		in.client.HangUp()
-	}
 	if err != nil || outcome.EndsInFailure() {
 		awaitDeath(ctx)
 	}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -144,8 +145,9 @@ func (p *Progress) beginStep() {
 
 func (p *Progress) setShare(share float64) { p.update(func() { p.share = share }) }
 
+// sawTurn keeps a moving mean, which soon forgets a cold start.
 func (p *Progress) sawTurn(scenario *plan.Scenario, took time.Duration) {
-	p.update(func() { p.turnTook[scenario] = took })
+	p.update(func() { p.turnTook[scenario] = (2*cmp.Or(p.turnTook[scenario], took) + took) / 3 })
 }
 
 func (p *Progress) endStep() {

@@ -218,7 +218,6 @@ func (r *runner) warmUp(ctx context.Context, in *instance) (err error) {
 	if r.plan.Warmup == 0 {
 		return nil
 	}
-	defer in.client.HangUp()
 	for _, scenario := range r.plan.Scenarios {
 		lane := r.lane(in, scenario, r.plan.Warmup, "")
 		for range tries {

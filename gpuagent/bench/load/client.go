@@ -49,16 +49,15 @@ type Client struct {
 }
 
 // NewClient sends the headers with every request.
+//
+// Each request has a connection of its own. llama.cpp closes one after a stream without saying so, and any server
+// closes an idle one: the next request on it would fail, and be counted against the server.
 func NewClient(port int, headers http.Header) *Client {
-	const mostIdle = 1 << 13 // above any concurrency, so that no connection is made twice
 	return &Client{base: fmt.Sprintf("http://127.0.0.1:%d", port), headers: headers, http: &http.Client{
-		Transport:     &http.Transport{MaxIdleConnsPerHost: mostIdle, DisableCompression: true},
+		Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
-
-// HangUp closes the idle connections. A server drops them after a pause, and a request that met that would fail.
-func (c *Client) HangUp() { c.http.CloseIdleConnections() }
 
 // Call makes a request with no body, and reads its reply to the end.
 func (c *Client) Call(ctx context.Context, method, path string, timeout time.Duration) error {
