@@ -25,7 +25,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The test binary is also the agent and a trainer, so that the race detector sees them.
+// The test binary is also the agent, a trainer, a model server and its load tool, so that the race detector sees them.
 const roleVariable = "GPUAGENT_TEST_CHILD"
 
 // patience is only ever used up by a test that fails.
@@ -44,6 +44,10 @@ func TestMain(m *testing.M) {
 		m.Run()
 	case len(os.Args) > 1 && os.Args[1] == "trainer":
 		train(os.Args[2:])
+	case len(os.Args) > 1 && os.Args[1] == "model-server":
+		serveModel(os.Args[2:])
+	case len(os.Args) > 1 && os.Args[1] == "load-tool":
+		runLoadTool(os.Args[2:])
 	default:
 		main()
 	}

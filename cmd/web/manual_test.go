@@ -132,7 +132,7 @@ func TestTheManualHasEveryFlag(t *testing.T) {
 		all += page
 	}
 	bin := programs(t)
-	for program, commands := range map[string][]string{"stallwatch": {"serve", "analyze", "backup", "rebuild"}, "gpuagent": {"run", "flush", "watch", "upload", "probe"}} {
+	for program, commands := range map[string][]string{"stallwatch": {"serve", "analyze", "backup", "rebuild"}, "gpuagent": {"run", "flush", "watch", "upload", "probe", "bench"}} {
 		for _, command := range commands {
 			help := start(t, filepath.Join(bin, program), command, "--help")
 			help.succeeds()

@@ -1,8 +1,8 @@
 # Two llama.cpp servers on the CPU, with one thread each. It needs no GPU.
-# Set MODEL to a GGUF file.
+# It reads model.gguf from the current folder.
 name: llama.cpp on the CPU
 server:
-  command: llama-server --model "$MODEL" --port {port} --threads 1 --parallel 1 --ctx-size 1024
+  command: llama-server --model model.gguf --port {port} --threads 1 --parallel 1 --ctx-size 1024
   ready: /health
   version: llama-server --version
 instances: 2

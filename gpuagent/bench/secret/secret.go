@@ -31,8 +31,8 @@ var (
 		`(?:(?:bearer|basic) )?(?:\\?"([^"]*?)\\?"|'([^']*)'|([^\s"';&]+))`)
 	// shaped finds what needs no name: a bearer's token, a password in a URL, and the keys of well-known services.
 	shaped = regexp.MustCompile(`\bBearer ([\w.~+/=-]+)|://[^/\s:@]*:([^/\s]+)@|\b((?:hf_|sk-|ghp_|github_pat_|nvapi-)[\w-]{16,})`)
-	// reference is a variable of the environment, which gives nothing away.
-	reference = regexp.MustCompile(`^(?i:bearer |basic )?\$(\{\w+\}|[A-Z_][A-Z0-9_]*$|\()`)
+	// reference is a variable of the environment, or a command's output. It gives nothing away, but its value would.
+	reference = regexp.MustCompile(`^(?i:bearer |basic )?\$(?:\{(\w+)\}$|([A-Z_][A-Z0-9_]*)$|\()`)
 	scheme    = regexp.MustCompile(`(?i)^(bearer|basic|token) +`)
 )
 
@@ -64,6 +64,9 @@ func isSecretName(name string) bool {
 
 func (s *Set) add(value string) {
 	const mostKept = 1000
+	if match := reference.FindStringSubmatch(value); match != nil {
+		value = os.Getenv(match[1] + match[2])
+	}
 	value = scheme.ReplaceAllString(value, "")
 	if len(value) >= shortestSearched && len(s.values) < mostKept && !slices.Contains(s.values, value) {
 		s.values = append(s.values, value)
@@ -73,11 +76,18 @@ func (s *Set) add(value string) {
 
 // Blank gives a value that stands under a name without its secrets, and adds those to the set.
 func (s *Set) Blank(name, value string) string {
-	if isSecretName(name) && value != "" && !reference.MatchString(value) {
+	if isSecretName(name) && value != "" {
 		s.add(value)
-		return Blanked
+		return blank(value)
 	}
 	return s.Hide(blankFound(value, s.add))
+}
+
+func blank(secret string) string {
+	if reference.MatchString(secret) {
+		return secret
+	}
+	return Blanked
 }
 
 // Hide gives a text without the set's secrets, or any that show by their name or shape.
@@ -97,11 +107,11 @@ func blankFound(text string, found func(secret string)) string {
 			groups := slices.DeleteFunc(match[2:], func(at int) bool { return at < 0 })
 			from, to := groups[len(groups)-2], groups[len(groups)-1]
 			isHarmless := len(groups) > 2 && harmlessName.MatchString(text[groups[0]:groups[1]])
-			if isHarmless || from == to || reference.MatchString(text[from:to]) || strings.HasPrefix(text[from:to], "--") {
+			if isHarmless || from == to || strings.HasPrefix(text[from:to], "--") {
 				continue
 			}
 			found(text[from:to])
-			blanked.WriteString(text[done:from] + Blanked)
+			blanked.WriteString(text[done:from] + blank(text[from:to]))
 			done = to
 		}
 		text = blanked.String() + text[done:]
