@@ -132,11 +132,8 @@ func TestBenchRunsFivePhasesAndPrintsTheLink(t *testing.T) {
 	short := h.rows("out/P5_mixed/run1/short/instance0/results.jsonl")
 	long := h.rows("out/P5_mixed/run1/long/instance1/results.jsonl")
 	assert.True(t, short[0].Warmup && long[0].Warmup)
-	lastMeasured := long[len(long)-1]
-	if lastMeasured.Warmup {
-		lastMeasured = long[slices.IndexFunc(long, func(row benchfile.Row) bool { return !row.Warmup })+2]
-	}
-	assert.Greater(t, short[len(short)-1].Ended, lastMeasured.Started, "the short scenario went on")
+	long = slices.DeleteFunc(long, func(row benchfile.Row) bool { return row.Warmup })
+	assert.Greater(t, short[len(short)-1].Ended, long[len(long)-1].Started, "the short scenario went on")
 }
 
 func TestBenchPrintsTheVerdictOrSaysThatItHasNone(t *testing.T) {

@@ -15,6 +15,7 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		vllm(`"completed": 2, "output_lens": [3, 1], "start_times": [10, 11], "ttfts": [1, 2], "itls": [[0.5, 0.25], []], "errors": ["", null]`),
 		sglang(1000),
+		`{"gpuagent_bench": 1, "scenario": "a", "success": true, "started_at_epoch": 1, "latency_s": 2, "ttft_s": 1, "output_tokens": 3, "gaps_s": [0.5, 0.5]}`,
 		`{"metadata": {"request_start_ns": 1790000001000000000, "benchmark_phase": "profiling"}, "metrics": {"request_latency": {"value": 2000, "unit": "ms"}}}`,
 		`{"request_count": {"unit": "requests", "avg": 8.0}, "request_latency": {"unit": "ms", "avg": 1500, "std": 3}}`,
 		`{"experiments": [` + experiment + exchange([]int{1, 2}, `data: {"choices":[{"delta":{"content":"a"}}]}`, "data: [DONE]") + `]}]}`,
