@@ -211,7 +211,11 @@ func tallyOfOneRun(sets []*requestSet) facts.Tally {
 	for _, span := range all {
 		t.Activity.Busy += span.End - span.Start
 	}
-	t.Activity.Active = stats.Union(all).Length()
+	if slices.ContainsFunc(sets, (*requestSet).isKeptBusy) {
+		t.Activity.Active = meanActiveTime(sets)
+	} else {
+		t.Activity.Active = stats.Union(all).Length()
+	}
 	first, last := math.Inf(1), math.Inf(-1)
 	eachRow(sets, func(r parsed.Request) {
 		if r.Timed() {
@@ -222,4 +226,16 @@ func tallyOfOneRun(sets []*requestSet) facts.Tally {
 	}, parsed.Succeeded)
 	t.Activity.Wall = max(0, last-first)
 	return t
+}
+
+// meanActiveTime is that of the instances. Where all were kept busy, their measured requests begin and end up to a request apart.
+// The union would count those ends as times in which only some worked, and understate the throughput.
+func meanActiveTime(sets []*requestSet) float64 {
+	var times []float64
+	for _, instance := range partition(sets, byInstance) {
+		if timed := spans(instance, parsed.Succeeded, parsed.Failed); len(timed) > 0 {
+			times = append(times, stats.Union(timed).Length())
+		}
+	}
+	return stats.Mean(times)
 }

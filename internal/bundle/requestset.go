@@ -36,6 +36,8 @@ func (s *requestSet) alone() []*requestSet { return []*requestSet{s} }
 // isLabelledByPath reports whether the rows left their deployment or scenario to the file's path.
 func (s *requestSet) isLabelledByPath() bool { return s.Deployment == "" || s.Scenario == "" }
 
+func (s *requestSet) isKeptBusy() bool { return s.run != nil && s.run.KeptBusy }
+
 // eachRow visits the requests that have one of the outcomes.
 func eachRow(sets []*requestSet, visit func(parsed.Request), outcomes ...parsed.Outcome) {
 	for _, set := range sets {

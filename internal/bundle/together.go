@@ -41,12 +41,16 @@ func overlap(instances [][]*requestSet, windowOf func([]*requestSet) stats.Span[
 // requestWindow runs from the first request's start to the last one's end.
 func requestWindow(sets []*requestSet) stats.Span[float64] {
 	window := stats.Span[float64]{Start: math.Inf(1), End: math.Inf(-1)}
+	outcomes := []parsed.Outcome{parsed.Succeeded, parsed.Failed}
+	if sets[0].isKeptBusy() {
+		outcomes = append(outcomes, parsed.Warmup)
+	}
 	eachRow(sets, func(r parsed.Request) {
 		if r.Timed() {
 			window.Start = min(window.Start, r.Start)
 			window.End = max(window.End, r.End)
 		}
-	}, parsed.Succeeded, parsed.Failed)
+	}, outcomes...)
 	return window
 }
 

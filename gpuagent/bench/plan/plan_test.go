@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,6 +49,16 @@ func TestTheShippedPlansAreSound(t *testing.T) {
 		assert.Empty(t, p.Notes)
 		assert.NotContains(t, p.Text, "***", "nothing in %s is a secret", path)
 		assert.NoError(t, exec.Command("sh", "-n", "-c", Values{"{port}": "1"}.FillCommand(p.Server.Command)).Run(), path)
+	}
+}
+
+func TestTheManualsPlansAreSound(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
+	for _, page := range []string{"../../../README.md", "../../../docs/bench.md"} {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		block := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(text)
+		assert.Empty(t, parse(t, string(block[1])).Notes)
 	}
 }
 

@@ -3,6 +3,7 @@ package parsed
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
@@ -82,6 +83,8 @@ type Run struct {
 	OutputTokens float64
 	// Monotonic says that the times in Rows are not since the epoch.
 	Monotonic bool
+	// KeptBusy says that the instance worked, on requests marked as warm-up, for as long as any other was measured.
+	KeptBusy bool
 
 	Summary *Summary
 	// Notes become warnings, if the run is counted.
@@ -174,9 +177,24 @@ func (r *Run) TokensPerS() *float64 {
 		first = min(first, row.Start)
 		last = max(last, row.End)
 	}
-	rate := r.OutputTokens / (last - first)
+	seconds := last - first
+	if r.KeptBusy {
+		seconds = r.measuredTime()
+	}
+	rate := r.OutputTokens / seconds
 	if rate > 0 && rate <= MaxValue {
 		return &rate
 	}
 	return nil
+}
+
+// measuredTime leaves out the stretches in which no request counted.
+func (r *Run) measuredTime() float64 {
+	var spans []stats.Span[float64]
+	for _, row := range slices.Concat(r.Rows.Requests[Succeeded], r.Rows.Requests[Failed]) {
+		if row.Timed() {
+			spans = append(spans, stats.Span[float64]{Start: row.Start, End: row.End})
+		}
+	}
+	return stats.Union(spans).Length()
 }

@@ -90,6 +90,7 @@ func (f *fileBuilder) labelledRun(labels parsed.Labels) *runBuilder {
 	if f.byLabels[labels] == nil {
 		run := f.newRun()
 		run.Rows = &parsed.Series{Labels: labels}
+		run.KeptBusy = true
 		run.Gaps = stats.Histogram{}
 		f.byLabels[labels] = run
 	}
