@@ -65,6 +65,13 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page.WasKnown = r.URL.Query().Has("again")
+	if auth.From(r.Context()).Role >= auth.Writer {
+		labelling, err := s.DB.Labelling(r.Context(), entry.ID)
+		if err != nil {
+			return err
+		}
+		page.OfferRelabelling(labelling.Labels)
+	}
 	return sendResult(w, r, page, views.Report(page))
 }
 

@@ -16,11 +16,13 @@ type pathNames struct {
 	scenario, family   string
 	repeat, worker     string
 	numberedDeployment string // the deepest folder with a P-number
+	// numbersAreNames says that the baseline made names of folders such as run1.
+	numbersAreNames bool
 }
 
 // nameSets gives each set its deployment, name, instance and any repeat that is spelt out.
-// The rows' own labels come first, then those of stallwatch.json, then the path.
-func nameSets(sets []*requestSet, settings bundleSettings, baseline, bundlePath string) {
+// What labels state comes first, then the rows' own names, then the path.
+func nameSets(sets []*requestSet, baseline, bundlePath string) {
 	loads := findSweeps(sets)
 	// A folder that a user calls the baseline is a name, whatever it looks like, and so are those beside it.
 	numbersAreNames := slices.ContainsFunc(sets, func(set *requestSet) bool { return hidesName(set, loads, baseline) })
@@ -29,32 +31,32 @@ func nameSets(sets []*requestSet, settings bundleSettings, baseline, bundlePath 
 	}
 	deploymentOf := nameFolders(sets)
 	for _, set := range sets {
-		stated := settings.stated(set.file.Path)
-		first, second := set.Labels.Deployment, stated.Deployment
-		if stated.Overrides {
-			first, second = second, first
-		}
-		deployment := cmp.Or(first, second, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
-		if set.run == nil && !(stated.Overrides && stated.Deployment != "") {
+		deployment := cmp.Or(set.Deployment, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
+		if set.run == nil {
 			deployment = label.Corrected(deployment, bundlePath+"/"+set.file.Path)
 		}
-		given := cmp.Or(set.Labels.Scenario, stated.Scenario)
-		set.repeat = cmp.Or(set.Labels.Repeat, stated.Repeat)
-		if stated.Overrides {
-			given = cmp.Or(stated.Scenario, given)
-			set.repeat = cmp.Or(stated.Repeat, set.repeat)
-		}
-		set.owner.Deployment = deployment
+		given := cmp.Or(set.stated.Scenario, set.Scenario)
+		set.ownDeployment = deployment
+		set.owner.Deployment = cmp.Or(set.stated.Deployment, deployment)
 		set.name = cmp.Or(given, set.path.scenario)
 		set.family = cmp.Or(given, set.path.family)
 		set.owner.Scenario = set.name
-		set.repeat = cmp.Or(set.repeat, set.path.repeat)
-		set.instance = cmp.Or(set.Labels.Instance, label.Instance(set.file.Path))
+		set.repeat = cmp.Or(set.stated.Repeat, set.Repeat, set.path.repeat)
+		set.instance = cmp.Or(set.stated.Instance, set.Instance, label.Instance(set.file.Path))
 		if set.run != nil {
 			set.instance = cmp.Or(set.instance, set.path.worker)
 			set.repeat = cmp.Or(set.repeat, set.run.Repeat)
 		}
 	}
+}
+
+// fileScenario is the scenario that a file's name gives. A tool's console output may be saved under any of these endings.
+func fileScenario(set *requestSet) string {
+	name := label.Scenario(set.file.Path)
+	if ending := path.Ext(name); set.run != nil && slices.Contains([]string{".log", ".txt", ".out"}, ending) {
+		return cmp.Or(strings.TrimSuffix(name, ending), label.Default)
+	}
+	return name
 }
 
 func foldersOf(file string) []string {
@@ -69,7 +71,7 @@ func hidesName(set *requestSet, loads sweeps, name string) bool {
 	if name == "" {
 		return false
 	}
-	if label.IsRepeat(name) && label.Scenario(set.file.Path) == name {
+	if label.IsRepeat(name) && fileScenario(set) == name {
 		return true
 	}
 	isNumbering := label.IsRepeat(name) || label.IsWorker(name) || loads.withoutLoad(name, set) != name
@@ -77,7 +79,7 @@ func hidesName(set *requestSet, loads sweeps, name string) bool {
 }
 
 func readPath(set *requestSet, loads sweeps, numbersAreNames bool) pathNames {
-	var names pathNames
+	names := pathNames{numbersAreNames: numbersAreNames}
 	var repeats []string
 	for _, folder := range foldersOf(set.file.Path) {
 		switch {
@@ -94,7 +96,7 @@ func readPath(set *requestSet, loads sweeps, numbersAreNames bool) pathNames {
 			names.folders = append(names.folders, loads.withoutLoad(folder, set))
 		}
 	}
-	names.scenario = label.Scenario(set.file.Path)
+	names.scenario = fileScenario(set)
 	if set.run != nil && set.run.Name != "" {
 		names.scenario = label.Scenario(set.run.Name)
 	}
@@ -133,9 +135,20 @@ func nameFolders(sets []*requestSet) map[string]string {
 			continue
 		}
 		before, after := commonEnds(lists)
+		// A folder that a tool names for its start is part of a name only where the names need it to differ.
+		unstamped := func(folders []string) string {
+			return path.Join(slices.DeleteFunc(slices.Clone(folders[before:len(folders)-after]), label.IsStamp)...)
+		}
+		sharing := map[string]int{"": 1}
+		for _, folders := range lists {
+			sharing[unstamped(folders)]++
+		}
 		for _, folders := range lists {
 			joined := path.Join(folders...)
 			names[joined] = cmp.Or(path.Join(folders[before:len(folders)-after]...), names[joined])
+			if sharing[unstamped(folders)] == 1 {
+				names[joined] = unstamped(folders)
+			}
 		}
 	}
 	return names

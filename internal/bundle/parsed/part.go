@@ -21,7 +21,7 @@ type Part struct {
 	Series      []*Series
 	Runs        []*Run
 	Supplement  *Supplement
-	Settings    *Settings
+	Settings    *facts.Settings
 	Log         StageLog
 	Samples     []*SampleSeries
 	Trace       *Trace
