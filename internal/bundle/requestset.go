@@ -44,6 +44,8 @@ func (s *requestSet) isLabelledByPath() bool {
 	return s.Deployment == "" || s.Scenario == "" || s.stated.Deployment != "" || s.stated.Scenario != ""
 }
 
+func (s *requestSet) isKeptBusy() bool { return s.run != nil && s.run.KeptBusy }
+
 // eachRow visits the requests that have one of the outcomes.
 func eachRow(sets []*requestSet, visit func(parsed.Request), outcomes ...parsed.Outcome) {
 	for _, set := range sets {
