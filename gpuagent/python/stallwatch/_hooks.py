@@ -211,7 +211,7 @@ def _batch_is_asked_for(args: _Args, _: _Keywords) -> Ends | None:
 
     def ends(batch: Any, error: BaseException | None) -> None:
         wait.end(error, BATCH if error is None else RAN_OUT, id(args[0]))
-        if error is None:
+        if error is None and torch.is_grad_enabled():
             steps.samples.loaded(batch)
 
     return ends
