@@ -69,19 +69,27 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		t.Setenv("STALLWATCH_"+name, value)
 	}
 	for path, page := range manual(t) {
+		var scripts []string
 		for _, block := range fenced.FindAllStringSubmatch(page, -1) {
 			switch script := block[2]; block[1] {
 			case "bash":
 				start(t, bash, "-n", "-c", script).succeeds()
 			case "sh":
-				t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, bash, script) })
+				scripts = append(scripts, script)
 			}
+		}
+		// A tutorial's steps build on one another.
+		if strings.HasPrefix(filepath.Base(path), "tutorial-") {
+			scripts = []string{strings.Join(scripts, "")}
+		}
+		for _, script := range scripts {
+			t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, bash, script) })
 		}
 	}
 }
 
 func runExample(t *testing.T, bash, script string) {
-	for _, program := range regexp.MustCompile(`\b(curl|python)\b`).FindAllString(script, -1) {
+	for _, program := range regexp.MustCompile(`\b(curl|python3?)\b`).FindAllString(script, -1) {
 		testkit.Program(t, program)
 	}
 	if strings.Contains(script, "probe") && exec.CommandContext(t.Context(), "python3", "-c", "import torch").Run() != nil {
@@ -133,7 +141,7 @@ func TestTheManualHasEveryFlag(t *testing.T) {
 		all += page
 	}
 	bin := programs(t)
-	for program, commands := range map[string][]string{"stallwatch": {"serve", "analyze", "backup", "rebuild"}, "gpuagent": {"run", "flush", "watch", "upload", "probe", "bench"}} {
+	for program, commands := range map[string][]string{"stallwatch": {"serve", "analyze", "compare", "backup", "rebuild"}, "gpuagent": {"run", "flush", "watch", "upload", "probe", "bench"}} {
 		for _, command := range commands {
 			help := start(t, filepath.Join(bin, program), command, "--help")
 			help.succeeds()
