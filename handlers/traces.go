@@ -8,9 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"stallwatch/internal/facts"
 	"stallwatch/internal/fault"
-	"stallwatch/internal/gpu"
 	"stallwatch/views"
 )
 
@@ -32,11 +30,10 @@ func (s *Server) tracePage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var profile gpu.Profile
-	if err := s.attachments(r, parent.Entry).Unpack(facts.TraceName(index), &profile); err != nil {
+	page, err := views.NewTracePage(parent, index, s.attachments(r, parent.Entry), r.URL.Query())
+	if err != nil {
 		return err
 	}
-	page := views.NewTracePage(parent, index, profile, r.URL.Query())
 	return sendResult(w, r, page, views.Trace(page))
 }
 

@@ -25,12 +25,12 @@ const script = "text/javascript; charset=utf-8"
 // scripts are in order: each may use those before it.
 var scripts = []string{
 	"js/start.js", "js/notices.js", "js/morph.js", "js/update.js", "js/view.js", "js/write.js", "js/download.js",
-	"js/charts.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
+	"js/charts.js", "js/timeline.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
 }
 
 var assets = sync.OnceValue(func() map[string]Asset {
 	return map[string]Asset{
-		"app.css":    join("text/css; charset=utf-8", "css/base.css", "css/document.css", "css/pages.css"),
+		"app.css":    join("text/css; charset=utf-8", "css/base.css", "css/document.css", "css/pages.css", "css/timeline.css"),
 		"app.js":     join(script, scripts...),
 		"icon.svg":   join("image/svg+xml", "icon.svg"),
 		"htmx.js":    join(script, "third_party/htmx.min.js", "third_party/idiomorph.min.js"),

@@ -22,6 +22,9 @@ func (p *ReportPage) sheet() sheet {
 		"traces":    {charts: plots("GPU time by deployment and rank", chart.GPUTime(r.Report, scenario))},
 		"telemetry": {charts: p.telemetryCharts(palette)},
 	}
+	if names := r.TracedDeployments(); len(r.Groups) == 0 && len(names) > 1 {
+		additions["operators"] = addition{controls: choice("Baseline", "baseline", r.View.Baseline, options("Automatic", names))}
+	}
 	if len(r.Curves) > 0 {
 		additions["curves"] = addition{
 			controls: field("Bound", "slo", r.View.SLO, "such as p99<2s", 24),

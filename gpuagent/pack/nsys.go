@@ -19,14 +19,25 @@ const (
 	keepExports = 7 * 24 * time.Hour
 )
 
-// hasExportBeside reports whether path is an Nsight Systems report that its owner has already converted.
-func hasExportBeside(path string) bool {
-	stem, isReport := strings.CutSuffix(path, reportEnding)
-	if !isReport {
-		return false
+// supersededBy says why one of an Nsight Systems report and its export is not needed, and is "" for any other file.
+func supersededBy(path string) string {
+	ending := filepath.Ext(path)
+	if ending != reportEnding && ending != exportEnding {
+		return ""
 	}
-	info, err := os.Stat(stem + exportEnding)
-	return err == nil && info.Mode().IsRegular()
+	stem := strings.TrimSuffix(path, ending)
+	report, reportErr := os.Stat(stem + reportEnding)
+	export, exportErr := os.Stat(stem + exportEnding)
+	if reportErr != nil || exportErr != nil || !report.Mode().IsRegular() || !export.Mode().IsRegular() {
+		return ""
+	}
+	switch isOutdated := nsysrep.IsOutdated(export.ModTime(), report.ModTime()); {
+	case isOutdated && ending == exportEnding:
+		return "the report beside it is newer"
+	case !isOutdated && ending == reportEnding:
+		return "its export is beside it"
+	}
+	return ""
 }
 
 // Convert returns the SQLite export of an Nsight Systems report. Any other file, or one that fails to convert, is returned as it is.

@@ -59,6 +59,7 @@ func List(ctx context.Context, folder string, o Options) (members []Member, err 
 			return nil
 		}
 		info, statErr := os.Stat(path)
+		superseded := supersededBy(path)
 		switch {
 		case statErr != nil:
 			o.Log.Printf("left out %q: %v", name, errors.Unwrap(statErr))
@@ -68,8 +69,8 @@ func List(ctx context.Context, folder string, o Options) (members []Member, err 
 		case !o.All && bulky.Is(name):
 			leftOut = append(leftOut, name)
 			leftOutSize += info.Size()
-		case hasExportBeside(path):
-			o.Log.Printf("left out %q: its export is beside it", name)
+		case superseded != "":
+			o.Log.Printf("left out %q: %s", name, superseded)
 		default:
 			members = append(members, o.Convert(ctx, Member{Name: name, Path: path, Size: info.Size()}))
 		}

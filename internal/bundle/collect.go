@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/bundle/input"
@@ -66,6 +67,7 @@ func Collect(ctx context.Context, source archive.Source, options Options) (*fact
 // entry is what is kept of one file until all have been read.
 type entry struct {
 	parsed.Part
+	modified time.Time
 	// traceSummary takes the place of the part's Trace, whose events are too many to keep.
 	traceSummary *traceSummary
 }
@@ -84,7 +86,7 @@ func (c *collector) visit(ctx context.Context, from archive.Entry) (err error) {
 			err = fmt.Errorf("reading %s: %v", from.Path, cause)
 		}
 	}()
-	e := &entry{}
+	e := &entry{modified: from.Modified}
 	e.File = facts.File{Path: from.Path, Size: from.Size, Kind: facts.KindOther}
 	err = readEntry(ctx, from, c.forReaders(), &e.Part)
 	if input.IsFatal(err) {

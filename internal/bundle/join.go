@@ -43,7 +43,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 	a.addSilentFolders(c.allFolders(), sets)
 	a.addSettings(settings)
 	a.addStages(c.entries, owners, c.Attachments)
-	a.addTraces(c.entries, owners)
+	a.addTraces(c.entries, owners, cmp.Or(c.Baseline, settings.Baseline))
 	if err := a.addTelemetry(c.entries, owners, c.Attachments); err != nil {
 		return nil, err
 	}

@@ -13,11 +13,10 @@ import (
 // errStopWalk ends the walk once the trace has been read.
 var errStopWalk = errors.New("the trace was found")
 
-// Reopen reads one trace of a bundle again, keeping all its events.
+// Reopen reads one trace of a bundle again.
 func Reopen(ctx context.Context, source archive.Source, options Options, trace string) (*gpu.Recording, error) {
 	source.Limits = options.Container
 	readerOptions := options.forReaders()
-	readerOptions.KeepHostEvents = true
 
 	var part parsed.Part
 	var readErr error

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -13,12 +14,14 @@ import (
 // addTelemetry averages the samples of each GPU, and those that each owner took under load.
 func (a *analysis) addTelemetry(entries []*entry, owners ownerFinder, attach bool) error {
 	loads := ownerLoads{}
+	hosts := hostLoads{}
 	curves := newCurveList()
 	for _, e := range entries {
 		if len(e.Samples) == 0 {
 			continue
 		}
 		claim := owners.claimOf(e.Path)
+		claim.Deployment = cmp.Or(claim.Deployment, a.deploymentOfTracesNear(e.Path))
 		shareOf := splitSamples(e.Samples, claim)
 		next := 0 // shareOf numbers the samples of all series in a row
 		for _, series := range e.Samples {
@@ -33,6 +36,9 @@ func (a *analysis) addTelemetry(entries []*entry, owners ownerFinder, attach boo
 				if isUnderLoad(sample, busyClock) && !share.Warmup && !claim.Idle {
 					loads.add(share.Owner, sample)
 				}
+				if !share.Warmup && !claim.Idle {
+					hosts.add(share.Owner, sample.Values[facts.CPU])
+				}
 			}
 			a.Telemetry = append(a.Telemetry, telemetry)
 			curves.add(series.GPU, byDeployment)
@@ -40,6 +46,9 @@ func (a *analysis) addTelemetry(entries []*entry, owners ownerFinder, attach boo
 	}
 	for _, o := range slices.SortedFunc(maps.Keys(loads), facts.CompareOwners) {
 		a.Loads = append(a.Loads, facts.Load{Owner: o, Readings: *loads[o]})
+	}
+	for _, o := range slices.SortedFunc(maps.Keys(hosts), facts.CompareOwners) {
+		a.HostLoads = append(a.HostLoads, hosts[o])
 	}
 	if !attach || len(a.Telemetry) == 0 {
 		return nil
@@ -83,6 +92,23 @@ func (loads ownerLoads) add(o facts.Owner, sample parsed.Sample) {
 		loads[o] = &facts.Readings{}
 	}
 	addSample(loads[o], sample)
+}
+
+// hostLoads are each owner's samples of its hosts.
+type hostLoads map[facts.Owner]facts.HostLoad
+
+func (loads hostLoads) add(o facts.Owner, cpuPercent float64) {
+	if math.IsNaN(cpuPercent) {
+		return
+	}
+	load := loads[o]
+	load.Owner = o
+	load.CPU.N++
+	load.CPU.Sum += cpuPercent
+	if cpuPercent >= facts.SaturatedCPU {
+		load.Saturated++
+	}
+	loads[o] = load
 }
 
 // isUnderLoad reports whether a sample's clock says something about throttling: an idle GPU slows down by design.

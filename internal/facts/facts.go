@@ -18,8 +18,10 @@ type Facts struct {
 	Stages       []Stage           `json:"stages"`
 	Traces       []Trace           `json:"traces"` // by path
 	Kernels      []Kernels         `json:"kernels"`
+	Operators    []Operators       `json:"operators,omitzero"`
 	Telemetry    []Telemetry       `json:"telemetry"`
 	Loads        []Load            `json:"loads"`
+	HostLoads    []HostLoad        `json:"host_loads,omitzero"`
 	Manifests    []Manifest        `json:"manifests"`
 	Calibrations []Calibration     `json:"calibrations"`
 	Files        []File            `json:"files"` // by path; a large bundle lists only some

@@ -57,6 +57,17 @@ type Load struct {
 	Readings
 }
 
+// SaturatedCPU is the percentage from which a host has no core to spare.
+const SaturatedCPU = 90
+
+// HostLoad is one owner's samples of its hosts' CPUs, over all files.
+type HostLoad struct {
+	Owner
+	CPU Mean `json:"cpu"`
+	// Saturated counts the samples of SaturatedCPU or more.
+	Saturated int `json:"saturated"`
+}
+
 // Curve is one GPU's samples for one deployment, thinned to what a chart can show.
 type Curve struct {
 	Deployment string `json:"deployment"`

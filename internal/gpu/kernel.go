@@ -14,7 +14,7 @@ const (
 	Compute Kind = iota
 	Communication
 	Memory
-	kinds
+	Kinds
 )
 
 // GraphName stands for a whole CUDA graph whose kernels were not recorded.
@@ -99,7 +99,7 @@ type pattern struct {
 
 // families are tried in order on the whole name in lower case: convolutions also say "gemm".
 var families = []pattern{
-	{"attention", regexp.MustCompile(`attention|attn|fmha|flash_[fb]wd|flash::`)},
+	{"attention", regexp.MustCompile(`attention|attn|fmha|sdpa|flash_(?:[fb]wd|[fb]prop)|flash::`)},
 	{"convolution", regexp.MustCompile(`conv(olve|olution|[23]d|_|::)|fprop|[dw]grad|scudnn|winograd|^igemm_|implicit_?gemm`)},
 	{"normalisation", regexp.MustCompile(`(layer|rms|batch|group)_?norm|::bn_`)},
 	{"matrix multiply", regexp.MustCompile(`gem[mv]|matmul|nvjet|^cijk_|^bmm_|splitkreduce`)},
@@ -116,6 +116,9 @@ var collectives = []pattern{
 	{"reduce", regexp.MustCompile(`reduce`)},
 }
 
+// unmatched is the family, or the collective, of a name that fits no pattern.
+const unmatched = "other"
+
 func firstMatch(patterns []pattern, name string) string {
 	name = strings.ToLower(name)
 	for _, p := range patterns {
@@ -123,7 +126,7 @@ func firstMatch(patterns []pattern, name string) string {
 			return p.name
 		}
 	}
-	return "other"
+	return unmatched
 }
 
 // Family guesses what sort of work a kernel does.
@@ -131,6 +134,8 @@ func Family(name string, kind Kind) string {
 	switch {
 	case kind == Communication:
 		return "communication"
+	case kind == Memory:
+		return "copy"
 	case name == GraphName:
 		return "CUDA graph"
 	}

@@ -5,23 +5,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 )
+
+// categories are the PyTorch profiler's words for the roles.
+var categories = [roles]string{Annotation: "user_annotation", Operator: "cpu_op", Call: "cuda_runtime", Frame: "python_function", Overhead: "overhead"}
 
 // WriteTrace writes the recording in the Chrome trace format, which Perfetto opens.
 // It holds names and times only, from its own start: nothing else of the profiled process.
 func (r *Recording) WriteTrace(w io.Writer) error {
+	linked := r.Link()
 	origin := int64(math.MaxInt64)
-	for _, o := range r.host {
-		origin = min(origin, o.Start)
-	}
-	for _, d := range r.devices {
-		for _, a := range d.activities {
-			origin = min(origin, a.Start)
+	for _, t := range r.threads {
+		for _, stack := range t.stacks {
+			if len(stack.events) > 0 {
+				origin = min(origin, stack.events[0].Start)
+			}
 		}
+	}
+	for _, d := range linked.Devices {
+		origin = min(origin, d.Start)
 	}
 
 	out := bufio.NewWriter(w)
@@ -41,22 +45,23 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 
 	const hostProcess = 1
 	fmt.Fprintf(out, `{"traceEvents":[`+"\n"+processName, hostProcess, quote("CPU"))
-	threads := map[Thread]int{}
-	for _, o := range r.host {
-		if threads[o.thread] == 0 {
-			threads[o.thread] = len(threads) + 1
+	for i, t := range r.threads {
+		for role, stack := range t.stacks {
+			for _, e := range stack.events {
+				event(categories[role], linked.Labels[e.label].Name, hostProcess, i+1, e.Span, "")
+			}
 		}
-		event("cpu_op", o.name, hostProcess, threads[o.thread], o.Span, "")
 	}
-	for i, id := range slices.Sorted(maps.Keys(r.devices)) {
+	for i, d := range linked.Devices {
 		process := hostProcess + 1 + i
-		fmt.Fprintf(out, ",\n"+processName, process, quote(strings.TrimSpace(fmt.Sprintf("GPU %d %s", id, r.DeviceNames[id]))))
-		for _, a := range r.devices[id].activities {
+		fmt.Fprintf(out, ",\n"+processName, process, quote(strings.TrimSpace(fmt.Sprintf("GPU %d %s", d.ID, d.Name))))
+		for _, a := range d.activities {
+			kernel := linked.Kernels[a.kernel]
 			category := "kernel"
-			if r.ops[a.op].kind == Memory {
+			if kernel.Kind == Memory {
 				category = "gpu_memcpy"
 			}
-			event(category, r.ops[a.op].name, process, int(a.stream), a.Span, fmt.Sprintf(`,"args":{"device":%d,"stream":%d}`, id, a.stream))
+			event(category, kernel.Name, process, int(a.stream), a.Span, fmt.Sprintf(`,"args":{"device":%d,"stream":%d}`, d.ID, a.stream))
 		}
 	}
 	fmt.Fprint(out, "\n]}\n")

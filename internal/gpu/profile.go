@@ -2,144 +2,153 @@ package gpu
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	"stallwatch/internal/stats"
 )
 
 // overrunBy, in nanoseconds, allows for kernels that may start before the one ahead of them has quite ended.
 const overrunBy = 5000
 
-// Times divide a device's span. Compute, ExposedComm, ExposedMemory and Idle add up to it.
-type Times struct {
-	Span          int64 `json:"span_ns"`
-	Compute       int64 `json:"compute_ns"`
-	Comm          int64 `json:"comm_ns"` // whether compute covers it or not
-	ExposedComm   int64 `json:"exposed_comm_ns"`
-	ExposedMemory int64 `json:"exposed_memory_ns"`
-	Idle          int64 `json:"idle_ns"`
-}
-
-// Step is a marked iteration, timed on the host.
-type Step struct {
-	Name   string `json:"name"`
-	Start  int64  `json:"start_ns"`
-	Length int64  `json:"length_ns"`
-}
-
-// Device is where one device's time went. Totals are largest first.
+// Device is where one device's time went, over its whole span.
 type Device struct {
 	ID   int    `json:"id"`
 	Name string `json:"name"`
-	Times
-	KernelCount int     `json:"kernel_count"`
-	Kernels     []Total `json:"kernels"`
-	Families    []Total `json:"families"`
-	Collectives []Total `json:"collectives"`
-	Gaps        []Gap   `json:"gaps"`
+	// Start is that of its first activity, on the trace's clock.
+	Start int64 `json:"start_ns,omitempty"`
+	Figures
 	// Overruns counts the kernels that outlast a later one on their stream, which a stream does not allow.
 	Overruns int `json:"overruns"`
-	// Bins is the timeline. It is nil in a report's facts.
-	Bins *Bins `json:"bins,omitempty"`
+	// Outlier is its longest activity, unless others of that name take nearly as long.
+	Outlier *Outlier `json:"outlier,omitempty"`
+	// CommWait is the part of its collectives that was spent waiting for peers, or nil if they were not matched.
+	CommWait *int64 `json:"comm_wait_ns,omitempty"`
+	// StepCount counts the steps of its process, and WorkingSteps those that gave it work.
+	StepCount    int `json:"step_count,omitempty"`
+	WorkingSteps int `json:"working_steps,omitempty"`
+	// WorkingStepTime sums the windows of those steps. EmptyStepTime is the part of its span in the others.
+	WorkingStepTime int64 `json:"working_step_ns,omitempty"`
+	EmptyStepTime   int64 `json:"empty_step_ns,omitempty"`
+
+	// Steps and Bins are nil in a report's facts.
+	Steps []DeviceStep `json:"steps,omitempty"`
+	Bins  *Bins        `json:"bins,omitempty"`
+	// StepOperators are those of the work that was launched in steps. Calls are in order of their launch. Neither is stored.
+	StepOperators []Total          `json:"-"`
+	Calls         []CollectiveCall `json:"-"`
+}
+
+// Whole is the device's span on the trace's clock.
+func (d *Device) Whole() Span { return Span{Start: d.Start, End: d.Start + d.Span} }
+
+// Outlier is one activity that takes far longer than the rest.
+type Outlier struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+	// Start is after the device's first activity.
+	Start  int64 `json:"start_ns"`
+	Length int64 `json:"length_ns"`
 }
 
 // Profile is the analysis of a recording.
 type Profile struct {
 	Devices []Device `json:"devices"`
 	Steps   []Step   `json:"steps"`
+	// Operators are those of all devices together. They are not stored here.
+	Operators []Total `json:"-"`
 }
 
-// Profile analyses the recording, with a timeline for each device if asked.
-func (r *Recording) Profile(timeline bool) Profile {
-	byStart := func(a, b Step) int { return cmp.Compare(a.Start, b.Start) }
-	p := Profile{Steps: slices.SortedStableFunc(slices.Values(r.steps), byStart)}
-	for _, id := range slices.Sorted(maps.Keys(r.devices)) {
-		p.Devices = append(p.Devices, r.analyse(id, timeline))
+// Profile measures each device.
+func (l *Linked) Profile() Profile {
+	var p Profile
+	for _, step := range l.Steps {
+		step.thread = nil // it would keep all the events alive
+		p.Steps = append(p.Steps, step)
 	}
+	// One call may give work to several devices, so their operators cannot just be added up.
+	operators := newOperatorTally(l.Names)
+	for _, d := range l.Devices {
+		p.Devices = append(p.Devices, l.measure(d, operators))
+	}
+	p.Operators = operators.byName()
 	return p
 }
 
-func (r *Recording) analyse(id int, timeline bool) Device {
-	activities := r.devices[id].activities
-	slices.SortFunc(activities, func(a, b activity) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
-	cover := func(keep func(Kind) bool) stats.Cover[int64] {
-		spans := make([]Span, 0, len(activities))
-		for _, a := range activities {
-			if keep(r.ops[a.op].kind) {
-				spans = append(spans, a.Span)
-			}
+func (l *Linked) measure(from *LinkedDevice, allOperators *operatorTally) Device {
+	d := Device{ID: from.ID, Name: from.Name, Start: from.Start, StepCount: len(from.steps)}
+	tally := NewTally(l.Names, from.Span, from.Span)
+	steps := newStepTally(from.steps)
+	stepOperators := newOperatorTally(l.Names)
+	overruns := overrunCounter{endsLast: map[int32]*runningKernel{}}
+	for w := range from.Works {
+		tally.Add(w)
+		allOperators.add(w, length(w.Span))
+		if w.step != none {
+			steps.add(w)
+			stepOperators.add(w, length(w.Span))
 		}
-		return stats.Union(spans)
+		kernel := &l.Kernels[w.Kernel]
+		if kernel.Kind == Communication {
+			d.Calls = append(d.Calls, l.collectiveCall(w))
+		}
+		if kernel.Kind != Memory && kernel.Name != GraphName {
+			overruns.add(w)
+		}
 	}
-	// upTo[k] is when kind k or an earlier one was running.
-	var upTo [kinds]stats.Cover[int64]
-	for k := range kinds {
-		upTo[k] = cover(func(other Kind) bool { return other <= k })
+	d.Figures = tally.Figures()
+	d.Outlier = tally.outlier()
+	d.Overruns = overruns.count
+	d.Steps = steps.done()
+	d.StepOperators = stepOperators.byName()
+	for _, step := range d.Steps {
+		if step.Activities > 0 {
+			d.WorkingSteps++
+			d.WorkingStepTime += length(step.Window)
+		} else {
+			d.EmptyStepTime += Overlap(step.Window, from.Span)
+		}
 	}
-	busy := upTo[Memory]
-	whole := Span{Start: busy[0].Start, End: busy[len(busy)-1].End}
-
-	d := Device{ID: id, Name: r.DeviceNames[id], Gaps: r.largestGaps(busy, r.devices[id].processes), Overruns: r.countOverruns(activities)}
-	d.Span = whole.End - whole.Start
-	d.Compute = upTo[Compute].Length()
-	d.Comm = cover(func(k Kind) bool { return k == Communication }).Length()
-	d.ExposedComm = upTo[Communication].Length() - d.Compute
-	d.ExposedMemory = busy.Length() - upTo[Communication].Length()
-	d.Idle = d.Span - busy.Length()
-	r.addTotals(&d)
-	if timeline {
-		d.Bins = newBins(whole, upTo)
-	}
+	// The device may be working through its queue while the host is in an empty step.
+	d.EmptyStepTime = min(d.EmptyStepTime, d.Idle)
+	slices.SortStableFunc(d.Calls, func(a, b CollectiveCall) int { return cmp.Compare(a.asked, b.asked) })
 	return d
 }
 
-func (r *Recording) addTotals(d *Device) {
-	byOp := make([]Total, len(r.ops))
-	for _, a := range r.devices[d.ID].activities {
-		byOp[a.op].Count++
-		byOp[a.op].Time += a.End - a.Start
-	}
-	kernels, families, collectives := Totals{}, Totals{}, Totals{}
-	for i, total := range byOp {
-		o := r.ops[i]
-		if total.Count == 0 || o.kind == Memory {
-			continue
-		}
-		d.KernelCount += total.Count
-		kernels.Add(o.name, total)
-		families.Add(Family(o.name, o.kind), total)
-		if o.kind == Communication {
-			total.Bytes = r.devices[d.ID].bytes[int32(i)]
-			collectives.Add(o.collective, total)
+func (t *Tally) outlier() *Outlier {
+	const timesTheOthers = 3
+	at := 0
+	for i, total := range t.kernels {
+		if length(total.Longest) > length(t.kernels[at].Longest) {
+			at = i
 		}
 	}
-	d.Kernels = kernels.Sorted()
-	d.Families = families.Sorted()
-	d.Collectives = collectives.Sorted()
+	total := t.kernels[at]
+	longest := length(total.Longest)
+	if longest == 0 || (total.Count > 1 && longest/timesTheOthers < (total.Time-longest)/int64(total.Count-1)) {
+		return nil
+	}
+	kernel := t.names.Kernels[at]
+	return &Outlier{Name: kernel.Name, Kind: kernel.Kind, Start: total.Longest.Start - t.origin, Length: longest}
 }
 
-// countOverruns counts the kernels that end well after one that began later on their stream. activities are sorted by start.
-func (r *Recording) countOverruns(activities []activity) (count int) {
-	type runningKernel struct {
-		Span
-		counted bool
+type runningKernel struct {
+	Span
+	counted bool
+}
+
+// overrunCounter counts the kernels that end well after one that began later on their stream.
+type overrunCounter struct {
+	endsLast map[int32]*runningKernel // by stream
+	count    int
+}
+
+func (c *overrunCounter) add(w *Work) {
+	ahead := c.endsLast[w.Stream]
+	switch {
+	case ahead == nil:
+		c.endsLast[w.Stream] = &runningKernel{Span: w.Span}
+	case w.End > ahead.End:
+		*ahead = runningKernel{Span: w.Span}
+	case !ahead.counted && w.Start > ahead.Start && w.End+overrunBy < ahead.End:
+		ahead.counted = true
+		c.count++
 	}
-	endsLast := map[int32]*runningKernel{} // by stream
-	for _, a := range activities {
-		if r.ops[a.op].kind == Memory || r.ops[a.op].name == GraphName {
-			continue
-		}
-		ahead := endsLast[a.stream]
-		switch {
-		case ahead == nil:
-			endsLast[a.stream] = &runningKernel{Span: a.Span}
-		case a.End > ahead.End:
-			*ahead = runningKernel{Span: a.Span}
-		case !ahead.counted && a.Start > ahead.Start && a.End+overrunBy < ahead.End:
-			ahead.counted = true
-			count++
-		}
-	}
-	return count
 }

@@ -1,87 +1,99 @@
 // Package gpu works out where a device's time went, whichever profiler recorded it.
+//
+// A reader fills a Recording with events in any order. Link ties each activity to its launch, its operator
+// and the gap before it, and Measure adds such Work up, for a whole trace or for a window of it.
+//
 // Times are integer nanoseconds: a float64 that holds epoch microseconds moves in steps of 250 ns.
 package gpu
 
-import (
-	"bytes"
-	"slices"
-	"strings"
+import "stallwatch/internal/stats"
 
-	"stallwatch/internal/stats"
-)
+// maxTime keeps the difference of any two times within an int64. It is the year 2115.
+const maxTime = 4.6e18
 
-const (
-	// maxHostOps bounds the host operations kept. Only long ones can explain a large gap.
-	maxHostOps = 1 << 16
-	// maxTime keeps the difference of any two times within an int64. It is the year 2115.
-	maxTime = 4.6e18
-)
+// NoCorrelation is the Correlation of an event that has none.
+const NoCorrelation = -1
 
 // Span is a stretch of time in nanoseconds.
 type Span = stats.Span[int64]
+
+func length(s Span) int64 { return s.End - s.Start }
+
+// Overlap is the time that two spans share.
+func Overlap(a, b Span) int64 { return max(0, min(a.End, b.End)-max(a.Start, b.Start)) }
 
 // Activity is a kernel or a copy, as a reader found it. Its slices are not kept.
 type Activity struct {
 	Span
 	Device, Stream int
-	// Process is that of the Thread that launched it, where a file has several.
-	Process int64
-	Name    []byte
-	IsCopy  bool
-	// Collective and Bytes describe a communication kernel, where the trace does.
-	Collective []byte
-	Bytes      int64
+	// Rank names the rank, in a file that was merged from several. Each has devices of its own.
+	Rank string
+	// Correlation is shared with its launch, among the threads of the same Scope.
+	Scope, Correlation int64
+	Name               []byte
+	IsCopy             bool
+	Message            Message
+}
+
+// Thread is a thread of the host. Scope is 0 unless the file has processes that each number their launches.
+type Thread struct{ Scope, Process, ID int64 }
+
+// HostEvent is something that a thread did, as a reader found it. Its slices are not kept.
+type HostEvent struct {
+	Span
+	Thread Thread
+	Role   Role
+	Name   []byte
+	// Correlation is read only for a Call.
+	Correlation int64
+	// Shapes and Types describe an operator's inputs, as JSON lists.
+	Shapes, Types []byte
+	// Message is set on an operator that starts a collective.
+	Message *Message
 }
 
 type activity struct {
 	Span
-	op     int32 // into Recording.ops
-	stream int32
+	correlation             int64
+	scope                   int32 // into Recording.scopes
+	kernel, message, stream int32
 }
 
-// op is what activities with the same name have in common.
-type op struct {
-	name, collective string
-	kind             Kind
-}
-
-// Thread is a thread of the host.
-type Thread struct{ Process, ID int64 }
-
-type hostOp struct {
+type launch struct {
 	Span
-	thread Thread
-	name   string
+	correlation   int64
+	label, thread int32
 }
 
-type device struct {
-	activities []activity
-	processes  map[int64]bool
-	bytes      map[int32]int64 // by op
+type deviceKey struct {
+	rank string
+	id   int
 }
 
 // Recording is what a reader keeps of a trace.
 type Recording struct {
 	Rank        *int
 	DeviceNames map[int]string
-	// KeepHost keeps every host operation, for an export.
-	KeepHost bool
+	// RangesAreOperators lets an annotation stand for the operator, where none encloses a launch.
+	RangesAreOperators bool
 	// Dropped counts the device activities with impossible times.
 	Dropped int
 
-	devices   map[int]*device
-	ops       []op
-	opIndex   map[string]int32
-	key       []byte // reused for each look-up in opIndex
-	host      []hostOp
-	hostNames map[string]string
-	hostFloor int64 // shorter operations are no longer kept
-	steps     []Step
+	names    nameIndex
+	devices  map[deviceKey]*[]activity
+	threads  []*thread
+	threadAt map[Thread]int32
+	latest   *thread // most events are on the thread of the one before
+	scopes   map[int64]int32
+	launches [][]launch // by scope
 }
 
 // NewRecording returns an empty recording.
 func NewRecording() *Recording {
-	return &Recording{DeviceNames: map[int]string{}, devices: map[int]*device{}, opIndex: map[string]int32{}, hostNames: map[string]string{}}
+	return &Recording{
+		DeviceNames: map[int]string{}, names: newNameIndex(),
+		devices: map[deviceKey]*[]activity{}, threadAt: map[Thread]int32{}, scopes: map[int64]int32{},
+	}
 }
 
 func isPossible(s Span) bool {
@@ -89,87 +101,56 @@ func isPossible(s Span) bool {
 }
 
 // Add records a device activity. decode turns a name as it stands in the file into text.
-func (r *Recording) Add(a Activity, decode func([]byte) string) {
+func (r *Recording) Add(a *Activity, decode func([]byte) string) {
 	if !isPossible(a.Span) {
 		r.Dropped++
 		return
 	}
-	index := r.findOrAddOp(&a, decode)
-	d := r.devices[a.Device]
-	if d == nil {
-		d = &device{bytes: map[int32]int64{}, processes: map[int64]bool{}}
-		r.devices[a.Device] = d
+	key := deviceKey{a.Rank, a.Device}
+	list := r.devices[key]
+	if list == nil {
+		list = new([]activity)
+		r.devices[key] = list
 	}
-	d.activities = append(d.activities, activity{a.Span, index, int32(a.Stream)})
-	if a.Process != 0 {
-		d.processes[a.Process] = true
+	*list = append(*list, activity{
+		Span: a.Span, correlation: a.Correlation, scope: r.scope(a.Scope), stream: int32(a.Stream),
+		kernel: r.names.kernel(a, decode), message: r.names.message(a.Message),
+	})
+}
+
+// AddHost records an event on the CPU. decode is as for Add.
+func (r *Recording) AddHost(e *HostEvent, decode func([]byte) string) {
+	if !isPossible(e.Span) {
+		return
 	}
-	if a.Bytes > 0 {
-		d.bytes[index] += a.Bytes
+	t := r.thread(e.Thread)
+	label := r.names.label(e, decode)
+	t.stacks[e.Role].events = append(t.stacks[e.Role].events, hostEvent{Span: e.Span, label: label})
+	if e.Role == Call && e.Correlation != NoCorrelation {
+		r.launches[t.scope] = append(r.launches[t.scope], launch{e.Span, e.Correlation, label, t.index})
 	}
 }
 
-// findOrAddOp looks an activity up by its raw names, so that each is decoded and classified once.
-func (r *Recording) findOrAddOp(a *Activity, decode func([]byte) string) int32 {
-	r.key = append(r.key[:0], a.Name...)
-	r.key = append(r.key, 0)
-	r.key = append(r.key, a.Collective...)
-	if a.IsCopy {
-		r.key = append(r.key, 0)
+func (r *Recording) scope(id int64) int32 {
+	index, known := r.scopes[id]
+	if !known {
+		index = int32(len(r.launches))
+		r.scopes[id] = index
+		r.launches = append(r.launches, nil)
 	}
-	if index, known := r.opIndex[string(r.key)]; known {
-		return index
-	}
-	o := op{name: decode(a.Name), kind: Memory}
-	if !a.IsCopy {
-		o.kind = Classify(o.name)
-	}
-	if o.kind == Communication {
-		o.collective = firstMatch(collectives, decode(a.Collective))
-		if o.collective == "other" {
-			o.collective = firstMatch(collectives, ShortName(o.name))
-		}
-	}
-	index := int32(len(r.ops))
-	r.ops = append(r.ops, o)
-	r.opIndex[string(r.key)] = index
 	return index
 }
 
-// stepPrefixes mark a step for the PyTorch profiler, vLLM and SGLang.
-var stepPrefixes = [][]byte{[]byte("ProfilerStep#"), []byte("execute_context_"), []byte("step[")}
-
-// AddHost records an operation on the CPU, which may also mark a step.
-func (r *Recording) AddHost(span Span, thread Thread, name []byte, decode func([]byte) string) {
-	if !isPossible(span) {
-		return
+func (r *Recording) thread(id Thread) *thread {
+	if r.latest != nil && r.latest.Thread == id {
+		return r.latest
 	}
-	bare := bytes.TrimPrefix(name, []byte{'"'})
-	if slices.ContainsFunc(stepPrefixes, func(prefix []byte) bool { return bytes.HasPrefix(bare, prefix) }) {
-		r.steps = append(r.steps, Step{Name: decode(name), Start: span.Start, Length: span.End - span.Start})
-	}
-	if span.End-span.Start < r.hostFloor {
-		return
-	}
-	text, known := r.hostNames[string(name)]
+	index, known := r.threadAt[id]
 	if !known {
-		// PyTorch's NVTX ranges carry counters, which would make every name different.
-		text, _, _ = strings.Cut(decode(name), ", seq = ")
-		text, _, _ = strings.Cut(text, ", op_id = ")
-		if len(r.hostNames) < maxHostOps {
-			r.hostNames[string(name)] = text
-		}
+		index = int32(len(r.threads))
+		r.threadAt[id] = index
+		r.threads = append(r.threads, &thread{Thread: id, index: index, scope: r.scope(id.Scope)})
 	}
-	r.host = append(r.host, hostOp{span, thread, text})
-	if len(r.host) >= maxHostOps && !r.KeepHost {
-		r.dropShortHostOps()
-	}
-}
-
-// dropShortHostOps raises hostFloor until a quarter of the room is free.
-func (r *Recording) dropShortHostOps() {
-	for len(r.host) > maxHostOps*3/4 && r.hostFloor < maxTime {
-		r.hostFloor = max(1000, 2*r.hostFloor)
-		r.host = slices.DeleteFunc(r.host, func(o hostOp) bool { return o.End-o.Start < r.hostFloor })
-	}
+	r.latest = r.threads[index]
+	return r.latest
 }

@@ -15,6 +15,8 @@ const (
 type Layout struct {
 	// Field says where a key's raw value goes, or returns nil.
 	Field func(key []byte) *[]byte
+	// InnerField does the same for the keys of an object that is the value of the key outer. It may be nil.
+	InnerField func(outer, key []byte) *[]byte
 
 	first *step
 	steps int
@@ -37,7 +39,7 @@ func (l *Layout) Object(b []byte, i int) int {
 	if end >= 0 {
 		return end
 	}
-	return l.learn(&l.first, b, i, 0)
+	return l.learn(&l.first, b, i, nil)
 }
 
 // match follows the steps from s through the object at b[i]. It gives Bad for whatever it has not seen.
@@ -54,7 +56,7 @@ func (s *step) match(b []byte, i, depth int) int {
 			return Bad
 		case b[start] == '"':
 			i = String(b, start)
-		case b[start] == '{' && s.inner != nil:
+		case b[start] == '{' && depth == 0:
 			i = s.inner.match(b, start, depth+1)
 		default:
 			i = value(b, start, depth)
@@ -72,13 +74,20 @@ func (s *step) match(b []byte, i, depth int) int {
 
 // learn scans an object, and notes its steps and those of the objects directly in it.
 // link is the pointer to its first step, and then to each next one. It is nil once there is no room for more.
-func (l *Layout) learn(link **step, b []byte, i, depth int) int {
-	isOutermost := depth == 0
+// outer is the key whose value the object is, and nil for the outermost.
+func (l *Layout) learn(link **step, b []byte, i int, outer []byte) int {
+	depth := 0
+	if outer != nil {
+		depth = 1
+	}
 	textStart := i
 	end := object(b, i, depth, func(key, value []byte) {
 		var field *[]byte
-		if isOutermost {
+		switch {
+		case outer == nil:
 			field = l.Field(key)
+		case l.InnerField != nil:
+			field = l.InnerField(outer, key)
 		}
 		if field != nil {
 			*field = value
@@ -86,14 +95,15 @@ func (l *Layout) learn(link **step, b []byte, i, depth int) int {
 		valueStart := cap(b) - cap(value) // since value is a slice of b
 		s := l.findOrAdd(link, b[textStart:valueStart])
 		textStart = valueStart + len(value)
-		if s == nil {
-			link = nil
-			return
+		link = nil
+		var innerLink **step
+		if s != nil {
+			s.field = field
+			link = &s.next
+			innerLink = &s.inner
 		}
-		link = &s.next
-		s.field = field
-		if isOutermost && value[0] == '{' {
-			l.learn(&s.inner, b, valueStart, 1)
+		if outer == nil && value[0] == '{' {
+			l.learn(innerLink, b, valueStart, key)
 		}
 	})
 	if end < 0 {

@@ -104,18 +104,7 @@ func Candidates(groups []*Group) []pairing.Candidate {
 // eligibleBaselines returns the chosen deployment, else P1, else one with a usual name, else the least loaded.
 // Where that leaves several, only the order of their names tells them apart.
 func (r *Report) eligibleBaselines(sides []side) []side {
-	preference := func(s side) int {
-		name := s[0].Deployment
-		switch {
-		case name == r.Options.Baseline:
-			return 0
-		case label.PNumber(name) == "P1":
-			return 1
-		case slices.Contains(usualBaselines, strings.ToLower(name)):
-			return 2
-		}
-		return 3
-	}
+	preference := func(s side) int { return r.baselinePreference(s[0].Deployment) }
 	// The loads that a sweep happened to include say nothing of its deployment.
 	isSweep := slices.ContainsFunc(sides, func(s side) bool { return len(s) > 1 })
 	load := func(s side) float64 {
@@ -130,6 +119,19 @@ func (r *Report) eligibleBaselines(sides []side) []side {
 	}
 	best := slices.MinFunc(sides, order)
 	return slices.DeleteFunc(slices.Clone(sides), func(s side) bool { return order(s, best) != 0 })
+}
+
+// baselinePreference is lower for a name that is likelier to be the baseline's.
+func (r *Report) baselinePreference(name string) int {
+	switch {
+	case name == r.Options.Baseline:
+		return 0
+	case label.PNumber(name) == "P1":
+		return 1
+	case slices.Contains(usualBaselines, strings.ToLower(name)):
+		return 2
+	}
+	return 3
 }
 
 // baselineNote says where a comparison's baseline is not the chosen one, or was picked by its name alone.

@@ -37,12 +37,17 @@ var nextSteps = map[CauseKind]string{
 	Compute:       "Compare clocks and power under load, and check that no two instances share a GPU.",
 	Communication: "Check with nvidia-smi topo -m that each instance's GPUs share an NVLink or a PCIe switch, and that instances do not share a link.",
 	Memory:        "Look for offloading and pageable copies. Pin host buffers, and bind each instance to the NUMA node of its GPUs.",
-	Host:          "Give each instance CPU cores of its own near its GPUs, cap its thread pools, and look at the host operations during the largest gaps.",
 }
 
 func nextStep(kind CauseKind, p *profile) string {
-	if kind == Communication && len(p.waits) > 0 {
+	if kind != Communication {
+		return nextSteps[kind]
+	}
+	if len(p.waits) > 0 {
 		return "Find out why that rank arrives late (its clocks, its CPU cores, uneven work) before tuning the interconnect."
+	}
+	if waiting := p.waitingShare(); waiting != nil && *waiting > 0.5 {
+		return "The ranks take turns at arriving late, so even out their work before tuning the interconnect."
 	}
 	return nextSteps[kind]
 }
@@ -52,18 +57,38 @@ func (r *Report) bottlenecks(c *Comparison) []Bottleneck {
 	if !c.slower() {
 		return found
 	}
-	for i, cause := range c.Causes[:min(len(c.Causes), len(levels))] {
+	for _, cause := range c.Causes[:min(len(c.Causes), len(levels))] {
 		added := *c.Added()
 		if cause.AddedS < worthNaming*added {
 			break
 		}
-		b := Bottleneck{Level: levels[i], Cause: cause.Cause, Evidence: r.evidence(c, cause), Next: nextStep(cause.Cause, c.Head.profile)}
-		if cause.Cause == Compute && c.Has(kindThrottled) {
+		if cause.Cause == Communication && c.steadyCommunicationAdded() < worthNaming*added {
+			continue
+		}
+		b := Bottleneck{Level: levels[len(found)], Cause: cause.Cause, Evidence: r.evidence(c, cause), Next: nextStep(cause.Cause, c.Head.profile)}
+		switch load := c.Head.hostLoad; {
+		case cause.Cause == Host:
+			advice := c.Head.profile.idleAdvice(c.Base.profile, c.Base.Summary.Mean/c.Head.Summary.Mean)
+			b.Evidence = sentences(b.Evidence, advice.Evidence)
+			b.Next = advice.Next
+		case (cause.Cause == Serving || cause.Cause == Inference) && load.isSaturated():
+			b.Evidence = sentences(b.Evidence, load.sentence())
+			b.Next = freeCores + " Then: " + b.Next
+		case cause.Cause == Compute && c.Has(kindThrottled):
 			b.Next = "The clocks fell, so look at the power limit and the cooling before the software: nvidia-smi -q -d PERFORMANCE."
 		}
 		found = append(found, b)
 	}
 	return found
+}
+
+// steadyCommunicationAdded is the communication that was added, in seconds, without a single collective that dominates a trace.
+func (c *Comparison) steadyCommunicationAdded() float64 {
+	if !c.Head.profile.hasDominantCollective() {
+		return *c.Added()
+	}
+	part := func(g *Group) float64 { return g.Summary.Mean * g.profile.steadyShares()[gpu.Communication] }
+	return part(c.Head) - part(c.Base)
 }
 
 func (r *Report) evidence(c *Comparison, cause Cause) string {
@@ -85,11 +110,10 @@ func (r *Report) evidence(c *Comparison, cause Cause) string {
 		return (cause.Cause == Compute && kind == gpu.Compute) || (cause.Cause == Communication && kind == gpu.Communication)
 	})
 	if slowed >= 0 {
-		k := c.Kernels[slowed]
-		text += fmt.Sprintf(" A call of %s takes %s, up from %s.", clip(gpu.Title(k.Name)), figure.Seconds(k.MeanUS/1e6), figure.Seconds(k.BaselineUS/1e6))
+		text = sentences(text, c.Kernels[slowed].sentence())
 	}
 	if slowed >= 0 && (cause.Cause != Communication || len(head.waits) == 0) {
-		return text
+		return sentences(text, head.waitingSentence(cause.Cause))
 	}
 	return sentences(text, head.detail(cause.Cause))
 }
@@ -103,19 +127,26 @@ func (p *profile) detail(kind CauseKind) string {
 		name := slices.MaxFunc(slices.Sorted(maps.Keys(shares)), func(a, b string) int { return cmp.Compare(shares[a], shares[b]) })
 		return fmt.Sprintf(format, name, figure.Percent(shares[name]))
 	}
-	switch gap, _, _ := p.largestGap(); {
+	switch {
 	case kind == Compute:
 		shares := p.shareOf(families)
 		delete(shares, gpu.Family("", gpu.Communication))
 		return largest(shares, "The largest kernel family is %s, at %s.")
 	case kind == Communication && len(p.waits) > 0:
-		return p.waits[0].Text
+		return sentences(p.waitingSentence(kind), p.waits[0].Text)
 	case kind == Communication:
-		return largest(p.shareOf(collectives), "The largest collective is %s, at %s with what compute covers.")
-	case kind == Host && gap.DurationUS > 0:
-		return "The largest gap is " + gap.describe() + "."
+		return sentences(largest(p.shareOf(collectives), "The largest collective is %s, at %s with what compute covers."), p.waitingSentence(kind))
 	}
 	return ""
+}
+
+// waitingSentence divides communication into waiting and transfer. It is "" for any other kind, or where ranks were not matched.
+func (p *profile) waitingSentence(kind CauseKind) string {
+	waiting := p.waitingShare()
+	if kind != Communication || waiting == nil {
+		return ""
+	}
+	return fmt.Sprintf("Of the time in collectives, %s is waiting for peers and the rest is transfer.", figure.Percent(*waiting))
 }
 
 // allTraces is the profile of the whole bundle, or nil.
@@ -126,7 +157,11 @@ func (r *Report) allTraces() *profile {
 			traces = append(traces, &r.Traces[i])
 		}
 	}
-	return newProfile(traces, r.waitsByPath)
+	p := newProfile(traces, r.waitsByPath)
+	if p != nil && len(r.profiles) == 1 {
+		return slices.Collect(maps.Values(r.profiles))[0] // it has the host's samples too
+	}
+	return p
 }
 
 // mainBottlenecks are the verdict's. With nothing to compare, they are the largest parts of the traced time.
@@ -134,46 +169,38 @@ func (r *Report) mainBottlenecks() []Bottleneck {
 	if ranked := r.Ranked(); len(ranked) > 0 {
 		return ranked[0].Bottlenecks
 	}
-	found, p := []Bottleneck{}, r.allTraces()
+	p, where := r.allTraces(), ""
+	if diff := LargestDiff(r.TraceDiffs); diff != nil {
+		p, where = diff.head, " on "+diff.HeadName
+	}
+	found := []Bottleneck{}
 	if p == nil {
 		return found
 	}
+	if p.hasDominantCollective() {
+		where += ", without the one collective that dominates it"
+	}
+	shares := p.steadyShares()
 	parts := []int{0, 1, 2, 3}
-	slices.SortStableFunc(parts, func(a, b int) int { return cmp.Compare(p.shares[b], p.shares[a]) })
+	slices.SortStableFunc(parts, func(a, b int) int { return cmp.Compare(shares[b], shares[a]) })
 	for i, part := range parts[:len(levels)] {
-		if kind := GPUCauses[part]; p.shares[part] >= worthNaming {
-			evidence := sentences(fmt.Sprintf("It is %s of the traced time.", figure.Percent(p.shares[part])), p.detail(kind))
-			b := Bottleneck{Level: levels[i], Cause: kind, Evidence: evidence, Next: nextStep(kind, p)}
-			if kind == Compute {
-				b.Next = "Start from the largest kernels on the trace's page: a lower precision or a fused kernel helps most there."
-			}
-			found = append(found, b)
+		if shares[part] < worthNaming {
+			break
 		}
+		kind := GPUCauses[part]
+		advice := Advice{Evidence: p.detail(kind), Next: nextStep(kind, p)}
+		switch kind {
+		case Compute:
+			advice.Next = "Start from the largest operators on the trace's page: a lower precision or a fused kernel helps most there."
+		case Host:
+			advice = p.idleAdvice(nil, 0)
+		default:
+		}
+		if p.hasDominantCollective() && kind != Host {
+			advice.Evidence = "" // its shares are of the whole span
+		}
+		evidence := sentences(fmt.Sprintf("It is %s of the traced time%s.", figure.Percent(shares[part]), where), advice.Evidence)
+		found = append(found, Bottleneck{Level: levels[i], Cause: kind, Evidence: evidence, Next: advice.Next})
 	}
 	return found
-}
-
-func (r *Report) gpuTimeSentence() string {
-	p := r.allTraces()
-	if p == nil {
-		return ""
-	}
-	return fmt.Sprintf("In %s, GPU time is %s compute, %s uncovered communication, %s uncovered copies and %s idle.", figure.Plural(len(p.traces), "trace"),
-		figure.Percent(p.shares[0]), figure.Percent(p.shares[1]), figure.Percent(p.shares[2]), figure.Percent(p.shares[3]))
-}
-
-// traceRemarks are the verdict's details where traces are all there is to go by.
-func (r *Report) traceRemarks() []string {
-	p := r.allTraces()
-	if p == nil {
-		return []string{}
-	}
-	remarks := []string{p.dominantGap(), p.graphs()}
-	if len(r.Groups) > 0 {
-		remarks = slices.Insert(remarks, 0, r.gpuTimeSentence())
-	}
-	if len(p.waits) > 0 {
-		remarks = append(remarks, p.waits[0].Text)
-	}
-	return remarks
 }

@@ -114,6 +114,7 @@ func (r *Report) causeNotes(c *Comparison) []string {
 			if p.traces[0].Scenario == "" && len(g.host.groups) > 1 {
 				notes = append(notes, fmt.Sprintf("The traces of %s name no scenario, and may show another.", name))
 			}
+			notes = append(notes, nonEmpty(p.someEmptySteps())...)
 			if graphs := p.graphs(); graphs != "" {
 				notes = append(notes, name+": "+graphs)
 			}

@@ -69,8 +69,9 @@ func (r *Report) caveats(c *Comparison) []Caveat {
 		{kindInconclusive, sentences(rules.intervalSpansClasses(), rules.onlyForMean(rules.baselineRunsDiffer()))},
 		{"faster", rules.faster()},
 		{kindThrottled, rules.throttled()},
+		{kindHostSaturated, rules.eachSide(rules.hostSaturated)},
 		{kindPeerWait, rules.onlyForMean(rules.eachSide(rules.peerWait))},
-		{kindUnrepresentative, rules.onlyForMean(sentences(rules.eachSide(rules.dominantGap), rules.differentWork()))},
+		{kindUnrepresentative, rules.onlyForMean(sentences(rules.eachSide(rules.unrepresentative), rules.differentWork()))},
 		{kindUnexplained, rules.onlyForMean(rules.eachSide(rules.unexplained))},
 	}
 	found := []Caveat{}

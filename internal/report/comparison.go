@@ -35,9 +35,11 @@ type Comparison struct {
 	// StageNote says why Stages is empty, or how it misleads.
 	StageNote Label `json:"stage_note"`
 
-	Base   *Group `json:"-"`
-	Head   *Group `json:"-"`
-	metric *Metric
+	Base *Group `json:"-"`
+	Head *Group `json:"-"`
+	// TraceDiff is nil unless both sides have traces. The JSON has it in trace_diffs.
+	TraceDiff *TraceDiff `json:"-"`
+	metric    *Metric
 	// These are "" unless they keep a gate from passing.
 	whyUnknown, uncountedFailures string
 }
@@ -58,6 +60,7 @@ func (r *Report) compare(base, head *Group) Comparison {
 		c.Classification = Classify(*c.LatencyRatio)
 		c.ContentionPct = stats.Finite((*c.LatencyRatio - 1) * 100)
 	}
+	c.TraceDiff = r.diffTraces(base.Deployment, head.Deployment, base.profile, head.profile)
 	c.Causes = []Cause{}
 	c.Stages = []StageDelta{}
 	c.Kernels = []KernelDelta{}

@@ -122,6 +122,7 @@ type Group struct {
 	typical           *typicalLoad // see Group.typicalLoad
 	// profile is its GPU traces, and underLoad its telemetry. Either may be nil.
 	profile   *profile
+	hostLoad  *hostLoad
 	underLoad *facts.Readings
 }
 

@@ -68,6 +68,10 @@ type KernelDelta struct {
 	AddedUS       float64 `json:"added_us"`
 }
 
+func (k KernelDelta) sentence() string {
+	return fmt.Sprintf("A call of %s takes %s, up from %s.", clip(gpu.Title(k.Name)), figure.Seconds(k.MeanUS/1e6), figure.Seconds(k.BaselineUS/1e6))
+}
+
 // kernelDeltas lists the kernels that slowed most per call.
 func kernelDeltas(base, head *profile) []KernelDelta {
 	deltas := []KernelDelta{}

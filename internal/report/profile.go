@@ -3,16 +3,14 @@ package report
 import (
 	"fmt"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/gpu"
+	"stallwatch/internal/stats"
 )
 
-const (
-	// dominantShare is how much of its span makes one gap dominate a trace.
-	dominantShare = 1.0 / 3
-	// hiddenByGraphs is the share of kernel time in CUDA graphs that is worth a note.
-	hiddenByGraphs = 0.1
-)
+// hiddenByGraphs is the share of kernel time in CUDA graphs that is worth a note.
+const hiddenByGraphs = 0.1
 
 // profile is some traces taken together.
 type profile struct {
@@ -21,8 +19,11 @@ type profile struct {
 	span    float64 // summed, in microseconds
 	shares  [4]float64
 	kernels []gpu.Total
-	waits   []Wait
-	compute gpu.Totals // see computeByName
+	// operators is nil in what release 0.1.0 stored.
+	operators *facts.Operators
+	hostLoad  *hostLoad
+	waits     []Wait
+	compute   gpu.Totals // see computeByName
 }
 
 // newProfile returns nil if the traces have no GPU time.
@@ -97,14 +98,6 @@ func clip(name string) string {
 	return name
 }
 
-func (p *profile) dominantGap() string {
-	gap, share, path := p.largestGap()
-	if share < dominantShare {
-		return ""
-	}
-	return fmt.Sprintf("One gap (%s) is %s of %s, so its shares say little about steady work.", gap.describe(), figure.Percent(share), path)
-}
-
 func (p *profile) graphs() string {
 	shares, all := p.shareOf(families), 0.0
 	for _, share := range shares {
@@ -117,9 +110,34 @@ func (p *profile) graphs() string {
 	return fmt.Sprintf("CUDA graphs hide %s of the kernel time, and any communication in them counts as compute. Record with --cuda-graph-trace=node.", figure.Percent(share))
 }
 
-func (rules caveatRules) dominantGap(g *Group) string {
-	if !rules.Traced() {
-		return ""
+// eachDevice yields what is stored of each device, with its trace.
+func (p *profile) eachDevice(yield func(*Trace, *gpu.Device) bool) {
+	for _, t := range p.traces {
+		for i := range t.facts.Devices {
+			if !yield(t, &t.facts.Devices[i]) {
+				return
+			}
+		}
 	}
-	return g.profile.dominantGap()
+}
+
+// division is the four shares, as a clause.
+func (p *profile) division() string {
+	return fmt.Sprintf("GPU time is %s compute, %s uncovered communication, %s uncovered copies and %s idle",
+		figure.Percent(p.shares[0]), figure.Percent(p.shares[1]), figure.Percent(p.shares[2]), figure.Percent(p.shares[3]))
+}
+
+// waitingShare is the part of the collectives' time that was spent waiting for peers, or nil unless all were matched.
+func (p *profile) waitingShare() *float64 {
+	var all, waiting float64
+	for _, d := range p.eachDevice {
+		if d.CommWait == nil && len(d.Collectives) > 0 {
+			return nil
+		}
+		for _, c := range d.Collectives {
+			all += float64(c.Time)
+			waiting += float64(*c.Wait)
+		}
+	}
+	return stats.Finite(waiting / all)
 }

@@ -4,6 +4,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -63,6 +64,7 @@ type Report struct {
 	Stages        []Stage           `json:"stages"`
 	StageRecords  int               `json:"stage_records"`
 	Traces        []Trace           `json:"traces"`
+	TraceDiffs    []*TraceDiff      `json:"trace_diffs"`
 	Waits         []Wait            `json:"waits"`
 	Bottlenecks   []Bottleneck      `json:"bottlenecks"`
 	Telemetry     []Telemetry       `json:"telemetry"`
@@ -84,6 +86,8 @@ type Report struct {
 
 	short, titles map[string]string
 	everyWork     []Curve
+	profiles      map[facts.Owner]*profile
+	hostLoads     map[facts.Owner]*hostLoad
 	waitsByPath   map[string][]Wait
 }
 
@@ -91,7 +95,7 @@ type Report struct {
 func New(f *facts.Facts, options Options) (*Report, error) {
 	r := &Report{
 		Warmup: f.Warmup, StageRecords: f.StageRecords, Files: list(f.Files), FileCount: f.FileCount, Warnings: list(f.Warnings),
-		short: shortNames(f.Deployments),
+		short: shortNames(deploymentNames(f)),
 	}
 	r.addGroups(f)
 	r.addTitles()
@@ -115,6 +119,7 @@ func New(f *facts.Facts, options Options) (*Report, error) {
 		r.Comparisons = slices.DeleteFunc(r.Comparisons, func(c Comparison) bool { return c.Scenario != scenario })
 		r.Stages = slices.DeleteFunc(r.Stages, func(s Stage) bool { return s.Scenario != "" && string(s.Scenario) != scenario })
 	}
+	r.addTraceDiffs()
 	r.Verdict = r.verdict()
 	r.Bottlenecks = r.mainBottlenecks()
 	if err := r.addGate(all); err != nil {
@@ -140,12 +145,12 @@ func (r *Report) choose(options Options) error {
 		return nil
 	}
 	var names []string
-	for _, d := range r.Deployments {
-		if d.Short != d.Deployment && strings.EqualFold(d.Short, options.Baseline) {
-			r.Options.Baseline = d.Deployment
+	for _, name := range slices.SortedFunc(maps.Keys(r.short), label.Natural) {
+		if short := r.short[name]; short != name && strings.EqualFold(short, options.Baseline) {
+			r.Options.Baseline = name
 			return nil
 		}
-		names = append(names, d.Deployment)
+		names = append(names, name)
 	}
 	return unknownName("baseline", "deployment", options.Baseline, names)
 }
@@ -158,16 +163,29 @@ func (r *Report) Short(deployment string) string {
 	return deployment
 }
 
-func shortNames(deployments []facts.Deployment) map[string]string {
+// deploymentNames are those of the requests, or of the traces in a bundle that has no requests.
+func deploymentNames(f *facts.Facts) (names []string) {
+	for _, d := range f.Deployments {
+		names = append(names, d.Name)
+	}
+	for _, t := range f.Traces {
+		if len(f.Groups) == 0 && t.Deployment != "" && !slices.Contains(names, t.Deployment) {
+			names = append(names, t.Deployment)
+		}
+	}
+	return names
+}
+
+func shortNames(deployments []string) map[string]string {
 	sharing := map[string]int{}
-	for _, d := range deployments {
-		sharing[label.PNumber(d.Name)]++
+	for _, name := range deployments {
+		sharing[label.PNumber(name)]++
 	}
 	short := map[string]string{}
-	for _, d := range deployments {
-		short[d.Name] = d.Name
-		if number := label.PNumber(d.Name); number != "" && sharing[number] == 1 {
-			short[d.Name] = number
+	for _, name := range deployments {
+		short[name] = name
+		if number := label.PNumber(name); number != "" && sharing[number] == 1 {
+			short[name] = number
 		}
 	}
 	return short

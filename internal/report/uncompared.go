@@ -11,14 +11,16 @@ import (
 
 // verdictWithoutComparisons says what a bundle holds, where no two groups can be compared.
 func (r *Report) verdictWithoutComparisons() Verdict {
-	details := slices.Concat(r.soleFigures(), r.traceRemarks(), []string{r.failureTotal(), r.whoFailed()})
+	details := slices.Concat(r.soleFigures(), []string{r.failureTotal(), r.whoFailed()})
 	if len(r.Groups) == 1 {
 		details = append(details, r.clientQueue(&r.Groups[0]))
 	}
 	if len(r.Deployments) == 1 && len(r.Groups) > 1 {
 		details = append(details, "If its files are of several deployments, put those of each in a folder of its own, such as P1 and P3, or label them.")
 	}
-	return Verdict{Text: r.nothingCompared(), Details: list(nonEmpty(details...)), Classification: Unknown, Caveats: []Caveat{}}
+	v := Verdict{Text: r.nothingCompared(), Details: list(nonEmpty(details...)), Classification: Unknown, Caveats: []Caveat{}}
+	r.addTraceFindings(&v)
+	return v
 }
 
 func (r *Report) otherContents() string {
@@ -43,7 +45,7 @@ func (r *Report) nothingCompared() string {
 	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
 		return r.Manifests[0].Sentence(len(r.Manifests) > 1)
 	case len(r.Groups) == 0:
-		return cmp.Or(r.gpuTimeSentence(), "There are no requests to compare, only "+r.otherContents()+".")
+		return cmp.Or(r.unreadTraces(), "There are no requests to compare, only "+r.otherContents()+".")
 	case len(r.Groups) > 1:
 		if len(r.Deployments) == 1 && len(r.Curves) > 0 {
 			return r.sweepSentence(r.Curves[0])

@@ -97,7 +97,7 @@ func (r *Report) verdictOn(ranked []*Comparison) Verdict {
 	if at := slices.IndexFunc(ranked, (*Comparison).slower); at > 0 {
 		next = r.Difference(ranked[at]) + "."
 	}
-	v.Details = nonEmpty(next, r.attribution(worst), worst.OtherMetrics(), r.hostGain(worst), r.slowerCount(ranked), r.uncompared(ranked),
+	v.Details = nonEmpty(next, r.attribution(worst), worst.operatorsBehindSlowdown(), worst.OtherMetrics(), r.hostGain(worst), r.slowerCount(ranked), r.uncompared(ranked),
 		r.withoutCounterpart(), r.replacedBaseline(ranked), r.clientQueue(worst.Head), r.failureTotal(), r.whoFailed(), r.spreadNote(worst))
 	return v
 }
@@ -161,7 +161,7 @@ func (r *Report) headline(c *Comparison) string {
 	case c.slower() && c.Has(kindDifferentLoad):
 		return fmt.Sprintf("%s, but at %s against %s.", r.Difference(c), c.Head.facts.Demand, c.Base.facts.Demand)
 	case c.slower():
-		return r.Difference(c) + c.mainCause() + "."
+		return r.Difference(c) + c.mainCause() + c.onFullHost() + "."
 	case c.uncountedFailures != "":
 		return r.Difference(c) + ", but one side completed far fewer requests, and the rest may have failed."
 	case c.Has(kindWorseTail):
@@ -239,6 +239,13 @@ func (r *Report) attribution(c *Comparison) string {
 		text += fmt.Sprintf(" %s grew most, by %s.", c.Stages[0].Stage, figure.Seconds(c.Stages[0].AddedS))
 	}
 	return text
+}
+
+func (c *Comparison) operatorsBehindSlowdown() string {
+	if !c.slower() || c.Has(kindDifferentWork) {
+		return ""
+	}
+	return c.OperatorSentence()
 }
 
 func (r *Report) hostGain(c *Comparison) string {

@@ -3,15 +3,14 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 )
 
 const (
-	// The others wait for a rank whose uncovered communication is at most this share of the largest among them.
+	// The others wait for a rank whose waiting is at most this share of the largest among them.
 	waitedFor = 0.6
 	// A difference under this share of the span is not worth a finding.
 	waitWorthSaying = 0.03
@@ -34,34 +33,13 @@ type peer struct {
 	Device
 }
 
-func (p peer) name() string {
-	if p.trace.Rank != nil && len(p.trace.Devices) == 1 {
-		return fmt.Sprintf("rank %d", *p.trace.Rank)
-	}
-	return fmt.Sprintf("GPU %d", p.Device.Device)
-}
-
-var rankFolder = regexp.MustCompile(`(?i)rank[-_]?\d+`)
-
-type instanceKey struct {
-	deployment, scenario, instance Label
-	place                          string
-}
-
-// instanceOf tells which traces ran together: the devices of one file, or the files of one folder.
-func instanceOf(t *Trace) instanceKey {
-	place := rankFolder.ReplaceAllString(path.Dir(t.Path), "")
-	if len(t.Devices) > 1 {
-		place = t.Path
-	}
-	return instanceKey{t.Deployment, t.Scenario, t.Instance, place}
-}
+func (p peer) name() string { return p.trace.facts.PeerName(p.Device.Device) }
 
 func findWaits(traces []Trace) []Wait {
-	var order []instanceKey
-	instances := map[instanceKey][]peer{}
+	var order []facts.Peers
+	instances := map[facts.Peers][]peer{}
 	for i, t := range traces {
-		key := instanceOf(&t)
+		key := t.facts.Peers()
 		for _, d := range t.Devices {
 			if d.CommUS == 0 || t.Idle {
 				continue
@@ -85,7 +63,13 @@ func findWait(peers []peer) (Wait, bool) {
 	// A rank may have several traces, each of another stretch of time. They are summed, and the ranks' shares compared.
 	type rank struct {
 		peer
-		exposed, span float64
+		waiting, span float64
+	}
+	// Where collectives were matched, the waiting itself is known. Otherwise uncovered communication stands for it.
+	areMatched := !slices.ContainsFunc(peers, func(p peer) bool { return p.CommWaitUS == nil })
+	measure := "uncovered communication"
+	if areMatched {
+		measure = "waiting in collectives"
 	}
 	var ranks []rank
 	indexOf := map[string]int{}
@@ -96,10 +80,14 @@ func findWait(peers []peer) (Wait, bool) {
 			indexOf[p.name()] = at
 			ranks = append(ranks, rank{peer: p})
 		}
-		ranks[at].exposed += p.ExposedCommUS
+		if areMatched {
+			ranks[at].waiting += *p.CommWaitUS
+		} else {
+			ranks[at].waiting += p.ExposedCommUS
+		}
 		ranks[at].span += p.SpanUS
 	}
-	share := func(r rank) float64 { return r.exposed / r.span }
+	share := func(r rank) float64 { return r.waiting / r.span }
 	byShare := func(a, b rank) int { return cmp.Compare(share(a), share(b)) }
 	last := slices.MinFunc(ranks, byShare)
 	first := slices.MaxFunc(ranks, byShare)
@@ -107,8 +95,8 @@ func findWait(peers []peer) (Wait, bool) {
 		return Wait{}, false
 	}
 	t := last.trace
-	text := fmt.Sprintf("The others wait for %s: uncovered communication is %s of its time, and %s of that of %s.",
-		last.name(), figure.Percent(share(last)), figure.Percent(share(first)), first.name())
+	text := fmt.Sprintf("The others wait for %s: %s is %s of its time, and %s of that of %s.",
+		last.name(), measure, figure.Percent(share(last)), figure.Percent(share(first)), first.name())
 	return Wait{Deployment: t.Deployment, Scenario: t.Scenario, Path: t.Path, Rank: t.Rank, Device: last.Device.Device, Text: text}, true
 }
 

@@ -208,6 +208,12 @@ const update = (() => {
     go(query, how);
   }
 
+  // Changes some parameters of the view, and removes those given as "". Resolves once there is a reply.
+  async function set(values) {
+    go(Object.entries(values).reduce((query, [name, value]) => withValue(query, name, value), wanted), { history: "push" });
+    await settled();
+  }
+
   // Shows the same view as it is now.
   function refresh(how = {}) {
     asked = { ...asked, ...how };
@@ -256,5 +262,5 @@ const update = (() => {
     });
   }
 
-  return { change, follow, refresh, replace, isChanging, settled, pause };
+  return { change, follow, set, refresh, replace, isChanging, settled, pause };
 })();

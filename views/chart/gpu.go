@@ -3,14 +3,12 @@ package chart
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/gpu"
 	"stallwatch/internal/report"
 )
 
@@ -95,48 +93,6 @@ func GPUTime(r *report.Report, scenario string) *Chart {
 		on = "The traces of " + r.Title(scenario) + ", and those that name no scenario."
 	}
 	return p.done(on, "Communication and copies count only where compute does not cover them.", omitted)
-}
-
-// DeviceTimeline shows what a device did over time. It can be zoomed.
-func DeviceTimeline(bins *gpu.Bins) *Chart {
-	count := len(bins.Shares[gpu.Compute])
-	if count == 0 {
-		return nil
-	}
-	width := float64(bins.Width) / 1e9
-	unit := unitFor(width * float64(count))
-	p := newXY(unit.axis("time since the first GPU event"), "share of the time (%)").withLegend()
-	// ECharts stacks areas only along an axis of categories.
-	starts := make([]string, count)
-	for bin := range starts {
-		starts[bin] = strconv.FormatFloat(unit.of(width*float64(bin)), 'f', max(0, 1-int(math.Log10(unit.of(width)))), 64)
-	}
-	p.SetXAxis(starts)
-	p.XAxisList[0].Type = "category"
-	p.XAxisList[0].AxisLabel.Color = "--muted"
-	p.YAxisList[0].Max = 100
-	p.Legend.Bottom = ""
-	p.Legend.Top = "0"
-	p.Legend.Right = "0"
-	p.GridList[0].Top = "58"
-	p.GridList[0].Bottom = "76"
-	p.height = 390
-	p.DataZoomList = []opts.DataZoom{{Type: "slider", FilterMode: "none"}}
-	for part, kind := range report.GPUCauses {
-		points := make([]float64, count)
-		for bin := range points {
-			share := 1000 - bins.Shares[gpu.Compute][bin] - bins.Shares[gpu.Communication][bin] - bins.Shares[gpu.Memory][bin]
-			if kind != report.Host {
-				share = bins.Shares[part][bin]
-			}
-			points[bin] = float64(share) / 10
-		}
-		p.add(charts.SingleSeries{
-			Name: kind.Word(), Type: "line", Stack: "time", Step: "middle", Symbol: "none", Color: causeColour(kind), Data: points,
-			LineStyle: &opts.LineStyle{Opacity: opts.Float(0)}, AreaStyle: &opts.AreaStyle{Opacity: opts.Float(1)},
-		})
-	}
-	return p.done(fmt.Sprintf("In stretches of %s. Drag the slider's ends to zoom.", figure.Seconds(width)))
 }
 
 // Curves shows one measure over time, a line for each GPU, in its deployment's colour.

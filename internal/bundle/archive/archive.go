@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,8 @@ const maxParallel = 8
 type Entry struct {
 	Path string // relative to the bundle, with forward slashes
 	Size int64
+	// Modified is the zero time where the container does not say.
+	Modified time.Time
 	// Local is the file on disk, unless it is inside an archive.
 	Local string
 	io.Reader

@@ -38,7 +38,7 @@ func (w *walker) folder() error {
 		case info.Mode().IsRegular():
 			w.Progress.total.Add(info.Size())
 			w.budget.packed.Add(info.Size())
-			w.spawn(Entry{Path: name, Size: info.Size(), Local: path}, "", func() (io.ReadCloser, error) { return os.Open(path) })
+			w.spawn(Entry{Path: name, Size: info.Size(), Modified: info.ModTime(), Local: path}, "", func() (io.ReadCloser, error) { return os.Open(path) })
 		}
 		return nil
 	})

@@ -132,11 +132,11 @@ func (w *walker) tar(format string, stream *tarStream, file *io.SectionReader) e
 		if file != nil && !isSparse(header) {
 			offset, _ := file.Seek(0, io.SeekCurrent) // cannot fail on a SectionReader
 			content := io.NopCloser(io.NewSectionReader(file, offset, header.Size))
-			w.spawn(Entry{Path: name, Size: header.Size}, format, func() (io.ReadCloser, error) { return content, nil })
+			w.spawn(Entry{Path: name, Size: header.Size, Modified: header.ModTime}, format, func() (io.ReadCloser, error) { return content, nil })
 			continue
 		}
 		content := &watchedReader{ctx: w.ctx, from: reader}
-		err = w.visit(Entry{Path: name, Size: header.Size, Reader: content, budget: w.budget})
+		err = w.visit(Entry{Path: name, Size: header.Size, Modified: header.ModTime, Reader: content, budget: w.budget})
 		if content.err != nil {
 			return containerError(format, name, content.err)
 		}

@@ -48,7 +48,7 @@ func (w *walker) zip(file *io.SectionReader) error {
 		case entry.Mode()&fs.ModeSymlink != 0:
 			w.warn(name, linkMessage)
 		default:
-			w.spawn(Entry{Path: name, Size: entry.FileInfo().Size()}, "zip", entry.Open)
+			w.spawn(Entry{Path: name, Size: entry.FileInfo().Size(), Modified: entry.Modified}, "zip", entry.Open)
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"stallwatch/internal/bundle/archive"
-	"stallwatch/internal/gpu"
 )
 
 // magicSize is all that is read of a video or a checkpoint.
@@ -78,10 +77,3 @@ func (f *File) Close() error { return f.decompressor.Close() }
 // CountUnpacked counts, against the bundle's limits, bytes that the file's own format has packed.
 // Past a limit it returns an error, and the analysis ends.
 func (f *File) CountUnpacked(size int64) error { return f.entry.CountUnpacked(size) }
-
-// NewRecording returns a recording for a trace's events.
-func (f *File) NewRecording() *gpu.Recording {
-	recording := gpu.NewRecording()
-	recording.KeepHost = f.Options.KeepHostEvents
-	return recording
-}

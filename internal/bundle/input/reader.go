@@ -21,8 +21,6 @@ var ErrNotMine = errors.New("the file has another format")
 type Options struct {
 	// Attachments asks for the lines of stage logs as well as their figures.
 	Attachments bool
-	// KeepHostEvents asks for all of a trace's host operations, and not only the long ones.
-	KeepHostEvents bool
 	// Nsys is the program that converts a .nsys-rep.
 	Nsys string
 	// DurationColumn names the durations of manifests.

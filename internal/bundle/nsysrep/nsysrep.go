@@ -38,3 +38,10 @@ func Convert(ctx context.Context, program, report, export string) error {
 	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 	return fmt.Errorf("nsys export failed: %s", cmp.Or(message, err.Error()))
 }
+
+// IsOutdated reports whether an export is older than the report of the same name, and so is of an earlier recording.
+// It allows for two files that were copied or unpacked one after the other.
+func IsOutdated(export, report time.Time) bool {
+	const copying = 2 * time.Second
+	return report.Sub(export) > copying
+}

@@ -42,6 +42,8 @@ func (p *Part) AddFaults(faults warning.Faults) {
 type Trace struct {
 	// Recording is nil if the file could not be opened. It is then listed without figures.
 	Recording *gpu.Recording
+	// Unread says why the file may hold GPU work that the recording lacks. It follows the file's name, as in "is cut short".
+	Unread string
 }
 
 // Manifest is the durations of a training set's manifest, or of one of its shards.

@@ -30,6 +30,9 @@ func (r *Report) why() present.Section {
 	section.Items = bottleneckItems(c.Bottlenecks)
 	if len(c.Bottlenecks) == 0 {
 		section.Items = present.Texts("No bottleneck is named, since the slowdown is under 10%.")
+		if c.Classification == report.Primary || c.Classification == report.Secondary {
+			section.Items = present.Texts("No bottleneck is named, since one collective dominates the trace.")
+		}
 	}
 	for _, note := range c.CauseNotes {
 		section.Items = append(section.Items, present.Item{Tag: "thin evidence", Tone: present.Warn, Text: note})
@@ -53,6 +56,9 @@ func (r *Report) whyTitle() string {
 
 func (r *Report) slowedKernels() present.Section {
 	section := present.Section{ID: "kernels", Title: "Which kernels slowed most?", In: present.Page}
+	if d := report.LargestDiff(r.TraceDiffs); d != nil && r.Focus == nil {
+		section.Tables = present.Tables(kernelDeltaTable(d.Kernels, d.BaseName, d.HeadName))
+	}
 	if c := r.Explained(); c != nil {
 		section.Tables = present.Tables(kernelDeltaTable(c.Kernels, r.Short(c.Baseline), r.Short(c.Deployment)))
 	}

@@ -2,7 +2,9 @@ package reportdoc
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"stallwatch/internal/figure"
@@ -11,6 +13,13 @@ import (
 
 // TracePath is the address of the page of Traces[index].
 func (r *Report) TracePath(index int) string { return fmt.Sprintf("%s/traces/%d", r.Path, index) }
+
+// traceURL carries the report's view, which the trace's page hands back, so that its reader returns to it.
+func (r *Report) traceURL(index int, gpu string) string {
+	query := r.View.Values()
+	maps.Copy(query, TraceView{GPU: gpu}.Values())
+	return strings.TrimSuffix(r.TracePath(index)+"?"+query.Encode(), "?")
+}
 
 // traces has each file's name first on a page, where it is a link, and last in a terminal, where its length would push the figures away.
 func (r *Report) traces() present.Section {
@@ -21,23 +30,29 @@ func (r *Report) traces() present.Section {
 	table.AddColumns(present.Page, "Scenario")
 	table.AddColumns(0, "#Rank", "#GPU", "#Span", "#Compute", "#Communication", "#Copies", "#Idle")
 	table.AddColumns(present.Terminal, "Path")
-	query := r.View.Query() // the trace's page hands it back, so that its reader returns to this view
 	for i, trace := range r.Traces {
-		file := pathCell(trace.Path)
-		if trace.Opened {
-			file.URL = r.TracePath(i) + query
+		start := func(gpu string) []present.Cell {
+			file := pathCell(trace.Path)
+			if trace.Opened {
+				file.URL = r.traceURL(i, gpu)
+			}
+			return []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(r.Title(string(trace.Scenario))), present.Optional(figure.AsCount, trace.Rank)}
 		}
-		start := []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(r.Title(string(trace.Scenario))), present.Optional(figure.AsCount, trace.Rank)}
+		path := []present.Cell{pathCell(trace.Path)}
 		if len(trace.Devices) == 0 {
-			noFigures := slices.Repeat([]present.Cell{present.Absent}, len(table.Columns)-len(start)-1)
-			table.Add(slices.Concat(start, noFigures, []present.Cell{file})...)
+			noFigures := slices.Repeat([]present.Cell{present.Absent}, len(table.Columns)-len(start(""))-1)
+			table.Add(slices.Concat(start(""), noFigures, path)...)
 		}
-		for _, d := range trace.Devices {
+		for at, d := range trace.Devices {
 			figures := []present.Cell{present.Count(d.Device), microseconds(d.SpanUS)}
 			for _, share := range d.Shares() {
 				figures = append(figures, present.Share(share))
 			}
-			table.Add(slices.Concat(start, figures, []present.Cell{file})...)
+			gpu := "" // the page opens on the first
+			if at > 0 {
+				gpu = strconv.Itoa(d.Device)
+			}
+			table.Add(slices.Concat(start(gpu), figures, path)...)
 		}
 	}
 	section := present.Section{ID: "traces", Title: "Where did each GPU's time go?", Heading: "Traces", In: present.Page | present.Terminal, Tables: present.Tables(table)}

@@ -43,6 +43,7 @@ func (r *Report) Document() *present.Document {
 		r.caveats(present.Page | present.Terminal),
 		r.curves(),
 		r.why(),
+		r.operators(),
 		r.slowedKernels(),
 		r.causesOfAll(),
 		r.causesOfVerdict(),

@@ -32,16 +32,22 @@ func (v *View) parameters() map[string]*string {
 // ParseView reads a view from a query.
 func ParseView(query url.Values) View {
 	var v View
-	for name, value := range v.parameters() {
-		*value = query.Get(name)
-	}
+	readParameters(query, v.parameters())
 	return v
 }
 
+func readParameters(query url.Values, into map[string]*string) {
+	for name, value := range into {
+		*value = query.Get(name)
+	}
+}
+
 // Values are the parameters that are not at their default.
-func (v View) Values() url.Values {
+func (v View) Values() url.Values { return givenParameters(v.parameters()) }
+
+func givenParameters(parameters map[string]*string) url.Values {
 	query := url.Values{}
-	for name, value := range v.parameters() {
+	for name, value := range parameters {
 		if *value != "" {
 			query.Set(name, *value)
 		}

@@ -20,12 +20,13 @@ type Result struct {
 	Verdict string   `json:"verdict"`
 	Details []string `json:"details"`
 	// MetricKey is what is compared, and Metrics what both reports have.
-	MetricKey string   `json:"metric"`
-	Metrics   []string `json:"metrics"`
-	Groups    []Group  `json:"groups"`
-	Ratios    []Ratio  `json:"ratios"`
-	OnlyBase  []Key    `json:"only_base"`
-	OnlyHead  []Key    `json:"only_head"`
+	MetricKey  string              `json:"metric"`
+	Metrics    []string            `json:"metrics"`
+	Groups     []Group             `json:"groups"`
+	Ratios     []Ratio             `json:"ratios"`
+	OnlyBase   []Key               `json:"only_base"`
+	OnlyHead   []Key               `json:"only_head"`
+	TraceDiffs []*report.TraceDiff `json:"trace_diffs"`
 	// Gate is null unless one was asked for. Others are the comparisons on any further metrics.
 	Gate   *gate.Result `json:"gate"`
 	Others []*Result    `json:"other_metrics,omitempty"`
@@ -108,6 +109,7 @@ func New(base, head *report.Report) *Result {
 	r.pairGroups()
 	r.addRatios()
 	r.addVerdict()
+	r.addTraceDiffs()
 	return r
 }
 

@@ -46,19 +46,22 @@ func parseExport(ctx context.Context, path string, into *gpu.Recording) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	x := &export{db: db, into: into, columns: map[string]bool{}, names: map[int64][]byte{}}
+	x := &export{db: db, into: into, columns: map[string]bool{}, names: map[int64][]byte{}, gpuIDs: map[visibleDevice]int64{}}
 	if err := x.readSchema(ctx); err != nil {
 		return err
 	}
 	if !x.has("StringIds", "id", "value") {
 		return errOtherDatabase
 	}
+	if err := x.readDevices(ctx); err != nil {
+		return err
+	}
 	for _, t := range tables {
 		if err := x.readTable(ctx, t); err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
 		}
 	}
-	return x.readDeviceNames(ctx)
+	return nil
 }
 
 // table is one that holds timed work. A table without rows is usually missing.
@@ -68,15 +71,17 @@ type table struct {
 	fixedName  string // what its rows are called, if it has no nameColumn
 	isCopy     bool
 	isOnHost   bool
+	isRanges   bool
 }
 
+// tables has those of the device first, since they show whether processes can be told apart.
 var tables = []table{
 	{name: "CUPTI_ACTIVITY_KIND_KERNEL", nameColumn: "demangledName"},
 	{name: "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", fixedName: gpu.GraphName},
 	{name: "CUPTI_ACTIVITY_KIND_MEMCPY", fixedName: "Memcpy", isCopy: true},
 	{name: "CUPTI_ACTIVITY_KIND_MEMSET", fixedName: "Memset", isCopy: true},
 	{name: "CUPTI_ACTIVITY_KIND_RUNTIME", nameColumn: "nameId", isOnHost: true},
-	{name: "NVTX_EVENTS", nameColumn: "textId", isOnHost: true},
+	{name: "NVTX_EVENTS", nameColumn: "textId", isOnHost: true, isRanges: true},
 }
 
 type export struct {
@@ -84,6 +89,9 @@ type export struct {
 	into    *gpu.Recording
 	columns map[string]bool  // "table" and "table.column"
 	names   map[int64][]byte // by their id in StringIds
+	gpuIDs  map[visibleDevice]int64
+	// knowsProcesses says that some activity names its process. Each process numbers its own launches.
+	knowsProcesses bool
 }
 
 func (x *export) eachRow(ctx context.Context, query string, targets []any, row func()) error {
@@ -145,10 +153,10 @@ func (x *export) readTable(ctx context.Context, t table) error {
 	if t.isOnHost {
 		globalID = x.optional(t.name, "globalTid")
 	}
-	query := fmt.Sprintf(`SELECT start, "end", %s, %s, %s, %s, %s FROM %s`,
-		x.optional(t.name, "deviceId"), x.optional(t.name, "streamId"), globalID, nameColumn, x.optional(t.name, "text"), t.name)
+	query := fmt.Sprintf(`SELECT start, "end", %s, %s, %s, %s, %s, %s FROM %s`,
+		x.optional(t.name, "deviceId"), x.optional(t.name, "streamId"), globalID, nameColumn, x.optional(t.name, "text"), x.optional(t.name, "correlationId"), t.name)
 	var e event
-	return x.eachRow(ctx, query, []any{&e.start, &e.end, &e.device, &e.stream, &e.globalID, &e.nameID, &e.text}, func() { x.add(t, &e) })
+	return x.eachRow(ctx, query, []any{&e.start, &e.end, &e.device, &e.stream, &e.globalID, &e.nameID, &e.text, &e.correlation}, func() { x.add(t, &e) })
 }
 
 // readNames loads only the strings that a table refers to: the others include the process's environment.
@@ -161,13 +169,11 @@ func (x *export) readNames(ctx context.Context, table, nameColumn string) error 
 
 // event is a row of any of the tables.
 type event struct {
-	start, end, device, stream, nameID sql.NullInt64
-	// globalID has the process above threadBits, and the thread below.
-	globalID sql.NullInt64
-	text     sql.RawBytes
+	start, end, device, stream, nameID, globalID, correlation sql.NullInt64
+	text                                                      sql.RawBytes
 }
 
-const threadBits = 24
+func (e *event) process() int64 { return e.globalID.Int64 >> idBits }
 
 func (x *export) add(t table, e *event) {
 	name := []byte(e.text)
@@ -179,26 +185,28 @@ func (x *export) add(t table, e *event) {
 	}
 	span := gpu.Span{Start: e.start.Int64, End: e.end.Int64}
 	isTimed := e.start.Valid && e.end.Valid
-	process := e.globalID.Int64 >> threadBits
+	correlation := int64(gpu.NoCorrelation)
+	if e.correlation.Valid {
+		correlation = e.correlation.Int64
+	}
 	switch {
 	case t.isOnHost && isTimed:
-		x.into.AddHost(span, gpu.Thread{Process: process, ID: e.globalID.Int64}, name, validText)
+		host := gpu.HostEvent{Span: span, Thread: gpu.Thread{Process: e.process(), ID: e.globalID.Int64}, Role: gpu.Call, Name: name, Correlation: correlation}
+		if x.knowsProcesses {
+			host.Thread.Scope = e.process()
+		}
+		if t.isRanges {
+			describeRange(name, &host)
+		}
+		x.into.AddHost(&host, validText)
 	case t.isOnHost: // a mark, which has no end
 	case isTimed && e.device.Valid:
-		activity := gpu.Activity{Span: span, Device: int(e.device.Int64), Stream: int(e.stream.Int64), Process: process, Name: name, IsCopy: t.isCopy}
-		x.into.Add(activity, validText)
+		x.knowsProcesses = x.knowsProcesses || e.globalID.Valid
+		activity := gpu.Activity{Span: span, Device: x.gpuOf(e), Stream: int(e.stream.Int64), Scope: e.process(), Correlation: correlation, Name: name, IsCopy: t.isCopy}
+		x.into.Add(&activity, validText)
 	default:
 		x.into.Dropped++
 	}
 }
 
 func validText(raw []byte) string { return strings.ToValidUTF8(string(raw), "\uFFFD") }
-
-func (x *export) readDeviceNames(ctx context.Context) error {
-	if !x.has("TARGET_INFO_GPU", "id", "name") {
-		return nil
-	}
-	var id sql.NullInt64
-	var name sql.NullString
-	return x.eachRow(ctx, `SELECT id, name FROM TARGET_INFO_GPU`, []any{&id, &name}, func() { x.into.DeviceNames[int(id.Int64)] = name.String })
-}

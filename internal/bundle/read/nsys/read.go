@@ -34,7 +34,8 @@ func Read(ctx context.Context, file *input.File, into *parsed.Part) error {
 		return input.ErrNotMine
 	}
 
-	recording := file.NewRecording()
+	recording := gpu.NewRecording()
+	recording.RangesAreOperators = true
 	err := record(ctx, file, recording)
 	if errors.Is(err, errOtherDatabase) {
 		into.Kind = facts.KindOther
@@ -45,8 +46,9 @@ func Read(ctx context.Context, file *input.File, into *parsed.Part) error {
 		return nil
 	}
 	// Tables are read one after another, so half an export would show false idle time.
-	into.Trace = &parsed.Trace{}
+	into.Trace = &parsed.Trace{Unread: "could not be read"}
 	if into.Kind == facts.KindNsysReport && !input.IsFatal(err) {
+		into.Trace.Unread = "was not opened, since it must first be exported with nsys"
 		into.Warn("was not opened: %v. Add its export to the bundle: nsys export --type sqlite %s", err, shellQuote(file.Name()))
 		return nil
 	}

@@ -21,21 +21,16 @@ type chunk struct {
 type findings struct {
 	Damage
 	activities                        []gpu.Activity
-	host                              []hostEvent
+	host                              []gpu.HostEvent
+	foreign                           [][]byte // the category of each event of another kind of device
 	dropped                           int
 	distributedInfo, deviceProperties []byte // raw
 	endsEvents                        bool   // the list of events ends here
 }
 
-type hostEvent struct {
-	gpu.Span
-	thread int64
-	name   []byte
-}
-
 // startParsing parses the first length bytes in the background. first and last say where in the file they are.
 func (c *chunk) startParsing(length int, first, last bool) {
-	c.findings = findings{activities: c.activities[:0], host: c.host[:0]}
+	c.findings = findings{activities: c.activities[:0], host: c.host[:0], foreign: c.foreign[:0]}
 	c.done = make(chan any, 1)
 	go func() {
 		defer func() { c.done <- recover() }()
@@ -49,7 +44,7 @@ func (c *chunk) parse(b []byte, first, last bool) {
 		at++ // into the object of the top level
 	}
 	var e event
-	layout := jsonscan.Layout{Field: e.field}
+	layout := jsonscan.Layout{Field: e.field, InnerField: e.argument}
 	for {
 		at = jsonscan.Space(b, at)
 		if at == len(b) {
@@ -88,7 +83,7 @@ func (c *chunk) parse(b []byte, first, last bool) {
 
 func (c *chunk) countSkipped(e *event) {
 	c.Skipped++
-	if role := roleOf(e.category); role == kernel || role == memory {
+	if track, _ := trackOf(e.category); track == kernel || track == memory {
 		c.SkippedGPU++
 	}
 }
@@ -147,11 +142,11 @@ func resume(b []byte, at int) int {
 
 // record hands what was found to the recording.
 func (c *chunk) record(into *gpu.Recording) {
-	for _, a := range c.activities {
-		into.Add(a, jsonscan.Text)
+	for i := range c.activities {
+		into.Add(&c.activities[i], jsonscan.Text)
 	}
-	for _, h := range c.host {
-		into.AddHost(h.Span, gpu.Thread{ID: h.thread}, h.name, jsonscan.Text)
+	for i := range c.host {
+		into.AddHost(&c.host[i], jsonscan.Text)
 	}
 	into.Dropped += c.dropped
 

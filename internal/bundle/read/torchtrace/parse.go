@@ -25,6 +25,9 @@ type Damage struct {
 	Skipped    int // events, or members of the top level
 	SkippedGPU int // those among them that are known to be device work
 	CutShort   bool
+	// Foreign counts the events on the streams of a device that is no NVIDIA or AMD GPU. ForeignCategory is that of the first.
+	Foreign         int
+	ForeignCategory string
 }
 
 // Parse streams a trace into a recording. With an error, the events before it are there.
@@ -75,6 +78,10 @@ func (p *pipeline) recordOldest() *chunk {
 	c.record(p.into)
 	p.damage.Skipped += c.Skipped
 	p.damage.SkippedGPU += c.SkippedGPU
+	if p.damage.Foreign == 0 && len(c.foreign) > 0 {
+		p.damage.ForeignCategory = jsonscan.Text(c.foreign[0])
+	}
+	p.damage.Foreign += len(c.foreign)
 	p.damage.CutShort = !c.endsEvents
 	return c
 }

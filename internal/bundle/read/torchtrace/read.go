@@ -5,6 +5,7 @@ package torchtrace
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"stallwatch/internal/bundle/parsed"
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
+	"stallwatch/internal/gpu"
 )
 
 // Read is the input.Reader of PyTorch traces.
@@ -21,7 +23,7 @@ func Read(_ context.Context, file *input.File, into *parsed.Part) error {
 	}
 	file.BlankComments()
 	into.Kind = facts.KindTorchTrace
-	into.Trace = &parsed.Trace{Recording: file.NewRecording()}
+	into.Trace = &parsed.Trace{Recording: gpu.NewRecording()}
 	damage, err := Parse(file, into.Trace.Recording)
 	if damage.Skipped > 0 {
 		into.Warn("skipped %s of damaged JSON, %d of them known to be GPU work; the rest was read",
@@ -29,6 +31,15 @@ func Read(_ context.Context, file *input.File, into *parsed.Part) error {
 	}
 	if damage.CutShort && err == nil {
 		into.Warn("the trace is cut short; the events before the cut were read")
+	}
+	switch {
+	case damage.Foreign > 0:
+		into.Trace.Unread = fmt.Sprintf("has %s of a kind that is not read, such as %.60q", figure.Plural(damage.Foreign, "device event"), damage.ForeignCategory)
+		into.Warn("%s; only the kernels and copies of NVIDIA and AMD GPUs count", into.Trace.Unread)
+	case damage.CutShort || err != nil:
+		into.Trace.Unread = "is cut short"
+	case damage.Skipped > 0:
+		into.Trace.Unread = "is damaged"
 	}
 	return err
 }
