@@ -13,7 +13,7 @@ import (
 // leaveOutTrace keeps a trace in the list, without its figures and warnings.
 func (e *entry) leaveOutTrace() {
 	t := e.traceSummary
-	e.traceSummary = &traceSummary{Trace: facts.Trace{Path: t.Path, Kind: t.Kind, Owner: t.Owner, Instance: t.Instance, Idle: t.Idle}}
+	e.traceSummary = &traceSummary{Trace: facts.Trace{Path: t.Path, Kind: t.Kind, Owner: t.Owner, Instance: t.Instance, Idle: t.Idle, IsCopy: true}}
 	e.Warnings = nil
 }
 

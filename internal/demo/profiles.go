@@ -9,6 +9,7 @@ import (
 const (
 	tracedSteps = 5
 	layers      = 12
+	dispatch    = 20 * time.Microsecond // what an operator takes the host
 	// Of the time that sharing the host adds, this much is communication and the rest is the host's.
 	communicationShare = 0.85
 )
@@ -45,29 +46,41 @@ func (g generator) trace(path string, j job, rank int) {
 	layer := denoiseSeconds[j.scenario] / stepsInRequest / layers
 	added := 0.83 * (j.slowdown - 1)
 	work := []struct {
-		category, name string
-		share          float64
+		operator, category, name string
+		share                    float64
 	}{
-		{"kernel", "layer_norm_kernel<bf16>", 0.04},
-		{"kernel", "flash_fwd_kernel<bf16, 128>", 0.45},
-		{"kernel", "ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 0.09 + communicationShare*added},
-		{"kernel", "sm90_xmma_gemm_bf16", 0.33},
-		{"kernel", "vectorized_elementwise_kernel<gelu>", 0.04},
-		{"gpu_memcpy", "Memcpy DtoD", 0.01},
-		{"cpu_op", "aten::nonzero", 0.04 + (1-communicationShare)*added},
+		{"aten::native_layer_norm", "kernel", "layer_norm_kernel<bf16>", 0.04},
+		{"aten::_flash_attention_forward", "kernel", "flash_fwd_kernel<bf16, 128>", 0.45},
+		{"record_param_comms", "kernel", "ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 0.09 + communicationShare*added},
+		{"aten::mm", "kernel", "sm90_xmma_gemm_bf16", 0.33},
+		{"aten::gelu", "kernel", "vectorized_elementwise_kernel<gelu>", 0.04},
+		{"aten::copy_", "gpu_memcpy", "Memcpy DtoD", 0.01},
+		{"", "user_annotation", "build the mask", 0.04 + (1-communicationShare)*added},
 	}
 	g.write(path, `{"distributedInfo": {"rank": %d}, "deviceProperties": [{"id": %d, "name": "generated GPU"}], "traceEvents": [`, rank, rank)
-	event := func(category, name string, from, to time.Duration, separator string) {
-		g.write(path, "\n"+`{"ph": "X", "cat": %q, "name": %q, "pid": %d, "tid": 7, "ts": %d, "dur": %d}%s`,
-			category, name, rank, from.Microseconds(), (to - from).Microseconds(), separator)
+	const hostProcess = 100
+	launches := 0
+	event := func(category, name string, process int, from, to time.Duration, separator string) {
+		g.write(path, "\n"+`{"ph": "X", "cat": %q, "name": %q, "pid": %d, "tid": 7, "ts": %d, "dur": %d, "args": {"correlation": %d}}%s`,
+			category, name, process, from.Microseconds(), (to - from).Microseconds(), launches, separator)
 	}
 	now := time.Second
 	for step := range tracedSteps {
 		began := now
 		for range layers {
+			asked := now // the host launches a whole layer at once, and the GPU follows
+			now += dispatch
 			for _, w := range work {
 				end := now + g.about(layer*w.share).Truncate(time.Microsecond)
-				event(w.category, w.name, now, end, ",")
+				if w.operator == "" {
+					event(w.category, w.name, hostProcess, now, end, ",")
+				} else {
+					launches++
+					event("cpu_op", w.operator, hostProcess, asked, asked+dispatch, ",")
+					event("cuda_runtime", "cudaLaunchKernel", hostProcess, asked+dispatch/2, asked+dispatch*3/4, ",")
+					event(w.category, w.name, rank, now, end, ",")
+					asked += dispatch
+				}
 				now = end
 			}
 		}
@@ -75,6 +88,6 @@ func (g generator) trace(path string, j job, rank int) {
 		if step == tracedSteps-1 {
 			separator = "\n]}\n"
 		}
-		event("user_annotation", fmt.Sprint("ProfilerStep#", step), began, now, separator)
+		event("user_annotation", fmt.Sprint("ProfilerStep#", step), hostProcess, began, now, separator)
 	}
 }

@@ -22,6 +22,8 @@ type Trace struct {
 	Opened bool `json:"opened"`
 	// Unread says why the file may hold GPU work that was not counted. It follows the file's name, as in "is cut short".
 	Unread string `json:"unread,omitempty"`
+	// IsCopy says that it was left out for another file.
+	IsCopy bool `json:"is_copy,omitempty"`
 	// Outdated says that it is an export, and older than the report of its name.
 	Outdated bool           `json:"outdated,omitempty"`
 	Devices  []gpu.Device   `json:"devices"` // with the largest of their totals only

@@ -75,67 +75,69 @@ func reasonIn(name string) Reason {
 
 // The thresholds of the reasons that no name gives, in nanoseconds.
 const (
-	// A launch that is late by less is one of many small ones: an eager operator takes the host 5 to 50 µs.
+	// A launch that is late by less is one of many small ones, whatever the host did: an eager operator takes it 5 to 50 µs.
 	smallDelay = 100_000
-	// After a wait for the GPU, this much delay is put down to the queue having run dry.
-	refillDelay = 1_000_000
-	// The profiler spends about a microsecond on each Python call that it records. At one call in this time, that matters.
+	// Up to this much is put down to dispatch, or to a queue that ran dry, unless the host did something else by name.
+	dispatchDelay = 1_000_000
+	// Recording a Python call costs the profiler about as much as a short call does. At one call in this time, that matters.
 	denseFrames = 5_000
 )
 
-// covering names the innermost event that ran for over half of a stretch, and the outermost such event with a telling name.
-func (t *thread) covering(stretch Span, labels []Label) (innermost, telling *hostEvent) {
+// doing is what the host did for most of a stretch. The zero value is nothing that was recorded.
+type doing struct {
+	hostEvent
+	role Role
+}
+
+func (d doing) isKnown() bool { return d.label != 0 }
+
+// covering is the innermost event that ran for over half of a stretch, or else the outermost such event with a telling name.
+func (t *thread) covering(stretch Span, labels []Label) doing {
+	var innermost, telling doing
 	middle := stretch.Start + length(stretch)/2 // any such event runs then
-	for role := range t.stacks {
+	for role := range roles {
 		s := &t.stacks[role]
-		if len(s.events) == 0 {
+		if s.count == 0 {
 			continue
 		}
 		for at := range s.openAt(middle) {
-			e := &s.events[at]
+			e := s.event(at)
 			if Overlap(e.Span, stretch) <= length(stretch)/2 {
 				continue
 			}
-			if innermost == nil || length(e.Span) < length(innermost.Span) {
-				innermost = e
+			if !innermost.isKnown() || length(e.Span) < length(innermost.Span) {
+				innermost = doing{*e, role}
 			}
-			if labels[e.label].reason != HostWork && (telling == nil || length(e.Span) > length(telling.Span)) {
-				telling = e
+			if labels[e.label].reason != HostWork && length(e.Span) > length(telling.Span) {
+				telling = doing{*e, role}
 			}
 		}
 	}
-	return innermost, telling
+	if telling.isKnown() {
+		return telling
+	}
+	return innermost
 }
 
-// hostDuring is the label of what the host did for most of a stretch, or 0. It asks the launching thread, if that is known,
-// and then the device's others: while the main thread waits for a batch, the one that launches the backward pass does nothing.
-func (d *LinkedDevice) hostDuring(stretch Span, launcher *thread) int32 {
-	labels := d.names.Labels
-	var best *hostEvent
-	ask := func(t *thread) {
-		found, telling := t.covering(stretch, labels)
-		if telling != nil {
-			found = telling
+// hostDuring asks the launching thread, if that is known, and then the device's others:
+// while the main thread waits for a batch, the one that launches the backward pass does nothing.
+func (d *LinkedDevice) hostDuring(stretch Span, launcher *thread) (best doing) {
+	if launcher != nil {
+		best = launcher.covering(stretch, d.names.Labels)
+	}
+	if best.isKnown() {
+		return best
+	}
+	for _, t := range d.threads {
+		if t == launcher {
+			continue
 		}
-		if found != nil && (best == nil || length(found.Span) < length(best.Span)) {
+		found := t.covering(stretch, d.names.Labels)
+		if found.isKnown() && (!best.isKnown() || length(found.Span) < length(best.Span)) {
 			best = found
 		}
 	}
-	if launcher != nil {
-		ask(launcher)
-	}
-	if best != nil {
-		return best.label
-	}
-	for _, t := range d.threads {
-		if t != launcher {
-			ask(t)
-		}
-	}
-	if best == nil {
-		return 0
-	}
-	return best.label
+	return best
 }
 
 // explainGap says what the host did in the gap before a work, and why it was late.
@@ -143,22 +145,26 @@ func (d *LinkedDevice) explainGap(w *Work, launcher *thread) {
 	gap := w.GapSpan()
 	late := Span{Start: gap.Start, End: gap.Start + w.CausesIn(gap).LateLaunch}
 	if length(late) > 0 {
-		w.Blame = d.hostDuring(late, launcher)
-		w.Reason = d.whyLate(late, w.Blame, launcher)
+		blamed := d.hostDuring(late, launcher)
+		w.Blame = blamed.label
+		w.Reason = d.whyLate(late, blamed, launcher)
 	}
-	w.During = w.Blame
-	if length(late) <= length(gap)/2 {
-		w.During = d.hostDuring(gap, launcher)
+	if length(late) > length(gap)/2 {
+		w.During = w.Blame
+		return
 	}
-	if launcher == nil {
-		w.Blame = w.During
-		w.Reason = d.names.Labels[w.During].reason
+	during := d.hostDuring(gap, launcher)
+	w.During = during.label
+	// With no launch to go by, only what was over by the gap's end can have held the work up.
+	if launcher == nil && during.End <= gap.End {
+		w.Blame = during.label
+		w.Reason = d.names.Labels[during.label].reason
 	}
 }
 
-func (d *LinkedDevice) whyLate(late Span, blame int32, launcher *thread) Reason {
+func (d *LinkedDevice) whyLate(late Span, blamed doing, launcher *thread) Reason {
 	labels := d.names.Labels
-	if reason := labels[blame].reason; reason != HostWork {
+	if reason := labels[blamed.label].reason; reason != HostWork {
 		return reason
 	}
 	frames := &launcher.stacks[Frame]
@@ -166,14 +172,14 @@ func (d *LinkedDevice) whyLate(late Span, blame int32, launcher *thread) Reason 
 	if recorded := frames.begunBy(late.End) - before; int64(recorded)*denseFrames >= length(late) {
 		return RecordingStacks
 	}
-	calls := &launcher.stacks[Call]
-	at := calls.innermost(late.Start)
-	beganInWait := at != none && labels[calls.events[at].label].reason == Synchronising
-	switch {
-	case beganInWait && length(late) < refillDelay:
-		return Synchronising
-	case length(late) < smallDelay:
-		return SmallLaunches
+	// A range or a function that ended before the launch was a job of its own.
+	wasOtherJob := blamed.isKnown() && (blamed.role == Annotation || blamed.role == Frame) && blamed.End <= late.End
+	if length(late) >= dispatchDelay || (wasOtherJob && length(late) >= smallDelay) {
+		return HostWork
 	}
-	return HostWork
+	calls := &launcher.stacks[Call]
+	if at := calls.innermost(late.Start); at != none && labels[calls.event(at).label].reason == Synchronising {
+		return Synchronising
+	}
+	return SmallLaunches
 }

@@ -27,7 +27,7 @@ type LinkedDevice struct {
 	Span
 
 	*linker
-	activities []activity
+	activities *paged[activity]
 	origins    []origin  // of each activity
 	threads    []*thread // those that drive it, the main one first
 	steps      []Step
@@ -55,7 +55,7 @@ func (r *Recording) Link() *Linked {
 	l.orderHost()
 	linked := &Linked{Names: &r.names.Names, Steps: r.findSteps()}
 	for _, t := range r.threads {
-		linked.PythonCalls += len(t.stacks[Frame].events)
+		linked.PythonCalls += t.stacks[Frame].count
 	}
 	for key := range r.devices {
 		linked.IsMerged = linked.IsMerged || key.rank != ""
@@ -74,7 +74,7 @@ func (r *Recording) listDevices() (devices []*LinkedDevice) {
 	keys := slices.SortedFunc(maps.Keys(r.devices), func(a, b deviceKey) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.rank, b.rank)) })
 	distinct := slices.CompactFunc(slices.Clone(keys), func(a, b deviceKey) bool { return a.id == b.id })
 	for i, key := range keys {
-		d := &LinkedDevice{ID: key.id, Name: r.DeviceNames[key.id], activities: *r.devices[key]}
+		d := &LinkedDevice{ID: key.id, Name: r.DeviceNames[key.id], activities: r.devices[key]}
 		if len(distinct) < len(keys) {
 			d.ID = i
 			d.Name = strings.TrimSpace(d.Name + " " + key.rank)
@@ -93,25 +93,33 @@ func (l *linker) orderHost() {
 		}
 		for _, role := range []Role{Annotation, Operator} {
 			t.firstCall[role] = calls
-			calls += int32(len(t.stacks[role].events))
+			calls += int32(t.stacks[role].count)
 		}
 		l.findRanges(t)
-		t.isAutograd = slices.ContainsFunc(t.stacks[Operator].events, func(e hostEvent) bool {
-			return e.parent == none && strings.HasPrefix(l.names.Labels[e.label].Name, "autograd::engine::")
-		})
+		t.isAutograd = l.runsAutograd(t)
 	}
-	for _, launches := range l.launches {
-		slices.SortStableFunc(launches, func(a, b launch) int { return cmp.Compare(a.correlation, b.correlation) })
+	for i := range l.launches {
+		launches := &l.launches[i]
+		launches.sortStably(func(a, b *launch) bool { return a.correlation < b.correlation })
 		l.firstLaunch = append(l.firstLaunch, calls)
-		calls += int32(len(launches))
+		calls += int32(launches.count)
 	}
+}
+
+func (l *linker) runsAutograd(t *thread) bool {
+	for _, e := range t.stacks[Operator].all {
+		if e.parent == none && strings.HasPrefix(l.names.Labels[e.label].Name, "autograd::engine::") {
+			return true
+		}
+	}
+	return false
 }
 
 // findRanges gives each annotation its place among those around it. Steps are left out, since each has a name of its own.
 func (l *linker) findRanges(t *thread) {
-	annotations := t.stacks[Annotation].events
-	t.ranges = make([]int32, len(annotations))
-	for i, e := range annotations {
+	annotations := &t.stacks[Annotation]
+	t.ranges = make([]int32, annotations.count)
+	for i, e := range annotations.all {
 		if e.parent != none {
 			t.ranges[i] = t.ranges[e.parent]
 		}
@@ -130,10 +138,10 @@ func (t *thread) rangeAt(moment int64) int32 {
 
 // launchOf is the place of an activity's launch, or none. Of two with its correlation, the later in the file counts.
 func (l *linker) launchOf(a *activity, near int32) int32 {
-	launches := l.launches[a.scope]
-	guess := min(max(0, int(near)), len(launches))
-	at := searchNear(len(launches), guess, func(i int) bool { return launches[i].correlation > a.correlation }) - 1
-	if at < 0 || launches[at].correlation != a.correlation {
+	launches := &l.launches[a.scope]
+	guess := min(max(0, int(near)), launches.count)
+	at := searchNear(launches.count, guess, func(i int) bool { return launches.at(i).correlation > a.correlation }) - 1
+	if at < 0 || launches.at(at).correlation != a.correlation {
 		return none
 	}
 	return int32(at)
@@ -141,35 +149,34 @@ func (l *linker) launchOf(a *activity, near int32) int32 {
 
 // sortActivities puts them in order of their start. Of those that begin together, the one launched first ends the gap.
 func (d *LinkedDevice) sortActivities() {
-	asked := func(a activity) int64 {
-		if at := d.launchOf(&a, 0); at != none {
-			return d.launches[a.scope][at].Start
+	asked := func(a *activity) int64 {
+		if at := d.launchOf(a, 0); at != none {
+			return d.launches[a.scope].at(int(at)).Start
 		}
 		return math.MaxInt64
 	}
-	slices.SortFunc(d.activities, func(a, b activity) int {
+	d.activities.sortStably(func(a, b *activity) bool {
 		if a.Start != b.Start {
-			return cmp.Compare(a.Start, b.Start)
+			return a.Start < b.Start
 		}
-		return cmp.Or(cmp.Compare(asked(a), asked(b)), cmp.Compare(a.End, b.End))
+		return cmp.Or(cmp.Compare(asked(a), asked(b)), cmp.Compare(a.End, b.End)) < 0
 	})
 }
 
 func (d *LinkedDevice) findOrigins() {
 	d.sortActivities()
-	d.Span = d.activities[0].Span
-	d.origins = make([]origin, len(d.activities))
+	d.Span = d.activities.at(0).Span
+	d.origins = make([]origin, d.activities.count)
 	var near int32
-	for i := range d.activities {
-		a := &d.activities[i]
+	for i, a := range d.activities.all {
 		d.End = max(d.End, a.End)
 		from := origin{launch: d.launchOf(a, near), event: none}
 		if from.launch != none {
 			near = from.launch
-			call := &d.launches[a.scope][from.launch]
+			call := d.launches[a.scope].at(int(from.launch))
 			t := d.Recording.threads[call.thread]
 			from.role, from.event = d.operatorAt(t, call.Start)
-			if from.event != none && d.names.Labels[t.stacks[from.role].events[from.event].label].Flops > 0 {
+			if from.event != none && d.names.Labels[t.stacks[from.role].event(from.event).label].Flops > 0 {
 				d.callTimes[t.firstCall[from.role]+from.event] += length(a.Span)
 			}
 		}
@@ -183,7 +190,7 @@ func (l *linker) operatorAt(t *thread, moment int64) (role Role, event int32) {
 	}
 	annotations := &t.stacks[Annotation]
 	for at := range annotations.openAt(moment) {
-		if !l.names.Labels[annotations.events[at].label].IsStep {
+		if !l.names.Labels[annotations.event(at).label].IsStep {
 			return Annotation, at
 		}
 	}

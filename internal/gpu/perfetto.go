@@ -19,8 +19,8 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 	origin := int64(math.MaxInt64)
 	for _, t := range r.threads {
 		for _, stack := range t.stacks {
-			if len(stack.events) > 0 {
-				origin = min(origin, stack.events[0].Start)
+			if stack.count > 0 {
+				origin = min(origin, stack.event(0).Start)
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 	fmt.Fprintf(out, `{"traceEvents":[`+"\n"+processName, hostProcess, quote("CPU"))
 	for i, t := range r.threads {
 		for role, stack := range t.stacks {
-			for _, e := range stack.events {
+			for _, e := range stack.all {
 				event(categories[role], linked.Labels[e.label].Name, hostProcess, i+1, e.Span, "")
 			}
 		}
@@ -55,7 +55,7 @@ func (r *Recording) WriteTrace(w io.Writer) error {
 	for i, d := range linked.Devices {
 		process := hostProcess + 1 + i
 		fmt.Fprintf(out, ",\n"+processName, process, quote(strings.TrimSpace(fmt.Sprintf("GPU %d %s", d.ID, d.Name))))
-		for _, a := range d.activities {
+		for _, a := range d.activities.all {
 			kernel := linked.Kernels[a.kernel]
 			category := "kernel"
 			if kernel.Kind == Memory {

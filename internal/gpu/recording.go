@@ -80,19 +80,19 @@ type Recording struct {
 	Dropped int
 
 	names    nameIndex
-	devices  map[deviceKey]*[]activity
+	devices  map[deviceKey]*paged[activity]
 	threads  []*thread
 	threadAt map[Thread]int32
 	latest   *thread // most events are on the thread of the one before
 	scopes   map[int64]int32
-	launches [][]launch // by scope
+	launches []paged[launch] // by scope
 }
 
 // NewRecording returns an empty recording.
 func NewRecording() *Recording {
 	return &Recording{
 		DeviceNames: map[int]string{}, names: newNameIndex(),
-		devices: map[deviceKey]*[]activity{}, threadAt: map[Thread]int32{}, scopes: map[int64]int32{},
+		devices: map[deviceKey]*paged[activity]{}, threadAt: map[Thread]int32{}, scopes: map[int64]int32{},
 	}
 }
 
@@ -109,10 +109,10 @@ func (r *Recording) Add(a *Activity, decode func([]byte) string) {
 	key := deviceKey{a.Rank, a.Device}
 	list := r.devices[key]
 	if list == nil {
-		list = new([]activity)
+		list = &paged[activity]{}
 		r.devices[key] = list
 	}
-	*list = append(*list, activity{
+	list.add(activity{
 		Span: a.Span, correlation: a.Correlation, scope: r.scope(a.Scope), stream: int32(a.Stream),
 		kernel: r.names.kernel(a, decode), message: r.names.message(a.Message),
 	})
@@ -125,9 +125,9 @@ func (r *Recording) AddHost(e *HostEvent, decode func([]byte) string) {
 	}
 	t := r.thread(e.Thread)
 	label := r.names.label(e, decode)
-	t.stacks[e.Role].events = append(t.stacks[e.Role].events, hostEvent{Span: e.Span, label: label})
+	t.stacks[e.Role].add(hostEvent{Span: e.Span, label: label})
 	if e.Role == Call && e.Correlation != NoCorrelation {
-		r.launches[t.scope] = append(r.launches[t.scope], launch{e.Span, e.Correlation, label, t.index})
+		r.launches[t.scope].add(launch{e.Span, e.Correlation, label, t.index})
 	}
 }
 
@@ -136,7 +136,7 @@ func (r *Recording) scope(id int64) int32 {
 	if !known {
 		index = int32(len(r.launches))
 		r.scopes[id] = index
-		r.launches = append(r.launches, nil)
+		r.launches = append(r.launches, paged[launch]{})
 	}
 	return index
 }

@@ -1,9 +1,7 @@
 package gpu
 
 import (
-	"cmp"
 	"iter"
-	"slices"
 	"sort"
 )
 
@@ -20,7 +18,7 @@ type hostEvent struct {
 
 // stack is one thread's events of one role.
 type stack struct {
-	events []hostEvent
+	paged[hostEvent]
 	cursor int // where the last search ended
 }
 
@@ -37,36 +35,18 @@ type thread struct {
 
 // nest puts the events in order, outer before inner, and gives each its parent. Of two equal ones, the later in the file is the inner.
 func (s *stack) nest() {
-	outerFirst := func(a, b hostEvent) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) }
-	sortStably(s.events, outerFirst, func(e *hostEvent) *int32 { return &e.parent })
+	s.sortStably(func(a, b *hostEvent) bool { return a.Start < b.Start || (a.Start == b.Start && a.End > b.End) })
 	open := int32(none)
-	for i := range s.events {
-		e := &s.events[i]
-		for open != none && s.events[open].End <= e.Start {
-			open = s.events[open].parent
+	for i, e := range s.all {
+		for open != none && s.event(open).End <= e.Start {
+			open = s.event(open).parent
 		}
 		e.parent = open
 		open = int32(i)
 	}
 }
 
-// sortStably numbers the items in a field that it may overwrite. That is several times as fast as a stable sort in place.
-func sortStably[T any](items []T, compare func(a, b T) int, spare func(*T) *int32) {
-	if slices.IsSortedFunc(items, compare) {
-		return
-	}
-	for i := range items {
-		*spare(&items[i]) = int32(i)
-	}
-	var left, right T // outside the comparison, so that they are allocated once
-	slices.SortFunc(items, func(a, b T) int {
-		if order := compare(a, b); order != 0 {
-			return order
-		}
-		left, right = a, b
-		return cmp.Compare(*spare(&left), *spare(&right))
-	})
-}
+func (s *stack) event(at int32) *hostEvent { return s.at(int(at)) }
 
 // searchNear is sort.Search for an answer that is likely to be near a guess.
 func searchNear(count, guess int, isPast func(int) bool) int {
@@ -84,7 +64,7 @@ func searchNear(count, guess int, isPast func(int) bool) int {
 
 // begunBy counts the events that began at or before a moment.
 func (s *stack) begunBy(moment int64) int {
-	s.cursor = searchNear(len(s.events), s.cursor, func(i int) bool { return s.events[i].Start > moment })
+	s.cursor = searchNear(s.count, s.cursor, func(i int) bool { return s.at(i).Start > moment })
 	return s.cursor
 }
 
@@ -93,10 +73,10 @@ func (s *stack) openAt(moment int64) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		at := int32(s.begunBy(moment) - 1)
 		for steps := 0; at != none && steps < maxNesting; steps++ {
-			if s.events[at].End > moment && !yield(at) {
+			if s.event(at).End > moment && !yield(at) {
 				return
 			}
-			at = s.events[at].parent
+			at = s.event(at).parent
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (r *Recording) findSteps() []Step {
 	for _, t := range r.threads {
 		// Before 2022, annotations were recorded as operators.
 		for _, role := range []Role{Annotation, Operator} {
-			for _, e := range t.stacks[role].events {
+			for _, e := range t.stacks[role].all {
 				if label := &r.names.Labels[e.label]; label.IsStep {
 					marker := stepMarker(label.Name)
 					byMarker[marker] = append(byMarker[marker], Step{Name: label.Name, Start: e.Start, Length: length(e.Span), thread: t})

@@ -17,10 +17,10 @@ func (d *LinkedDevice) findThreads(steps []Step) {
 	inScope := make([]bool, len(d.launches))
 	processes := map[int64]bool{}
 	for i, from := range d.origins {
-		scope := d.activities[i].scope
+		scope := d.activities.at(i).scope
 		inScope[scope] = true
 		if from.launch != none {
-			weights[d.launches[scope][from.launch].thread]++
+			weights[d.launches[scope].at(int(from.launch)).thread]++
 		}
 	}
 	for _, t := range all {
@@ -38,7 +38,7 @@ func (d *LinkedDevice) findThreads(steps []Step) {
 	for _, t := range all {
 		if len(processes) == 0 && isOwn(t) {
 			d.threads = append(d.threads, t)
-			weights[t.index] = len(t.stacks[Operator].events) + len(t.stacks[Call].events)
+			weights[t.index] = t.stacks[Operator].count + t.stacks[Call].count
 		}
 	}
 	for _, step := range steps {
@@ -91,7 +91,7 @@ type Slice struct {
 func (h HostThread) Slices(role Role) iter.Seq[Slice] {
 	return func(yield func(Slice) bool) {
 		var open []int32
-		for i, e := range h.thread.stacks[role].events {
+		for i, e := range h.thread.stacks[role].all {
 			for len(open) > 0 && open[len(open)-1] != e.parent {
 				open = open[:len(open)-1]
 			}

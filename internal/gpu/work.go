@@ -56,8 +56,7 @@ func (d *LinkedDevice) Works(yield func(*Work) bool) {
 	var w Work
 	busyUntil := d.Start
 	step := int32(none)
-	for i := range d.activities {
-		a := &d.activities[i]
+	for i, a := range d.activities.all {
 		w = Work{Span: a.Span, Kernel: a.kernel, Stream: a.stream, Message: a.message, Operator: d.noLabel, Call: none, Gap: max(0, a.Start-busyUntil)}
 		busyUntil = max(busyUntil, a.End)
 		launcher := d.addOrigin(&w, a.scope, d.origins[i])
@@ -82,7 +81,7 @@ func (d *LinkedDevice) addOrigin(w *Work, scope int32, from origin) *thread {
 	if from.launch == none {
 		return nil
 	}
-	call := &d.launches[scope][from.launch]
+	call := d.launches[scope].at(int(from.launch))
 	t := d.Recording.threads[call.thread]
 	w.Launch = call.Span
 	w.LaunchLabel = call.label
@@ -93,7 +92,7 @@ func (d *LinkedDevice) addOrigin(w *Work, scope int32, from origin) *thread {
 	}
 	switch {
 	case from.event != none:
-		w.Operator = t.stacks[from.role].events[from.event].label
+		w.Operator = t.stacks[from.role].event(from.event).label
 		w.Call = t.firstCall[from.role] + from.event
 		operator := &d.names.Labels[w.Operator]
 		w.Message = cmp.Or(w.Message, operator.message)

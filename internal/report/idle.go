@@ -113,7 +113,7 @@ func (t *idleTime) explain(base *idleTime, scale float64) Advice {
 		return slowLaunchAdvice(t.slowLaunches.Sorted()[0].Name, share)
 	case cause == queued:
 		return Advice{
-			Evidence: fmt.Sprintf("For %s of the idle time the work was already queued, so the host was not the cause.", share),
+			Evidence: fmt.Sprintf("For %s of the idle time the work was already queued, and had not started.", share),
 			Next:     "Look for streams that wait for an event or a peer, and for another process on the GPU. Between very short kernels it is the GPU's own latency, which fusing them removes.",
 		}
 	}

@@ -65,8 +65,10 @@ func (r *Report) unread() string {
 	for _, w := range r.Warnings {
 		isWarnedOf[w.Path] = true
 	}
+	// Where there is nothing else, the verdict itself says which traces were not read. A copy loses nothing.
+	verdictSaysSo := len(r.Groups)+len(r.Manifests)+len(r.profiles) == 0
 	for _, t := range r.Traces {
-		if t.Opened {
+		if t.Opened || t.facts.IsCopy || verdictSaysSo {
 			delete(isWarnedOf, t.Path)
 		}
 	}

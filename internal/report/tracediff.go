@@ -205,12 +205,16 @@ func (d *TraceDiff) notes() (notes []string) {
 	return notes
 }
 
+func isNamed(o facts.OperatorMean) bool {
+	return o.Name != gpu.NoOperator && o.Name != gpu.GraphOperator
+}
+
 // withoutOperator is the share of the GPU time that no operator can be named for.
 func (p *profile) withoutOperator() float64 {
 	var all, unnamed float64
 	for _, o := range p.operators.PerTrace {
 		all += o.Time
-		if o.Name == gpu.NoOperator || o.Name == gpu.GraphOperator {
+		if !isNamed(o) {
 			unnamed += o.Time
 		}
 	}

@@ -62,14 +62,14 @@ func (r *Report) otherDiffs(shown *TraceDiff) string {
 }
 
 func (p *profile) largestOperator() string {
-	if p.operators == nil || p.withoutOperator() >= 0.5 {
+	if p.operators == nil || p.withoutOperator() >= 0.5 || !slices.ContainsFunc(p.operators.PerTrace, isNamed) {
 		return ""
 	}
 	var all float64
 	for _, o := range p.operators.PerTrace {
 		all += o.Time
 	}
-	top := p.operators.PerTrace[0]
+	top := p.operators.PerTrace[slices.IndexFunc(p.operators.PerTrace, isNamed)]
 	return fmt.Sprintf("The largest operator is %s, with %s of the time of all kernels and copies.", clip(top.Name), figure.Percent(top.Time/all))
 }
 

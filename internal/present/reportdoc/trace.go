@@ -279,4 +279,6 @@ func (t *Trace) steps() present.Section {
 }
 
 // CanShow reports whether any of a step lies in the device's span.
-func (t *Trace) CanShow(step gpu.DeviceStep) bool { return gpu.Overlap(step.Window, t.Device.Whole()) > 0 }
+func (t *Trace) CanShow(step gpu.DeviceStep) bool {
+	return gpu.Overlap(step.Window, t.Device.Whole()) > 0
+}
