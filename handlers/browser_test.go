@@ -142,3 +142,10 @@ func (b *tab) chartsDrawn(sections ...string) {
 		b.until(`document.querySelector("#%s canvas")`, id)
 	}
 }
+
+// drag moves the mouse sideways with its button down.
+func (b *tab) drag(fromX, toX, y float64) {
+	b.t.Helper()
+	left := chromedp.ButtonLeft
+	b.do(chromedp.MouseEvent("mousePressed", fromX, y, left), chromedp.MouseEvent("mouseMoved", toX, y, left), chromedp.MouseEvent("mouseReleased", toX, y, left))
+}

@@ -25,7 +25,7 @@ const script = "text/javascript; charset=utf-8"
 // scripts are in order: each may use those before it.
 var scripts = []string{
 	"js/start.js", "js/notices.js", "js/morph.js", "js/update.js", "js/view.js", "js/write.js", "js/download.js",
-	"js/charts.js", "js/timeline.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
+	"js/charts.js", "js/timeline.js", "js/sections.js", "js/copy.js", "js/list.js", "js/tar.js", "js/upload.js",
 }
 
 var assets = sync.OnceValue(func() map[string]Asset {

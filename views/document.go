@@ -17,7 +17,7 @@ const (
 	// maxTableRows keeps a page quick whatever the bundle. A table's CSV has every row.
 	maxTableRows = 500
 	// A page with fewer sections needs no bar of them.
-	minSectionsForBar = 6
+	minSectionsForBar = 4
 )
 
 // addition is what only a page has of a section.

@@ -523,7 +523,7 @@ func deviceTimeline(p *TracePage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "\"><canvas id=\"timeline-canvas\" data-keep tabindex=\"0\" role=\"img\" aria-label=\"Timeline of the GPU's streams and the host's threads. W and S zoom, A and D move.\"></canvas><output id=\"timeline-readout\" data-keep aria-live=\"off\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "\"><output id=\"timeline-readout\" data-keep aria-live=\"off\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -533,7 +533,7 @@ func deviceTimeline(p *TracePage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "></output></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "></output><canvas id=\"timeline-canvas\" data-keep tabindex=\"0\" role=\"img\" aria-label=\"Timeline of the GPU's streams and the host's threads. W and S zoom, A and D move.\"></canvas></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

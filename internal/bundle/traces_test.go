@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -104,4 +107,72 @@ func TestAnNsightReportIsConvertedOrExplained(t *testing.T) {
 	require.Empty(t, collect(t, files.Folder(t)).Warnings)
 	delete(files, "it's.sqlite")
 	require.Contains(t, collect(t, files.Folder(t)).Warnings[0].Message, `nsys export --type sqlite './it'\''s.nsys-rep'`)
+}
+
+// twoProcesses each call their GPU 0, and number their launches from 1. The second has plain NVTX ranges, and no PyTorch.
+const twoProcesses = `
+	CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
+	INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel_v7000');
+	CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);
+	INSERT INTO TARGET_INFO_CUDA_DEVICE VALUES (4, 0, 100), (5, 0, 200);
+	CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (demangledName, deviceId, globalPid, correlationId, start, "end");
+	INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES
+		(1, 0, (1 << 48) + (100 << 24), 1, 100, 200), (1, 0, (1 << 48) + (100 << 24), 2, 300, 350), (1, 0, (1 << 48) + (200 << 24), 1, 200, 230);
+	CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (nameId, globalTid, correlationId, start, "end");
+	INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES
+		(2, (1 << 48) + (100 << 24) + 1, 1, 20, 30), (2, (1 << 48) + (100 << 24) + 1, 2, 270, 290), (2, (1 << 48) + (200 << 24) + 1, 1, 20, 30);
+	CREATE TABLE NVTX_EVENTS (text, globalTid, start, "end");
+	INSERT INTO NVTX_EVENTS VALUES
+		('forward, op_id = 1', (1 << 48) + (100 << 24) + 1, 5, 50),
+		('aten::mm, seq = 1, op_id = 2, sizes = [[2, 3], [3, 5]], input_op_ids = [(0,0), (0,0)]', (1 << 48) + (100 << 24) + 1, 10, 40),
+		('aten::mm, seq = 2, op_id = 3', (1 << 48) + (100 << 24) + 1, 260, 295),
+		('solve', (1 << 48) + (200 << 24) + 1, 10, 40);`
+
+func TestAnNsightExportHasOperatorsAndEachProcesssOwnGPU(t *testing.T) {
+	trace := collect(t, testkit.Files{"a.sqlite": database(t, twoProcesses)}.Folder(t)).Traces[0]
+	first, second := trace.Devices[0], trace.Devices[1]
+	require.Equal(t, []int{4, 5}, []int{first.ID, second.ID})
+	require.Equal(t, gpu.IdleCauses{LateLaunch: 70, InLaunch: 20, Queued: 10}, *first.IdleCauses)
+	require.Equal(t, []any{"forward", int64(100)}, []any{first.Annotations[0].Name, first.Annotations[0].Time})
+	multiply, solve := trace.Operators[0], trace.Operators[1]
+	require.Equal(t, []any{"aten::mm", 2, int64(150), 60.0}, []any{multiply.Name, multiply.Count, multiply.Time, multiply.Flops})
+	require.Equal(t, []any{"solve", int64(30)}, []any{solve.Name, solve.Time})
+}
+
+func TestAnOldExportDoesNotStandInForItsReport(t *testing.T) {
+	folder := testkit.Files{"a.nsys-rep": "NVIDIA Tegra Profiler Report\x00", "a.sqlite": database(t, export)}.Folder(t)
+	program := testkit.Save(t, "nsys", []byte("#!/bin/sh\n"+`while [ "$1" != --output ]; do shift; done; cp '`+testkit.Save(t, "new", []byte(database(t, twoProcesses)))+`' "$2"`))
+	require.NoError(t, os.Chmod(program, 0o700))
+	a, err := bundle.Collect(t.Context(), archive.Source{Path: folder}, bundle.Options{Nsys: program})
+	require.NoError(t, err)
+	require.Equal(t, []bool{true, false}, []bool{a.Traces[0].Opened, a.Traces[1].Opened})
+	require.Contains(t, a.Warnings[0].Message, "it is not an export of a.nsys-rep")
+
+	t.Setenv("PATH", t.TempDir())
+	require.NoError(t, os.Chtimes(filepath.Join(folder, "a.sqlite"), time.Time{}, time.Now().Add(-time.Hour)))
+	a = collect(t, folder)
+	require.True(t, a.Traces[1].Outdated)
+	require.Contains(t, a.Warnings[1].Message, "is older than a.nsys-rep")
+}
+
+func TestAMergedTraceCountsEachRankOnce(t *testing.T) {
+	files := testkit.Files{}
+	var all []string
+	for rank, operator := range []string{"aten::mm", "aten::bmm"} {
+		p := &testkit.Profiler{} // each sees its GPU as 0, and they number their launches alike
+		p.Steps(3, func() { p.Launch(operator, "gemm", float64(100+rank)) })
+		files[fmt.Sprintf("id-TP-%d.trace.json", rank)] = testkit.Trace(p.Events()...)
+		for _, event := range p.Events() {
+			all = append(all, regexp.MustCompile(`"pid": (\d+)`).ReplaceAllString(event, fmt.Sprintf(`"pid": "[TP0%d] $1"`, rank)))
+		}
+	}
+	files["merged-id.trace.json"] = testkit.Trace(all...)
+	for _, missing := range []string{"none", "id-TP-1.trace.json", "id-TP-0.trace.json"} {
+		delete(files, missing)
+		a := collect(t, files.Folder(t))
+		require.Equal(t, []facts.OperatorMean{{Name: "aten::bmm", Calls: 1.5, Time: 151_500}, {Name: "aten::mm", Calls: 1.5, Time: 150_000}}, a.Operators[0].PerTrace, missing)
+		require.Len(t, a.Operators, 1)
+		require.Equal(t, 6, a.Kernels[0].Totals[0].Count)
+		require.Len(t, a.Warnings, min(1, len(files)-1))
+	}
 }

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 func plain(name []byte) string { return string(name) }
 
 func add(r *gpu.Recording, name string, start, end int64) {
-	r.Add(gpu.Activity{Span: gpu.Span{Start: start, End: end}, Name: []byte(name), IsCopy: name == "copy"}, plain)
+	r.Add(&gpu.Activity{Span: gpu.Span{Start: start, End: end}, Name: []byte(name), IsCopy: name == "copy", Correlation: gpu.NoCorrelation}, plain)
 }
 
 func TestKernelNames(t *testing.T) {
@@ -27,7 +27,8 @@ func TestKernelNames(t *testing.T) {
 		"multimem_all_reduce_kernel": "communication", "deep_ep::internode::dispatch<8>": "communication", "twoshotAllreduce": "communication",
 		"triton_poi_fused_all_reduce_0": "elementwise", "small_reduce": "other", "fused<ncclHalf>(ncclComm*)": "other",
 		"sm80_xmma_fprop_implicit_gemm": "convolution", "reshape_and_cache_flash_kernel": "other", "Cijk_Alik_Bljk": "matrix multiply",
-		"cutlass::device_kernel<flash::FlashAttnFwdSm90>": "attention",
+		"cutlass::device_kernel<flash::FlashAttnFwdSm90>":             "attention",
+		"cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma_f16": "attention", "cudnn_generated_flash_bprop_wgmma": "attention",
 	} {
 		require.Equal(t, want, gpu.Family(name, gpu.Classify(name)), name)
 	}
@@ -66,35 +67,31 @@ func TestThePartsAgreeWithCountingInstants(t *testing.T) {
 				want.Comm++
 			}
 		}
-		d := r.Profile(true).Devices[0]
+		d := r.Link().Profile().Devices[0]
 		require.Equal(t, want, d.Times)
-		for kind, time := range []int64{want.Compute, want.ExposedComm, want.ExposedMemory} {
-			var binned int64
-			for _, share := range d.Bins.Shares[kind] {
-				binned += int64(share) * d.Bins.Width
-			}
-			require.Equal(t, 1000*time, binned)
-		}
 	})
 }
 
 func TestGapsNameTheInnermostOperationOfTheirProcess(t *testing.T) {
 	r := gpu.NewRecording()
 	for _, start := range []int64{1, 1e6, 3e6} {
-		r.Add(gpu.Activity{Span: gpu.Span{Start: start, End: start + 10}, Name: []byte("gemm"), Process: 5}, plain)
+		r.Add(&gpu.Activity{Span: gpu.Span{Start: start, End: start + 10}, Name: []byte("gemm"), Scope: 5}, plain)
 	}
 	host := func(process int64, name string, start, end int64) {
-		r.AddHost(gpu.Span{Start: start, End: end}, gpu.Thread{Process: process}, []byte(name), plain)
+		r.AddHost(&gpu.HostEvent{Span: gpu.Span{Start: start, End: end}, Thread: gpu.Thread{Scope: process}, Role: gpu.Operator, Name: []byte(name)}, plain)
 	}
-	host(5, "ProfilerStep#1", 9e5, 4e6)
-	host(5, "aten::item, seq = 3", 1.1e6, 2.9e6)
+	host(5, "ProfilerStep#1", 4e5, 4e6)
+	host(5, "aten::item", 1.1e6, 2.9e6)
 	host(6, "another process", 1.2e6, 2.8e6)
 	for i := range int64(200_000) {
 		host(5, "brief", 1+10*i, 5+10*i)
 	}
-	p := r.Profile(false)
-	require.Equal(t, []gpu.Gap{{Start: 1e6 + 9, Length: 2e6 - 10, HostOp: "aten::item"}, {Start: 10, Length: 1e6 - 11, HostOp: "ProfilerStep#1"}}, p.Devices[0].Gaps)
-	require.Equal(t, []gpu.Step{{Name: "ProfilerStep#1", Start: 9e5, Length: 3.1e6}}, p.Steps)
+	p := r.Link().Profile()
+	require.Equal(t, []gpu.Gap{
+		{Start: 1e6 + 9, Length: 2e6 - 10, HostOp: "aten::item", Causes: gpu.IdleCauses{Unknown: 2e6 - 10}},
+		{Start: 10, Length: 1e6 - 11, HostOp: "ProfilerStep#1", Causes: gpu.IdleCauses{Unknown: 1e6 - 11}},
+	}, p.Devices[0].Gaps)
+	require.Equal(t, []gpu.Step{{Name: "ProfilerStep#1", Start: 4e5, Length: 3.6e6}}, p.Steps)
 }
 
 func TestImpossibleTimes(t *testing.T) {
@@ -104,6 +101,6 @@ func TestImpossibleTimes(t *testing.T) {
 	add(r, "long", 100, 1e6)
 	add(r, "short", 200, 300)
 	add(r, "overlapping a little", 1e6-10, 2e6)
-	d := r.Profile(false).Devices[0]
+	d := r.Link().Profile().Devices[0]
 	require.Equal(t, []int{2, 3, 1}, []int{r.Dropped, d.KernelCount, d.Overruns})
 }

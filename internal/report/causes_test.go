@@ -64,7 +64,8 @@ func TestThinEvidenceIsSaid(t *testing.T) {
 func TestTracesAloneGiveAReport(t *testing.T) {
 	r := reportOf(t, testkit.Files{"t.json": testkit.Profile(6, 1, 0.5, 2.5)})
 	require.Equal(t, "In 1 trace, GPU time is 60% compute, 10% uncovered communication, 5.0% uncovered copies and 25% idle.", r.Verdict.Text)
-	require.Equal(t, "It is 25% of the traced time. The largest gap is 250 ms, during aten::item.", r.Bottlenecks[1].Evidence)
+	require.Equal(t, "It is 25% of the traced time. For 100% of the idle time, in 10 gaps, the host had waited for the GPU, and so had nothing queued, above all in aten::item. "+
+		"The largest gap is 250 ms, during aten::item.", r.Bottlenecks[1].Evidence)
 }
 
 func TestThrottlingIsFoundInOneLogOfTheWholeDay(t *testing.T) {

@@ -122,6 +122,14 @@ func (d *TraceDiff) Ranked() []OperatorDiff {
 	})
 }
 
+// TraceWith is the first trace of the head, or of the base if only that has the operator.
+func (d *TraceDiff) TraceWith(o OperatorDiff) *Trace {
+	if o.HeadCalls == 0 {
+		return d.base.traces[0]
+	}
+	return d.head.traces[0]
+}
+
 func (d *TraceDiff) totals() (base, head float64) {
 	for _, o := range d.Operators {
 		base += o.BaseUS

@@ -28,6 +28,7 @@ type Trace struct {
 	Devices   []Device   `json:"devices"`
 
 	facts *facts.Trace
+	index int
 }
 
 // Steps are the times of a trace's marked iterations.
@@ -170,7 +171,7 @@ func (r *Report) addTraces(f *facts.Facts) {
 		*trace = Trace{
 			Path: t.Path, Kind: t.Kind, Deployment: Label(t.Deployment), Scenario: Label(t.Scenario), Instance: Label(t.Instance),
 			Idle: t.Idle, Rank: t.Rank, Opened: t.Opened, Devices: []Device{},
-			Unread: Label(t.Unread), Operators: []Operator{}, facts: &f.Traces[i],
+			Unread: Label(t.Unread), Operators: []Operator{}, facts: &f.Traces[i], index: i,
 		}
 		peak := commonPeak(t.Devices)
 		for _, operator := range t.Operators {
@@ -230,6 +231,9 @@ func (r *Report) TracedDeployments() (names []string) {
 	slices.SortFunc(names, label.Natural)
 	return slices.Compact(names)
 }
+
+// Index is the trace's place in the report.
+func (t *Trace) Index() int { return t.index }
 
 // StoredDevice is what the facts have of Devices[at].
 func (t *Trace) StoredDevice(at int) *gpu.Device { return &t.facts.Devices[at] }

@@ -43,6 +43,9 @@ func NewPalette(r *report.Report) Palette {
 	for _, d := range r.Deployments {
 		names = append(names, d.Deployment)
 	}
+	if names == nil {
+		names = r.TracedDeployments()
+	}
 	return PaletteOf(names)
 }
 

@@ -41,7 +41,7 @@ func (c Comparison) Document() *present.Document {
 			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
 			Items: caveats, ItemLimit: present.Limit{Most: maxCommentCaveats, Noun: "caveat"},
 		},
-		c.contention(), c.why(ranked), traceDiffSection(c.TraceDiffs), c.unmatched())
+		c.contention(), c.why(ranked), traceDiffSection(c.TraceDiffs, nil), c.unmatched())
 	return &present.Document{Answer: answer, Sections: sections}
 }
 

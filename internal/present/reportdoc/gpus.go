@@ -15,16 +15,16 @@ import (
 func (r *Report) TracePath(index int) string { return fmt.Sprintf("%s/traces/%d", r.Path, index) }
 
 // traceURL carries the report's view, which the trace's page hands back, so that its reader returns to it.
-func (r *Report) traceURL(index int, gpu string) string {
+func (r *Report) traceURL(index int, view TraceView) string {
 	query := r.View.Values()
-	maps.Copy(query, TraceView{GPU: gpu}.Values())
+	maps.Copy(query, view.Values())
 	return strings.TrimSuffix(r.TracePath(index)+"?"+query.Encode(), "?")
 }
 
 // traces has each file's name first on a page, where it is a link, and last in a terminal, where its length would push the figures away.
 func (r *Report) traces() present.Section {
-	const maxWaits = 10
-	table := present.NewTable("traces", "Traces")
+	const maxWaits, maxOpenTraces = 10, 8
+	table := present.NewTable("traces", "Each trace, with a link to its timeline")
 	table.AddColumns(present.Page, "Trace")
 	table.AddColumns(0, "Deployment")
 	table.AddColumns(present.Page, "Scenario")
@@ -34,7 +34,7 @@ func (r *Report) traces() present.Section {
 		start := func(gpu string) []present.Cell {
 			file := pathCell(trace.Path)
 			if trace.Opened {
-				file.URL = r.traceURL(i, gpu)
+				file.URL = r.traceURL(i, TraceView{GPU: gpu})
 			}
 			return []present.Cell{file, r.shortDeployment(string(trace.Deployment)), present.Name(r.Title(string(trace.Scenario))), present.Optional(figure.AsCount, trace.Rank)}
 		}
@@ -55,6 +55,8 @@ func (r *Report) traces() present.Section {
 			table.Add(slices.Concat(start(gpu), figures, path)...)
 		}
 	}
+	// Beside requests, the chart has the answer, and a long table is for those who ask.
+	table.Folded = len(r.Groups) > 0 && len(table.Rows) > maxOpenTraces
 	section := present.Section{ID: "traces", Title: "Where did each GPU's time go?", Heading: "Traces", In: present.Page | present.Terminal, Tables: present.Tables(table)}
 	for _, wait := range r.Waits[:min(len(r.Waits), maxWaits)] {
 		section.Items = append(section.Items, present.Item{Tag: "waiting", Tone: present.Warn, Text: wait.Text + " (" + wait.Path + ")", In: present.Page})

@@ -19,33 +19,43 @@ const (
 func (r *Report) operators() present.Section {
 	switch {
 	case r.Focus != nil && r.Focus.TraceDiff != nil:
-		section := traceDiffSection([]*report.TraceDiff{r.Focus.TraceDiff})
+		section := traceDiffSection([]*report.TraceDiff{r.Focus.TraceDiff}, r.markedIn)
 		section.In = present.Page | present.Terminal // a comment has the verdict's sentence about it
 		return section
 	case len(r.TraceDiffs) > 0 && r.Focus == nil:
-		return traceDiffSection(r.TraceDiffs)
+		return traceDiffSection(r.TraceDiffs, r.markedIn)
 	case r.Focus == nil:
 		return r.largestOperators()
 	}
 	return present.Section{}
 }
 
-// traceDiffSection shows the diff that added most. A page has the others folded.
-func traceDiffSection(diffs []*report.TraceDiff) present.Section {
+// operatorURL leads to an operator's work in a trace.
+type operatorURL func(trace *report.Trace, operator string) string
+
+func (r *Report) markedIn(trace *report.Trace, operator string) string {
+	return r.traceURL(trace.Index(), TraceView{Mark: operator})
+}
+
+// traceDiffSection shows the diff that added most. A page has the others folded. urlOf may be nil.
+func traceDiffSection(diffs []*report.TraceDiff, urlOf operatorURL) present.Section {
 	shown := report.LargestDiff(diffs)
 	if shown == nil {
 		return present.Section{}
 	}
 	section := present.Section{
 		ID: "operators", Title: "Which operators changed?", Heading: fmt.Sprintf("GPU time by operator, for each %s", shown.Per), In: present.Everywhere,
-		Intro: fmt.Sprintf("GPU time for each %s, as means over ranks.", shown.Per), Tables: diffTables("operators", shown),
+		Intro: fmt.Sprintf("GPU time for each %s, as means over ranks.", shown.Per), Tables: diffTables("operators", shown, urlOf),
+	}
+	if urlOf != nil {
+		section.Intro += " A name leads to its work in a timeline."
 	}
 	for _, note := range shown.Notes {
 		section.Notes = append(section.Notes, present.Item{Text: note, In: present.Page})
 	}
 	others := slices.DeleteFunc(slices.Clone(diffs), func(d *report.TraceDiff) bool { return d == shown })
 	for i, other := range firstOf(others, maxFoldedDiffs) {
-		table := diffTable(fmt.Sprint("operators-", i+2), other, other.Ranked())
+		table := diffTable(fmt.Sprint("operators-", i+2), other, other.Ranked(), urlOf)
 		table.Title = fmt.Sprintf("%s against %s, for each %s", dotted(other.Deployment, string(other.Scenario)), other.BaseName, other.Per)
 		table.Folded = true
 		table.In = present.Page
@@ -61,25 +71,29 @@ func dotted(name, qualifier string) string {
 	return name + " · " + qualifier
 }
 
-func diffTables(id string, d *report.TraceDiff) []*present.Table {
+func diffTables(id string, d *report.TraceDiff, urlOf operatorURL) []*present.Table {
 	ranked := d.Ranked()
-	largest := diffTable(id, d, firstOf(ranked, listedOperators))
+	largest := diffTable(id, d, firstOf(ranked, listedOperators), urlOf)
 	largest.RowLimit = present.Limit{Most: listedOperators / 2, Noun: "operator"}
 	if len(ranked) <= listedOperators {
 		return present.Tables(largest)
 	}
-	all := diffTable(id+"-all", d, ranked)
+	all := diffTable(id+"-all", d, ranked, urlOf)
 	all.Title = "All " + figure.Plural(len(ranked), "operator")
 	all.Folded = true
 	all.In = present.Page
 	return present.Tables(largest, all)
 }
 
-func diffTable(id string, d *report.TraceDiff, operators []report.OperatorDiff) *present.Table {
+func diffTable(id string, d *report.TraceDiff, operators []report.OperatorDiff, urlOf operatorURL) *present.Table {
 	table := present.NewTable(id, "Operator differences", "Operator", "#Added", "#Added per call", "#On "+d.BaseName, "#On "+d.HeadName)
 	table.AddColumns(present.Page|present.Terminal, "#Calls on "+d.BaseName, "#Calls on "+d.HeadName)
 	for _, o := range operators {
-		table.Add(present.Name(o.Name), present.Number(figure.AddedSeconds, o.AddedUS/1e6), present.Optional(figure.AddedSeconds, stats.Finite(o.AddedPerCallUS()/1e6)),
+		name := present.Name(o.Name)
+		if urlOf != nil {
+			name = name.With(present.Extras{URL: urlOf(d.TraceWith(o), o.Name)})
+		}
+		table.Add(name, present.Number(figure.AddedSeconds, o.AddedUS/1e6), present.Optional(figure.AddedSeconds, stats.Finite(o.AddedPerCallUS()/1e6)),
 			microseconds(o.BaseUS), microseconds(o.HeadUS), meanCalls(o.BaseCalls), meanCalls(o.HeadCalls))
 	}
 	return table
@@ -99,10 +113,11 @@ func (r *Report) largestOperators() present.Section {
 	if at < 0 {
 		return present.Section{}
 	}
-	trace := r.Traces[at]
+	trace := &r.Traces[at]
 	table := present.NewTable("operators", "Operators", "Operator", "#GPU time", "#Calls", "#TFLOP/s", "#Of the peak")
 	for _, o := range firstOf(trace.Operators, listedOperators) {
-		table.Add(present.Name(o.Name), microseconds(o.GPUUS), present.Count(o.Calls), present.Optional(figure.AsNumber, o.TFLOPS), present.Optional(figure.AsShare, o.PeakShare))
+		name := present.Name(o.Name).With(present.Extras{URL: r.markedIn(trace, o.Name)})
+		table.Add(name, microseconds(o.GPUUS), present.Count(o.Calls), present.Optional(figure.AsNumber, o.TFLOPS), present.Optional(figure.AsShare, o.PeakShare))
 	}
 	return present.Section{
 		ID: "operators", Title: "Which operators take the time?", Intro: "The largest in " + trace.Path + ". Each trace's own page has more.",

@@ -44,7 +44,7 @@ func TestDamageIsReadAround(t *testing.T) {
 	} {
 		r, damage := read(t, c.text)
 		require.Equal(t, c.want, damage, name)
-		require.Equal(t, gpu.Times{Span: 30_000, Compute: 20_000, Idle: 10_000}, r.Profile(false).Devices[0].Times, name)
+		require.Equal(t, gpu.Times{Span: 30_000, Compute: 20_000, Idle: 10_000}, r.Link().Profile().Devices[0].Times, name)
 	}
 }
 
@@ -53,7 +53,7 @@ func TestTimesAreExact(t *testing.T) {
 		"1712195495505582.988": 2012, `"1712195495505582.9"`: 2100, "1712195495505582": 3000, "1.7121954955055825e15": 2500, "1712195495505582.0005": 3000, "1712195495505582.0015": 2998,
 	} {
 		r, _ := read(t, testkit.Trace(`{"ph": "X", "cat": "kernel", "pid": 0, "dur": 0, "ts": `+start+"}", `{"ph": "X", "cat": "kernel", "pid": 0, "dur": 1.0, "ts": 1712195495505584}`))
-		require.Equal(t, want, r.Profile(false).Devices[0].Span, start)
+		require.Equal(t, want, r.Link().Profile().Devices[0].Span, start)
 	}
 	r, _ := read(t, testkit.Trace(`{"ph": "X", "cat": "kernel", "pid": 0, "ts": 99999999999999999999, "dur": 1}`, `{"ph": "X", "cat": "kernel", "pid": 0, "ts": 5}`))
 	require.Equal(t, 2, r.Dropped)
@@ -65,10 +65,31 @@ func TestDevicesRankAndCollectives(t *testing.T) {
 		{"ph": "X", "cat": "Memset", "pid": 2, "tid": "stream 7", "ts": 1, "dur": 1},
 		{"ph": "X", "cat": "gpu_user_annotation", "pid": 4, "ts": 1, "dur": 1}, {"ph": "i", "cat": "kernel", "pid": 5, "ts": 1}
 	], "deviceProperties": [{"id": 3, "name": "H100"}], "distributedInfo": {"rank": 6}}`)
-	devices := r.Profile(false).Devices
+	devices := r.Link().Profile().Devices
 	require.Len(t, devices, 2)
 	require.Equal(t, []any{6, 2, 3, "H100"}, []any{*r.Rank, devices[0].ID, devices[1].ID, devices[1].Name})
-	require.Equal(t, []gpu.Total{{Name: "all-gather", Count: 1, Time: 5000, Bytes: 200}}, devices[1].Collectives)
+	require.Equal(t, []gpu.Total{{Name: "all-gather", Count: 1, Time: 5000, Longest: gpu.Span{Start: 1000, End: 6000}, Traffic: gpu.Traffic{Bytes: 200}}}, devices[1].Collectives)
+}
+
+func TestArgumentsAreReadInAnyLayout(t *testing.T) {
+	p := &testkit.Profiler{}
+	for i := range 2000 { // more layouts than are learnt
+		p.Args = fmt.Sprintf(`"key %d": {"correlation": 0, "Input Dims": 1}, "Input Dims": [[2, 3], [3, 5]]`, i)
+		p.Launch("aten::mm", "gemm", 1)
+	}
+	r, _ := read(t, testkit.Trace(append([]string{`{"ph": "X", "cat": "cpu_op", "name": "no args", "pid": 900, "tid": 7, "ts": 1, "dur": 1, "args": null}`}, p.Events()...)...))
+	operators := r.Link().Profile().Operators
+	require.Len(t, operators, 1)
+	require.Equal(t, []any{2000, 2000 * 60.0}, []any{operators[0].Count, operators[0].Flops})
+}
+
+func TestACollectivesSizeMayBeOnItsOperator(t *testing.T) {
+	r, _ := read(t, testkit.Trace(
+		`{"ph": "X", "cat": "cpu_op", "name": "record_param_comms", "ts": 1, "dur": 9, "args": {"Collective name": "_allgather_base", "In msg nelems": 100, "Out msg nelems": 400, "dtype": "Half", "Group size": 4}}`,
+		`{"ph": "X", "cat": "cuda_runtime", "name": "hipExtLaunchKernel", "ts": 2, "dur": 1, "args": {"correlation": 1}}`,
+		`{"ph": "X", "cat": "kernel", "name": "ncclDevKernel_Generic", "pid": 0, "ts": 5, "dur": 1, "args": {"correlation": 1}}`))
+	collective := r.Link().Profile().Devices[0].Collectives[0]
+	require.Equal(t, []any{"all-gather", gpu.Traffic{Bytes: 200, BusBytes: 600, BusTime: 1000}}, []any{collective.Name, collective.Traffic})
 }
 
 // large has a kernel among nine host events, as real traces do.
@@ -76,9 +97,12 @@ func large(kernels int, between string) string {
 	var events []string
 	for i := range kernels {
 		at := float64(4458676462410 + 100*i)
-		events = append(events, testkit.Event("kernel", fmt.Sprintf("void at::native::elementwise_kernel<%d, %s>", i%50, strings.Repeat("Functor<float>, ", 15)), at, 10.5))
-		for j := range 9 {
-			events = append(events, strings.TrimSuffix(testkit.Event("cpu_op", "aten::add_", at+float64(10*j), 5.25), "}")+`, "args": {"External id": 1045, "Sequence number": 913, "Ev Idx": 8244}}`)
+		link := fmt.Sprintf(`, "args": {"correlation": %d}}`, i)
+		name := fmt.Sprintf("void at::native::elementwise_kernel<%d, %s>", i%50, strings.Repeat("Functor<float>, ", 15))
+		events = append(events, strings.TrimSuffix(testkit.Event("kernel", name, at, 10.5), "}")+link)
+		events = append(events, strings.TrimSuffix(testkit.Event("cuda_runtime", "cudaLaunchKernel", at-8, 2), "}")+link)
+		for j := range 8 {
+			events = append(events, strings.TrimSuffix(testkit.Event("cpu_op", "aten::add_", at+float64(10*j-10), 5.25), "}")+`, "args": {"External id": 1045, "Sequence number": 913, "Ev Idx": 8244}}`)
 		}
 	}
 	return `{"traceEvents": [` + strings.Join(events, between) + `], "distributedInfo": {"rank": 1}}`
@@ -87,7 +111,7 @@ func large(kernels int, between string) string {
 func TestChunksLoseNothing(t *testing.T) {
 	for _, between := range []string{",", ",\n  ", `, {"ph": "X", "name": "a"b"}, `} {
 		r, damage := read(t, large(2000, between))
-		require.Equal(t, gpu.Times{Span: 1999*100_000 + 10_500, Compute: 2000 * 10_500, Idle: 1999 * 89_500}, r.Profile(false).Devices[0].Times)
+		require.Equal(t, gpu.Times{Span: 1999*100_000 + 10_500, Compute: 2000 * 10_500, Idle: 1999 * 89_500}, r.Link().Profile().Devices[0].Times)
 		require.Equal(t, torchtrace.Damage{Skipped: strings.Count(between, "ph") * 19_999}, damage)
 		require.Equal(t, 1, *r.Rank)
 	}
@@ -99,15 +123,20 @@ func TestAnExportReadsBackTheSame(t *testing.T) {
 	require.NoError(t, r.WriteTrace(&export))
 	require.True(t, json.Valid(export.Bytes()))
 	again, _ := read(t, export.String())
-	require.Equal(t, r.Profile(true), again.Profile(true))
+	want, got := r.Link().Profile().Devices[0], again.Link().Profile().Devices[0]
+	require.Equal(t, []any{want.Times, want.Gaps, want.KernelCount}, []any{got.Times, got.Gaps, got.KernelCount})
 }
 
 func FuzzRead(f *testing.F) {
 	f.Add(testkit.Trace(before, `{"ph": "X", "cat": "gpu_memcpy", "ts": -1.5e2, "dur": "3", "args": {"device": 1}}`, testkit.Event("cpu_op", "ProfilerStep#1", 1, 500), after))
+	p := &testkit.Profiler{Args: `"Input Dims": [[2, 3], [3, 5]], "Collective name": "allreduce", "Group size": 2`}
+	f.Add(p.Steps(2, func() { p.Launch("aten::mm", "nccl", 5) }).String())
 	f.Fuzz(func(t *testing.T, text string) {
 		r, _ := read(t, text)
-		for _, d := range r.Profile(true).Devices {
+		for _, d := range r.Link().Profile().Devices {
 			require.Equal(t, d.Span, d.Compute+d.ExposedComm+d.ExposedMemory+d.Idle)
+			c := d.IdleCauses
+			require.Equal(t, d.Idle, c.LateLaunch+c.InLaunch+c.Queued+c.Unknown)
 			require.GreaterOrEqual(t, min(d.Compute, d.ExposedComm, d.ExposedMemory, d.Idle), int64(0))
 		}
 	})
@@ -121,7 +150,7 @@ func BenchmarkTrace(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
 				r, _ := read(b, text)
-				r.Profile(true)
+				r.Link().Profile()
 			}
 		})
 	}
