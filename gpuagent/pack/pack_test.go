@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -89,4 +90,13 @@ func TestReportsAreConvertedOnce(t *testing.T) {
 	_, files, said = packed(t, folder, Options{})
 	assert.Equal(t, "a", files["P1/a.nsys-rep"])
 	assert.Contains(t, said, "nsys is not on the PATH")
+}
+
+func TestAnExportOlderThanItsReportIsLeftOut(t *testing.T) {
+	folder := testkit.Files{"a.nsys-rep": "today's", "a.sqlite": "yesterday's"}.Folder(t)
+	require.NoError(t, os.Chtimes(filepath.Join(folder, "a.sqlite"), time.Time{}, time.Now().Add(-24*time.Hour)))
+	_, files, said := packed(t, folder, Options{})
+	assert.Len(t, files, 1)
+	assert.Equal(t, "today's", files["a.nsys-rep"])
+	assert.Contains(t, said, `left out "a.sqlite": the report beside it is newer`)
 }

@@ -178,7 +178,7 @@ func TestAComparisonsAdviceIsAboutWhatGrew(t *testing.T) {
 
 func hostSamples(percent float64) (text string) {
 	for second := range 20 {
-		text += fmt.Sprintf(`{"type": "host", "time_ns": %d, "cpu_pct": %g}`+"\n", int64(testkit.Epoch+second)*1e9, percent)
+		text += fmt.Sprintf(`{"kind": "metric", "name": "host.cpu_pct", "start_ns": %d, "value": %g}`+"\n", int64(testkit.Epoch+second)*1e9, percent)
 	}
 	return text
 }
