@@ -74,7 +74,7 @@ func TestBrowserMovesAroundTheTimeline(t *testing.T) {
 	picture(`!picture.texts.includes("sm90_gemm")`)
 
 	b.click("#gaps td a")
-	picture(`picture.texts.includes("the host was in tokenise") && picture.to - picture.from < 70e6 && location.search.includes("from=")`)
+	picture(`picture.texts.includes("in tokenise") && picture.to - picture.from < 70e6 && location.search.includes("from=")`)
 
 	b.run(`[...document.querySelectorAll("#table-operators a")].find((a) => a.textContent == "aten::mm").click()`)
 	picture(`picture.texts.includes("sm90_gemm") && picture.lanes.some((lane) => lane.title == "marked")`)

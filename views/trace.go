@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"stallwatch/internal/facts"
@@ -70,10 +71,15 @@ func (p *TracePage) sheet() sheet {
 	return sheet{Document: p.Document(), href: p.url(p.View.Values()), additions: additions}
 }
 
+// stepOptions are the steps around the window's start. Thousands would slow every update of the page.
 func (p *TracePage) stepOptions() []option {
+	const eachWay = 250
+	steps := p.Device.Steps
+	near := slices.IndexFunc(steps, func(step gpu.DeviceStep) bool { return step.Window.End > p.Shown.Window.Start })
 	list := []option{{"", "Any"}}
-	for i, step := range p.Device.Steps {
-		if p.CanShow(step) {
+	for i, step := range steps {
+		isChosen := strconv.Itoa(i+1) == p.View.Step
+		if isChosen || (p.CanShow(step) && max(i-near, near-i) <= eachWay) {
 			list = append(list, option{strconv.Itoa(i + 1), fmt.Sprintf("%d: %.40s", i+1, step.Name)})
 		}
 	}

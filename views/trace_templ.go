@@ -528,7 +528,7 @@ func deviceTimeline(p *TracePage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if p.Shown.Picture.CanZoom {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 47, " data-hint=\"Drag to zoom, or click a block. Ctrl and the wheel zoom, Shift and the wheel move; so do W, S, A and D.\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 47, " data-hint=\"Drag across it to zoom, or click a block.\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -23,11 +23,15 @@ func nameTracesByFolder(traced []*entry, baseline string) {
 		set.path = readPath(set, loads, numbersAreNames)
 	}
 	deploymentOf := nameFolders(sets)
+	isNamedOnPurpose := false
 	for _, set := range sets {
 		trace := set.file.traceSummary
+		isNamedOnPurpose = isNamedOnPurpose || trace.Deployment != "" || set.path.numberedDeployment != ""
 		trace.Deployment = cmp.Or(trace.Deployment, set.path.numberedDeployment, deploymentOf[path.Join(set.path.folders...)])
 	}
-	namePair(traced)
+	if !isNamedOnPurpose {
+		namePair(traced)
+	}
 	// Where nothing names any, there is nothing to tell apart.
 	if !slices.ContainsFunc(traced, func(e *entry) bool { return e.traceSummary.Deployment != label.Default }) {
 		for _, e := range traced {
@@ -67,6 +71,8 @@ func areOfOneJob(a, b *traceSummary) bool {
 		return true
 	case a.Rank != nil && b.Rank != nil && *a.Rank != *b.Rank:
 		return true
+	case cmp.Or(a.Rank, b.Rank) == nil && a.Devices[0].ID != b.Devices[0].ID && a.Devices[0].Comm > 0 && b.Devices[0].Comm > 0:
+		return true // as nsys writes under mpirun
 	}
 	worker := func(t *traceSummary) []string { return workerWord.FindAllString(t.Path, -1) }
 	return !slices.Equal(worker(a), worker(b))

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -16,20 +17,43 @@ type Message struct {
 	OutBytes int64  `json:"out_bytes,omitempty"`
 }
 
-// CollectiveCall is one communication kernel on one device.
+// Series names the collectives that every member of a group calls in the same order.
+type Series struct{ Name, Group string }
+
+// CollectiveCall is one communication kernel on one device. Those of all ranks are kept until they can be matched.
 type CollectiveCall struct {
-	Name, Group   string
 	Length, Bytes int64
 	BusBytes      float64
+}
 
+func (n *Names) collectiveCall(w *Work) (Series, CollectiveCall) {
+	m := n.Messages[w.Message]
+	name := cmp.Or(m.Collective, n.Kernels[w.Kernel].Collective)
+	return Series{name, m.Group}, CollectiveCall{Length: length(w.Span), Bytes: m.InBytes, BusBytes: busBytes(name, m)}
+}
+
+// callLog gathers a device's collectives.
+type callLog []loggedCall
+
+type loggedCall struct {
+	Series
+	CollectiveCall
 	asked int64 // when it was launched, or else when it began
 }
 
-func (n *Names) collectiveCall(w *Work) CollectiveCall {
-	m := n.Messages[w.Message]
-	call := CollectiveCall{Name: cmp.Or(m.Collective, n.Kernels[w.Kernel].Collective), Group: m.Group, Length: length(w.Span), Bytes: m.InBytes, asked: cmp.Or(w.Launch.Start, w.Start)}
-	call.BusBytes = busBytes(call.Name, m)
-	return call
+func (l *callLog) add(names *Names, w *Work) {
+	series, call := names.collectiveCall(w)
+	*l = append(*l, loggedCall{series, call, cmp.Or(w.Launch.Start, w.Start)})
+}
+
+// bySeries has each in the order of its launches. Ranks agree on that, though their streams may begin in another.
+func (l callLog) bySeries() map[Series][]CollectiveCall {
+	slices.SortStableFunc(l, func(a, b loggedCall) int { return cmp.Compare(a.asked, b.asked) })
+	calls := map[Series][]CollectiveCall{}
+	for _, call := range l {
+		calls[call.Series] = append(calls[call.Series], call.CollectiveCall)
+	}
+	return calls
 }
 
 // busBytes is what the best algorithm sends over each rank's link, as nccl-tests counts it. It is 0 where that is unknown.
@@ -59,28 +83,20 @@ func (t *Traffic) addTransfer(busBytes float64, time int64) {
 	}
 }
 
-// series is the calls that every member of a group makes in the same order.
-type series struct{ name, group string }
-
 // MatchCollectives splits the collectives of an instance's devices into transfer and waiting. The n-th call of a kind in a
 // group is the same collective on each rank, and its shortest duration is the transfer. It fills in CommWait, and the Traffic of Collectives.
 func MatchCollectives(peers []*Device) {
-	members := map[series][][]CollectiveCall{}
+	members := map[Series][][]CollectiveCall{}
 	for _, d := range peers {
-		own := map[series][]CollectiveCall{}
-		for _, call := range d.Calls {
-			key := series{call.Name, call.Group}
-			own[key] = append(own[key], call)
-		}
-		for key, calls := range own {
+		for key, calls := range d.Calls {
 			members[key] = append(members[key], calls)
 		}
 	}
-	transfers := map[series][]int64{}
+	transfers := map[Series][]int64{}
 	for key, lists := range members {
 		// Where the group is not recorded, it is taken to be all of them.
-		if key.group != "" || len(lists) == len(peers) {
-			transfers[key] = shortestOfEach(key.name, lists)
+		if key.Group != "" || len(lists) == len(peers) {
+			transfers[key] = shortestOfEach(key.Name, lists)
 		}
 	}
 	for _, d := range peers {
@@ -110,27 +126,27 @@ func shortestOfEach(collective string, ranks [][]CollectiveCall) []int64 {
 }
 
 // addWaits takes the transfer time of each call of the series that were matched.
-func (d *Device) addWaits(transfers map[series][]int64) {
+func (d *Device) addWaits(transfers map[Series][]int64) {
 	traffic := map[string]*Traffic{}
 	isUnmatched := map[string]bool{}
-	made := map[series]int{}
 	var allWaiting int64
-	for _, call := range d.Calls {
-		key := series{call.Name, call.Group}
+	inOrder := func(a, b Series) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Group, b.Group)) }
+	for _, key := range slices.SortedFunc(maps.Keys(d.Calls), inOrder) {
 		if transfers[key] == nil {
-			isUnmatched[call.Name] = true
+			isUnmatched[key.Name] = true
 			continue
 		}
-		transfer := transfers[key][made[key]]
-		made[key]++
-		if traffic[call.Name] == nil {
-			traffic[call.Name] = &Traffic{Wait: new(int64)}
+		if traffic[key.Name] == nil {
+			traffic[key.Name] = &Traffic{Wait: new(int64)}
 		}
-		sum := traffic[call.Name]
-		sum.Bytes += call.Bytes
-		sum.addTransfer(call.BusBytes, transfer)
-		*sum.Wait += call.Length - transfer
-		allWaiting += call.Length - transfer
+		sum := traffic[key.Name]
+		for i, call := range d.Calls[key] {
+			transfer := transfers[key][i]
+			sum.Bytes += call.Bytes
+			sum.addTransfer(call.BusBytes, transfer)
+			*sum.Wait += call.Length - transfer
+			allWaiting += call.Length - transfer
+		}
 	}
 	for i, total := range d.Collectives {
 		if traffic[total.Name] != nil && !isUnmatched[total.Name] {

@@ -124,8 +124,8 @@ func (t *Tally) Add(w *Work) {
 	t.annotations.add(w, time)
 	if kernel.Kind == Communication {
 		t.comm += Overlap(t.commClaims.Add(Communication, w.Span), t.window)
-		call := t.names.collectiveCall(w)
-		total := totalOf(t.collectives, call.Name)
+		series, call := t.names.collectiveCall(w)
+		total := totalOf(t.collectives, series.Name)
 		total.Count++
 		total.note(w.Span, time)
 		total.Bytes += call.Bytes

@@ -1,10 +1,5 @@
 package gpu
 
-import (
-	"cmp"
-	"slices"
-)
-
 // overrunBy, in nanoseconds, allows for kernels that may start before the one ahead of them has quite ended.
 const overrunBy = 5000
 
@@ -31,9 +26,9 @@ type Device struct {
 	// Steps and Bins are nil in a report's facts.
 	Steps []DeviceStep `json:"steps,omitempty"`
 	Bins  *Bins        `json:"bins,omitempty"`
-	// StepOperators are those of the work that was launched in steps. Calls are in order of their launch. Neither is stored.
-	StepOperators []Total          `json:"-"`
-	Calls         []CollectiveCall `json:"-"`
+	// StepOperators are those of the work that was launched in steps. Neither they nor Calls are stored.
+	StepOperators []Total                     `json:"-"`
+	Calls         map[Series][]CollectiveCall `json:"-"`
 }
 
 // Whole is the device's span on the trace's clock.
@@ -78,6 +73,7 @@ func (l *Linked) measure(from *LinkedDevice, allOperators *operatorTally) Device
 	steps := newStepTally(from.steps)
 	stepOperators := newOperatorTally(l.Names)
 	overruns := overrunCounter{endsLast: map[int32]*runningKernel{}}
+	var calls callLog
 	for w := range from.Works {
 		tally.Add(w)
 		allOperators.add(w, length(w.Span))
@@ -87,7 +83,7 @@ func (l *Linked) measure(from *LinkedDevice, allOperators *operatorTally) Device
 		}
 		kernel := &l.Kernels[w.Kernel]
 		if kernel.Kind == Communication {
-			d.Calls = append(d.Calls, l.collectiveCall(w))
+			calls.add(l.Names, w)
 		}
 		if kernel.Kind != Memory && kernel.Name != GraphName {
 			overruns.add(w)
@@ -108,7 +104,7 @@ func (l *Linked) measure(from *LinkedDevice, allOperators *operatorTally) Device
 	}
 	// The device may be working through its queue while the host is in an empty step.
 	d.EmptyStepTime = min(d.EmptyStepTime, d.Idle)
-	slices.SortStableFunc(d.Calls, func(a, b CollectiveCall) int { return cmp.Compare(a.asked, b.asked) })
+	d.Calls = calls.bySeries()
 	return d
 }
 

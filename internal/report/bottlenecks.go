@@ -73,7 +73,7 @@ func (r *Report) bottlenecks(c *Comparison) []Bottleneck {
 			b.Next = advice.Next
 		case (cause.Cause == Serving || cause.Cause == Inference) && load.isSaturated():
 			b.Evidence = sentences(b.Evidence, load.sentence())
-			b.Next = freeCores + " Then: " + b.Next
+			b.Next = freeCores + " Then " + lowerFirst(b.Next)
 		case cause.Cause == Compute && c.Has(kindThrottled):
 			b.Next = "The clocks fell, so look at the power limit and the cooling before the software: nvidia-smi -q -d PERFORMANCE."
 		}

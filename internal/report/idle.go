@@ -91,8 +91,22 @@ type Advice struct {
 	dependsOnCPU bool
 }
 
-// ExplainIdle says why a device was idle in a window. It is the zero value where that is not known.
-func ExplainIdle(f *gpu.Figures) Advice { return newIdleTime(f).explain(nil, 0) }
+// ExplainIdle says why one of the trace's devices was idle in a window. It is the zero value where that is not known.
+func (t *Trace) ExplainIdle(window *gpu.Figures) Advice {
+	return newIdleTime(window).explain(nil, 0).mindingStacks(t)
+}
+
+// mindingStacks adds a doubt about a slow host, if the profiler recorded Python's calls.
+func (a Advice) mindingStacks(traces ...*Trace) Advice {
+	hasStacks := slices.ContainsFunc(traces, func(t *Trace) bool { return t.facts.PythonCalls > 0 })
+	if hasStacks && a.dependsOnCPU && a.Next != reasons[gpu.RecordingStacks].next {
+		a.Next = "First record again with with_stack=False, since recording Python's stacks slows the host. If the gaps stay: " + lowerFirst(a.Next)
+	}
+	return a
+}
+
+// lowerFirst lets one of our own sentences go on from another.
+func lowerFirst(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }
 
 // explain goes by the largest cause. With a base, whose span stands for scale times as much work, it goes by the one that grew most.
 func (t *idleTime) explain(base *idleTime, scale float64) Advice {
@@ -181,13 +195,10 @@ func (p *profile) idleAdvice(base *profile, scale float64) Advice {
 	if !advice.dependsOnCPU {
 		return advice
 	}
-	hasStacks := slices.ContainsFunc(p.traces, func(t *Trace) bool { return t.facts.PythonCalls > 0 })
-	if hasStacks && advice.Next != reasons[gpu.RecordingStacks].next {
-		advice.Next += " The profiler also recorded Python's stacks, which slows the host: check with with_stack=False."
-	}
+	advice = advice.mindingStacks(p.traces...)
 	advice.Evidence = sentences(advice.Evidence, p.hostLoad.sentence())
 	if p.hostLoad.isSaturated() {
-		advice.Next = freeCores + " Then: " + advice.Next
+		advice.Next = freeCores + " " + advice.Next
 	}
 	return advice
 }

@@ -50,6 +50,7 @@ func TestWhichTracesAreSides(t *testing.T) {
 		{"old/traces/rank0.json", "new/traces/rank0.json"}: "old new",
 		{"run1/t.json", "run2/t.json"}:                     "run1 run2",
 		{"instance0/t.json", "instance1/t.json"}:           "",
+		{"P1/first.json", "P1/second.json"}:                "",
 		{"node0/t.json", "node1/t.json"}:                   "",
 	} {
 		got := ""

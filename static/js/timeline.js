@@ -5,7 +5,7 @@
   const shortestWindow = 100; // nanoseconds, like all times here
   const restMs = 180; // after a gesture, before its window is asked for
   const heights = { axis: 22, heading: 24, lane: 18, summary: 44, between: 2 };
-  const widestUnnamed = 28; // pixels
+  const widestUnnamed = 34; // pixels
   const node = document.getElementById("trace-timeline");
   if (!node) return;
   const canvas = node.querySelector("canvas");
@@ -116,7 +116,7 @@
         // A narrow block gets only a notch, since a whole line would take much of its area.
         if (room > 5 && from > gutter) pen.fillRect(Math.round(from), top, 1, room > widestUnnamed ? height : 3);
         pen.fillStyle = ink;
-        if (room > widestUnnamed) write(picture.texts[name], from + 4, middle, room - 7);
+        if (room > widestUnnamed) write(picture.texts[name].replace(/^aten::/, ""), from + 4, middle, room - 7);
       }
     }
   }

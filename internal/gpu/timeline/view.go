@@ -162,10 +162,10 @@ func (l *deviceLanes) add(w *gpu.Work) {
 	}
 	l.idle.add(idleColour, w.GapSpan(), func() (name, remark string) {
 		cause := gpu.IdleCauseWords[w.CausesIn(w.GapSpan()).Main()]
-		if w.During == 0 {
+		if w.During == 0 || l.names.Labels[w.During].IsStep {
 			return cause, ""
 		}
-		return cause, "the host was in " + l.names.Labels[w.During].Name
+		return "in " + l.names.Labels[w.During].Name, cause
 	})
 }
 

@@ -114,7 +114,7 @@ func (t *Trace) idle() present.Section {
 			section.Figures = append(section.Figures, present.Figure{Name: gpu.IdleCauseWords[i], Value: share, Remark: figure.Seconds(float64(part) / 1e9)})
 		}
 	}
-	advice := report.ExplainIdle(&t.Shown.Figures)
+	advice := t.ExplainIdle(&t.Shown.Figures)
 	section.Items = []present.Item{{Text: advice.Evidence, Next: advice.Next}}
 	const maxHostOps = 8
 	table := present.NewTable("idle", "What the host was in while the GPU waited for it", "The host was in", "#Idle", "#Of all idle", "#Gaps")
@@ -262,18 +262,26 @@ func (t *Trace) steps() present.Section {
 		}
 	} else {
 		for i, step := range t.Device.Steps {
+			if !t.IsWhole() && gpu.Overlap(step.Window, t.Shown.Window) == 0 {
+				continue
+			}
 			name := present.Name(step.Name)
 			if t.CanShow(step) {
 				view := t.View
-				view.From, view.To = "", ""
+				view.From = ""
+				view.To = ""
 				view.Step = strconv.Itoa(i + 1)
 				name = name.With(present.Extras{URL: t.URL(view.Values()) + "#timeline"})
 			}
 			table.Add(name, nanoseconds(step.Length), nanoseconds(step.Time), present.Count(step.Activities))
 		}
 	}
+	note := ""
+	if t.Device != nil && t.Device.StepCount > len(t.Device.Steps) {
+		note = "Only the first " + figure.Plural(len(t.Device.Steps), "step") + " are listed here, and marked on the timeline."
+	}
 	return present.Section{
-		ID: "steps", Title: "How long did each step take?", Tables: present.Tables(table),
+		ID: "steps", Title: "How long did each step take?", Tables: present.Tables(table), Notes: present.Texts(note),
 		Intro: fmt.Sprintf("The whole trace has %s, timed on the host: %s on average, and %s at most.", figure.Plural(t.Steps.Count, "step"), figure.Seconds(t.Steps.MeanS), figure.Seconds(t.Steps.MaxS)),
 	}
 }
