@@ -61,12 +61,10 @@ func (p *TracePage) sheet() sheet {
 		return sheet{Document: p.Document(), href: p.path}
 	}
 	additions := map[string]addition{
+		"timeline":    {controls: stepChoice(p), end: deviceTimeline(p)},
 		"annotations": {isHalf: true},
 		"families":    {isHalf: true},
 		"kernels":     {controls: searchField("Search kernels", "Search names, or a family", p.View.Search)},
-	}
-	if p.Shown.Picture != nil {
-		additions["timeline"] = addition{controls: stepChoice(p), end: deviceTimeline(p)}
 	}
 	return sheet{Document: p.Document(), href: p.url(p.View.Values()), additions: additions}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -137,6 +138,11 @@ func TestAnNsightExportHasOperatorsAndEachProcesssOwnGPU(t *testing.T) {
 	multiply, solve := trace.Operators[0], trace.Operators[1]
 	require.Equal(t, []any{"aten::mm", 2, int64(150), 60.0}, []any{multiply.Name, multiply.Count, multiply.Time, multiply.Flops})
 	require.Equal(t, []any{"solve", int64(30)}, []any{solve.Name, solve.Time})
+
+	// Processes that share a GPU keep their number for it, with the name of the one that it is.
+	shared := strings.Replace(twoProcesses, "(5, 0, 200)", "(4, 0, 200)", 1) + `CREATE TABLE TARGET_INFO_GPU (id, name); INSERT INTO TARGET_INFO_GPU VALUES (0, 'T400'), (4, 'H100');`
+	devices := collect(t, testkit.Files{"a.sqlite": database(t, shared)}.Folder(t)).Traces[0].Devices
+	require.Equal(t, []any{1, 0, "H100"}, []any{len(devices), devices[0].ID, devices[0].Name})
 }
 
 func TestAnOldExportDoesNotStandInForItsReport(t *testing.T) {

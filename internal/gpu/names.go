@@ -1,11 +1,12 @@
 package gpu
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 )
 
-// maxRawNames bounds the names that are remembered as they stood in the file. Some hold an address, and never come again.
+// maxRawNames bounds the names that are remembered as they stood in the file. Some hold a counter, and never come again.
 const maxRawNames = 1 << 17
 
 // Role is what sort of thing a host event is.
@@ -124,6 +125,9 @@ func (n *nameIndex) message(m Message) int32 {
 
 func (n *nameIndex) label(e *HostEvent, decode func([]byte) string) int32 {
 	key := e.Name
+	if e.Role == Frame && bytes.Contains(key[:min(len(key), 2)], []byte("<")) {
+		key, _, _ = bytes.Cut(key, []byte(" at 0x")) // as newLabel does, or each object would be a new name
+	}
 	if e.Shapes != nil {
 		n.key = append(n.key[:0], key...)
 		n.key = append(n.key, 0)

@@ -68,7 +68,7 @@ func (r *Report) bottlenecks(c *Comparison) []Bottleneck {
 		b := Bottleneck{Level: levels[len(found)], Cause: cause.Cause, Evidence: r.evidence(c, cause), Next: nextStep(cause.Cause, c.Head.profile)}
 		switch load := c.Head.hostLoad; {
 		case cause.Cause == Host:
-			advice := c.Head.profile.idleAdvice(c.Base.profile, c.Base.Summary.Mean/c.Head.Summary.Mean)
+			advice := c.Head.profile.idleAdvice(load, c.Base.profile, c.Base.Summary.Mean/c.Head.Summary.Mean)
 			b.Evidence = sentences(b.Evidence, advice.Evidence)
 			b.Next = advice.Next
 		case (cause.Cause == Serving || cause.Cause == Inference) && load.isSaturated():
@@ -193,7 +193,7 @@ func (r *Report) mainBottlenecks() []Bottleneck {
 		case Compute:
 			advice.Next = "Start from the largest operators on the trace's page: a lower precision or a fused kernel helps most there."
 		case Host:
-			advice = p.idleAdvice(nil, 0)
+			advice = p.idleAdvice(p.hostLoad, nil, 0)
 		default:
 		}
 		if p.hasDominantCollective() && kind != Host {

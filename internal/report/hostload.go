@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
@@ -48,7 +50,15 @@ func (rules caveatRules) hostSaturated(g *Group) string {
 	if !g.hostLoad.isSaturated() {
 		return ""
 	}
-	return fmt.Sprintf("The CPUs of the host of %s were %s, so its figures may show the host's limit and not the GPUs'.", rules.name(g), g.hostLoad.fullness())
+	return g.hostLoad.describe(rules.name(g))
+}
+
+func (h *hostLoad) describe(deployment string) string {
+	cpus := "The host's CPUs"
+	if deployment != "" {
+		cpus = "The host CPUs of " + deployment
+	}
+	return fmt.Sprintf("%s were %s, so the figures may show the host's limit and not the GPUs'.", cpus, h.fullness())
 }
 
 // onFullHost ends the verdict's sentence, where only the slower side's host had no CPU to spare.
@@ -57,4 +67,19 @@ func (c *Comparison) onFullHost() string {
 		return ""
 	}
 	return "; its host's CPUs were saturated"
+}
+
+// saturatedHosts is the caveat of a verdict that has no comparison. It is about the first full host.
+func (r *Report) saturatedHosts() []Caveat {
+	for _, g := range r.Groups {
+		if text := (caveatRules{report: r}).hostSaturated(&g); text != "" {
+			return []Caveat{{Kind: kindHostSaturated, Text: text}}
+		}
+	}
+	for _, o := range slices.SortedFunc(maps.Keys(r.hostLoads), facts.CompareOwners) {
+		if load := r.hostLoads[o]; len(r.Groups) == 0 && load.isSaturated() {
+			return []Caveat{{Kind: kindHostSaturated, Text: load.describe(r.Short(o.Deployment))}}
+		}
+	}
+	return nil
 }

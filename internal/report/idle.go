@@ -122,10 +122,10 @@ func (t *idleTime) explain(base *idleTime, scale float64) Advice {
 	present := slices.DeleteFunc([]int{lateLaunch, inLaunch, queued, unknownLaunch}, func(cause int) bool { return t.causes[cause] == 0 })
 	cause := largestBy(present, func(cause int) float64 { return growth(func(t *idleTime) float64 { return t.causes[cause] }) })
 	share := figure.Percent(t.causes[cause] / t.idle)
-	switch {
-	case cause == inLaunch:
+	switch cause {
+	case inLaunch:
 		return slowLaunchAdvice(t.slowLaunches.Sorted()[0].Name, share)
-	case cause == queued:
+	case queued:
 		return Advice{
 			Evidence: fmt.Sprintf("For %s of the idle time the work was already queued, and had not started.", share),
 			Next:     "Look for streams that wait for an event or a peer, and for another process on the GPU. Between very short kernels it is the GPU's own latency, which fusing them removes.",
@@ -180,7 +180,7 @@ func slowLaunchAdvice(call, share string) Advice {
 }
 
 // idleAdvice adds what the host's samples say. Only they can show that it lacks cores.
-func (p *profile) idleAdvice(base *profile, scale float64) Advice {
+func (p *profile) idleAdvice(load *hostLoad, base *profile, scale float64) Advice {
 	var before *idleTime
 	if base != nil {
 		before = base.idleTime()
@@ -196,8 +196,8 @@ func (p *profile) idleAdvice(base *profile, scale float64) Advice {
 		return advice
 	}
 	advice = advice.mindingStacks(p.traces...)
-	advice.Evidence = sentences(advice.Evidence, p.hostLoad.sentence())
-	if p.hostLoad.isSaturated() {
+	advice.Evidence = sentences(advice.Evidence, load.sentence())
+	if load.isSaturated() {
 		advice.Next = freeCores + " " + advice.Next
 	}
 	return advice

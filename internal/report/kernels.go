@@ -39,7 +39,7 @@ func (p *profile) computeByName() gpu.Totals {
 }
 
 func (rules caveatRules) differentWork() string {
-	if !rules.Traced() {
+	if !rules.Traced() || rules.TraceDiff.hasCommonOperators() {
 		return ""
 	}
 	for _, sides := range [][2]*Group{{rules.Head, rules.Base}, {rules.Base, rules.Head}} {

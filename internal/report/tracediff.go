@@ -222,11 +222,27 @@ func (p *profile) withoutOperator() float64 {
 	var all, unnamed float64
 	for _, o := range p.operators.PerTrace {
 		all += o.Time
-		if !isNamed(o) {
+		if !isNamed(o.Name) {
 			unnamed += o.Time
 		}
 	}
 	return unnamed / max(1, all)
+}
+
+// hasCommonOperators reports whether most of each side's GPU time is in operators that both ran. Their kernels' names may still all differ.
+func (d *TraceDiff) hasCommonOperators() bool {
+	if d == nil {
+		return false
+	}
+	var inBase, inHead float64
+	for _, o := range d.Operators {
+		if o.BaseCalls > 0 && o.HeadCalls > 0 && isNamed(o.Name) {
+			inBase += o.BaseUS
+			inHead += o.HeadUS
+		}
+	}
+	base, head := d.totals()
+	return inBase >= commonWork*base && inHead >= commonWork*head
 }
 
 // NamesOperators reports whether most of the GPU time on either side has an operator.

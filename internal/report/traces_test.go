@@ -84,6 +84,7 @@ func TestTheDiffJoinsRequestsAndTwoReports(t *testing.T) {
 	r := traced(t, testkit.Files{"P1/rank0.json": layers(0, 5, 400, 0), "P3/rank0.json": layers(0, 5, 700, 90)})
 	require.Contains(t, r.Verdict.Details, "On P3 against P1, "+grewSentence)
 	require.Len(t, r.TraceDiffs, 1)
+	require.Empty(t, caveats(r), "the kernels have other names, but the operators are the same")
 	require.Empty(t, traced(t, nil).Comparisons[0].OperatorSentence())
 
 	const between = "On the head against the base, " + grewSentence
@@ -191,6 +192,8 @@ func TestHostSamplesAreEvidence(t *testing.T) {
 	require.Contains(t, full.Bottlenecks[0].Next, "cores of its own")
 	require.Empty(t, caveats(traced(t, testkit.Files{"P3/watch.jsonl": hostSamples(60)})))
 
+	require.Equal(t, "host_saturated", reportOf(t, testkit.Files{"r.jsonl": steady("P1", 40), "watch.jsonl": hostSamples(99)}).Verdict.Caveats[0].Kind)
+
 	idle := pausing(func(*testkit.Profiler) {})
 	alone := reportOf(t, testkit.Files{"job/t.json": idle, "job/watch.jsonl": hostSamples(99)})
 	require.Equal(t, "host_saturated", alone.Verdict.Caveats[0].Kind)
@@ -234,9 +237,9 @@ func TestStepsWithoutGPUWorkAreSaid(t *testing.T) {
 
 func TestTheHeadlineSaysWhatWasNotRead(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	whole := testkit.Trace(testkit.Event("cpu_op", "aten::mm", 1, 5), testkit.Event("kernel", "gemm", 10, 5))
+	cut, _, _ := strings.Cut(testkit.Trace(testkit.Event("cpu_op", "aten::mm", 1, 5), testkit.Event("kernel", "gemm", 10, 5)), "gemm")
 	for want, files := range map[string]testkit.Files{
-		"t.json: it is cut short.":      {"t.json": whole[:strings.Index(whole, "gemm")]},
+		"t.json: it is cut short.":      {"t.json": cut},
 		"a.nsys-rep: it was not opened": {"a.nsys-rep": "NVIDIA Tegra Profiler Report"},
 		`it has 1 device event of a kind that is not read, such as "xpu_work".`: {
 			"t.json": testkit.Trace(`{"ph": "X", "cat": "xpu_work", "ts": 1, "dur": 1, "args": {"device": 0, "stream": 1}}`),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"stallwatch/internal/facts"
 	"stallwatch/internal/figure"
 )
 
@@ -44,9 +45,6 @@ func (r *Report) addTraceFindings(v *Verdict) {
 	if len(p.waits) > 0 {
 		details = append(details, p.waits[0].Text)
 	}
-	if p.hostLoad.isSaturated() {
-		v.Caveats = append(v.Caveats, Caveat{Kind: kindHostSaturated, Text: p.hostLoad.sentence() + " That may be why the GPUs wait."})
-	}
 	v.Details = append(v.Details, nonEmpty(details...)...)
 }
 
@@ -62,14 +60,18 @@ func (r *Report) otherDiffs(shown *TraceDiff) string {
 }
 
 func (p *profile) largestOperator() string {
-	if p.operators == nil || p.withoutOperator() >= 0.5 || !slices.ContainsFunc(p.operators.PerTrace, isNamed) {
+	if p.operators == nil || p.withoutOperator() >= 0.5 {
+		return ""
+	}
+	at := slices.IndexFunc(p.operators.PerTrace, func(o facts.OperatorMean) bool { return isNamed(o.Name) && o.Time > 0 })
+	if at < 0 {
 		return ""
 	}
 	var all float64
 	for _, o := range p.operators.PerTrace {
 		all += o.Time
 	}
-	top := p.operators.PerTrace[slices.IndexFunc(p.operators.PerTrace, isNamed)]
+	top := p.operators.PerTrace[at]
 	return fmt.Sprintf("The largest operator is %s, with %s of the time of all kernels and copies.", clip(top.Name), figure.Percent(top.Time/all))
 }
 

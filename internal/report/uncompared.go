@@ -20,6 +20,7 @@ func (r *Report) verdictWithoutComparisons() Verdict {
 	}
 	v := Verdict{Text: r.nothingCompared(), Details: list(nonEmpty(details...)), Classification: Unknown, Caveats: []Caveat{}}
 	r.addTraceFindings(&v)
+	v.Caveats = append(v.Caveats, r.saturatedHosts()...)
 	return v
 }
 

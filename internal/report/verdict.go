@@ -242,7 +242,7 @@ func (r *Report) attribution(c *Comparison) string {
 }
 
 func (c *Comparison) operatorsBehindSlowdown() string {
-	if !c.slower() || c.Has(kindDifferentWork) {
+	if !c.slower() || c.Has(kindDifferentWork, kindUnrepresentative) {
 		return ""
 	}
 	return c.OperatorSentence()

@@ -146,6 +146,7 @@
   function draw() {
     pen.resetTransform();
     pen.clearRect(0, 0, canvas.width, canvas.height);
+    if (picture.length === 0) return;
     rows.forEach(paint);
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.textBaseline = "middle";

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,7 +13,6 @@ type View struct {
 	// Window is on the trace's clock, and within the device's span.
 	Window gpu.Span
 	gpu.Figures
-	// Picture is nil for a window of no length.
 	Picture *Picture
 }
 
@@ -37,6 +37,7 @@ func (t *Trace) View(at int, window gpu.Span, mark string, fetch Fetch) (View, e
 	device := &t.Devices[at]
 	view := View{Window: window, Figures: device.Figures}
 	if window.Start == window.End {
+		view.Picture = &Picture{Lanes: []*Lane{}}
 		return view, nil
 	}
 	if !t.HasEvents() {
@@ -82,16 +83,14 @@ func (p *Picture) addSummaryLane() *Lane {
 }
 
 func fromBins(device *gpu.Device) *Picture {
-	if device.Bins == nil {
-		return nil
-	}
 	p := newPicture(device.Whole(), device.Whole())
 	p.CanZoom = false
 	lane := p.addSummaryLane()
-	for kind, shares := range device.Bins.Shares {
+	bins := cmp.Or(device.Bins, &gpu.Bins{})
+	for kind, shares := range bins.Shares {
 		for bin, share := range shares {
-			start := device.Start + int64(bin)*device.Bins.Width
-			lane.shade(kindColours[kind], gpu.Span{Start: start, End: start + device.Bins.Width}, float64(share)/1000)
+			start := device.Start + int64(bin)*bins.Width
+			lane.shade(kindColours[kind], gpu.Span{Start: start, End: start + bins.Width}, float64(share)/1000)
 		}
 	}
 	p.finish()

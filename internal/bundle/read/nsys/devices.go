@@ -26,15 +26,47 @@ func (x *export) readDevices(ctx context.Context) error {
 			return err
 		}
 	}
+	names, err := x.readDeviceNames(ctx)
+	for id, name := range names {
+		x.into.DeviceNames[int(id)] = name
+	}
+	// The numbers that the programs used are kept where they can be, since their logs have those.
+	if x.processesAgree() {
+		for visible, id := range x.gpuIDs {
+			x.into.DeviceNames[int(visible.number)] = names[id]
+		}
+		clear(x.gpuIDs)
+	}
+	return err
+}
+
+func (x *export) readDeviceNames(ctx context.Context) (map[int64]string, error) {
 	if !x.has("TARGET_INFO_GPU", "id", "name") {
-		return nil
+		return nil, nil
 	}
 	var id sql.NullInt64
 	var name sql.NullString
-	return x.eachRow(ctx, `SELECT id, name FROM TARGET_INFO_GPU`, []any{&id, &name}, func() { x.into.DeviceNames[int(id.Int64)] = name.String })
+	names := map[int64]string{}
+	err := x.eachRow(ctx, `SELECT id, name FROM TARGET_INFO_GPU`, []any{&id, &name}, func() { names[id.Int64] = name.String })
+	return names, err
 }
 
-// gpuOf is the machine's number for an activity's GPU, or the process's own where the export does not say.
+// processesAgree reports whether all processes have the same number for each GPU, and only for that one.
+func (x *export) processesAgree() bool {
+	idOf, numberOf := map[int64]int64{}, map[int64]int64{}
+	for visible, id := range x.gpuIDs {
+		idOf[visible.number] = id
+		numberOf[id] = visible.number
+	}
+	for visible, id := range x.gpuIDs {
+		if idOf[visible.number] != id || numberOf[id] != visible.number {
+			return false
+		}
+	}
+	return true
+}
+
+// gpuOf is the machine's number for an activity's GPU, or the process's own where that tells the GPUs apart.
 func (x *export) gpuOf(e *event) int {
 	if id, known := x.gpuIDs[visibleDevice{e.process() & idMask, e.device.Int64}]; known {
 		return int(id)
