@@ -152,6 +152,10 @@ func (d *TraceDiff) sentence() string {
 	base, head := d.totals()
 	var clauses []string
 	for _, o := range d.Ranked() {
+		// Beside named operators, this is whatever was launched before the capture began, and has no typical call.
+		if o.Name == gpu.NoOperator && d.Per == PerTrace && d.NamesOperators() {
+			continue
+		}
 		if len(clauses) < operatorsInSentence && math.Abs(d.Weight(o)) > operatorWorthNaming*min(base, head) {
 			clauses = append(clauses, d.clause(o, len(clauses) == 0))
 		}
@@ -213,8 +217,8 @@ func (d *TraceDiff) notes() (notes []string) {
 	return notes
 }
 
-func isNamed(o facts.OperatorMean) bool {
-	return o.Name != gpu.NoOperator && o.Name != gpu.GraphOperator
+func isNamed(operator string) bool {
+	return operator != gpu.NoOperator && operator != gpu.GraphOperator
 }
 
 // withoutOperator is the share of the GPU time that no operator can be named for.
