@@ -1,5 +1,7 @@
 package jsonscan
 
+import "encoding/binary"
+
 // These bound what a Layout learns: in all, and at one place in an object.
 const (
 	maxSteps        = 512
@@ -24,13 +26,30 @@ type Layout struct {
 
 // step is the text from one value to the next, or to the closing brace.
 type step struct {
-	text   string
-	field  *[]byte // where the value after the text goes, or nil
-	closes bool    // the text ends the object
+	text string
+	// words are the first sixteen bytes of the text, and masks say which of those it has. Comparing them needs no call.
+	words, masks [2]uint64
+	field        *[]byte // where the value after the text goes, or nil
+	closes       bool    // the text ends the object
 
 	next        *step // what followed the value
 	alternative *step // what another object had in place of this text
 	inner       *step // the first step of the value, if that was an object
+}
+
+const wordBytes = 16
+
+func newStep(text []byte) *step {
+	s := &step{text: string(text)}
+	for i, c := range text[:min(len(text), wordBytes)] {
+		s.words[i/8] |= uint64(c) << (i % 8 * 8)
+		s.masks[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	return s
+}
+
+func (s *step) isAt(b []byte, i int) bool {
+	return i+len(s.text) <= len(b) && string(b[i:i+len(s.text)]) == s.text
 }
 
 // Object scans the object whose brace is at b[i]. Members before a fault are still stored.
@@ -46,8 +65,16 @@ func (l *Layout) Object(b []byte, i int) int {
 func (s *step) match(b []byte, i, depth int) int {
 	for s != nil {
 		start := i + len(s.text)
+		var isSame bool
+		if i+wordBytes <= len(b) {
+			ahead := b[i : i+wordBytes]
+			isSame = binary.LittleEndian.Uint64(ahead)&s.masks[0] == s.words[0] && binary.LittleEndian.Uint64(ahead[8:])&s.masks[1] == s.words[1]
+			isSame = isSame && (len(s.text) <= wordBytes || s.isAt(b, i))
+		} else {
+			isSame = s.isAt(b, i)
+		}
 		switch {
-		case start > len(b) || string(b[i:start]) != s.text:
+		case !isSame:
 			s = s.alternative
 			continue
 		case s.closes:
@@ -128,7 +155,7 @@ func (l *Layout) findOrAdd(link **step, text []byte) *step {
 			return nil
 		case s == nil:
 			l.steps++
-			*link = &step{text: string(text)}
+			*link = newStep(text)
 			return *link
 		case s.text == string(text):
 			return s
