@@ -86,6 +86,7 @@ func fromBins(device *gpu.Device) *Picture {
 	p := newPicture(device.Whole(), device.Whole())
 	p.CanZoom = false
 	lane := p.addSummaryLane()
+	lane.Heading = fmt.Sprint("GPU ", device.ID)
 	bins := cmp.Or(device.Bins, &gpu.Bins{})
 	for kind, shares := range bins.Shares {
 		for bin, share := range shares {
