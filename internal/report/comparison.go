@@ -41,9 +41,11 @@ type Comparison struct {
 	AgainstUsual *float64 `json:"-"`
 	usual        float64
 
-	Base   *Group `json:"-"`
-	Head   *Group `json:"-"`
-	metric *Metric
+	Base *Group `json:"-"`
+	Head *Group `json:"-"`
+	// TraceDiff is nil unless both sides have traces. The JSON has it in trace_diffs.
+	TraceDiff *TraceDiff `json:"-"`
+	metric    *Metric
 	// These are "" unless they keep a gate from passing.
 	whyUnknown, uncountedFailures string
 }
@@ -64,6 +66,7 @@ func (r *Report) compare(base, head *Group) Comparison {
 		c.Classification = Classify(*c.LatencyRatio)
 		c.ContentionPct = stats.Finite((*c.LatencyRatio - 1) * 100)
 	}
+	c.TraceDiff = r.diffTraces(base.Deployment, head.Deployment, base.profile, head.profile)
 	c.Causes = []Cause{}
 	c.Stages = []StageDelta{}
 	c.Kernels = []KernelDelta{}

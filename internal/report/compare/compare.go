@@ -21,12 +21,13 @@ type Result struct {
 	Verdict string   `json:"verdict"`
 	Details []string `json:"details"`
 	// MetricKey is what is compared, and Metrics what both reports have.
-	MetricKey string   `json:"metric"`
-	Metrics   []string `json:"metrics"`
-	Groups    []Group  `json:"groups"`
-	Ratios    []Ratio  `json:"ratios"`
-	OnlyBase  []Key    `json:"only_base"`
-	OnlyHead  []Key    `json:"only_head"`
+	MetricKey  string              `json:"metric"`
+	Metrics    []string            `json:"metrics"`
+	Groups     []Group             `json:"groups"`
+	Ratios     []Ratio             `json:"ratios"`
+	OnlyBase   []Key               `json:"only_base"`
+	OnlyHead   []Key               `json:"only_head"`
+	TraceDiffs []*report.TraceDiff `json:"trace_diffs"`
 	// Gate is null unless one was asked for. Others are the comparisons on any further metrics.
 	Gate   *gate.Result `json:"gate"`
 	Others []*Result    `json:"other_metrics,omitempty"`
@@ -120,6 +121,7 @@ func New(base, head *report.Report, scenario string, noise Noise) *Result {
 	r.pairGroups()
 	r.addRatios()
 	r.addVerdict()
+	r.addTraceDiffs()
 	return r
 }
 
@@ -245,5 +247,12 @@ func (r *Result) Ranked() []*Group {
 
 // Name is a group in a sentence.
 func (r *Result) Name(key Key) string {
-	return r.Head.Short(key.Deployment) + " on " + r.Head.Title(key.Scenario)
+	return nameIn(r.Head, key)
+}
+
+func nameIn(r *report.Report, key Key) string {
+	if key.Deployment == label.Default && len(r.Deployments) == 1 && key.Scenario != label.Default {
+		return r.Title(key.Scenario)
+	}
+	return r.Short(key.Deployment) + " on " + r.Title(key.Scenario)
 }
