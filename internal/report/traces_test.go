@@ -90,10 +90,10 @@ func TestTheDiffJoinsRequestsAndTwoReports(t *testing.T) {
 	const between = "On the head against the base, " + grewSentence
 	base := testkit.Files{"before.json": layers(0, 5, 400, 0)}
 	head := testkit.Files{"after.json": layers(0, 5, 700, 90)}
-	require.Equal(t, between, compare.New(reportOf(t, base), reportOf(t, head)).Verdict)
+	require.Equal(t, between, compare.New(reportOf(t, base), reportOf(t, head), "", nil).Verdict)
 	base["r.jsonl"] = steady("P1", 40)
 	head["r.jsonl"] = steady("P1", 50)
-	result := compare.New(reportOf(t, base), reportOf(t, head))
+	result := compare.New(reportOf(t, base), reportOf(t, head), "", nil)
 	require.Equal(t, between, result.Groups[0].Comparison.OperatorSentence())
 	require.Len(t, result.TraceDiffs, 1)
 }
