@@ -227,8 +227,13 @@ class AutomaticSteps:
         """Move the held passes that are training into the step, and send the rest."""
         held = self._held
         is_one_pass = 0 < len(held) <= 2 and held[-1].name == FORWARD and (len(held) == 1 or held[0].outcome)
-        purposes = {} if is_one_pass and not self._step.updated else self._judge_held()
-        self._step.add(self._held, purposes)
+        if is_one_pass and not self._step.updated:  # As in most steps, there is nothing to judge.
+            self._step.pieces.append(held.pop())
+            for wait in held:
+                self._session.interval("span", wait.name, wait.start, wait.end, "")
+        else:
+            purposes = self._judge_held()
+            self._step.add(self._held, purposes)
         self._held = []
         self._batch = 0
 

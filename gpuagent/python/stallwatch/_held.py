@@ -69,11 +69,6 @@ def without_gradients(held: list[Piece], abandoned: set[Pass]) -> list[Piece]:
 
 def send_all_but_training(session: Session, held: list[Piece], purposes: dict[Site, Purpose]) -> list[Piece]:
     """Send the evaluations and the waits for data. Return the passes that are left, and the waits that are unsure."""
-    if not purposes:  # As in most steps, so it is kept short.
-        for piece in held:
-            if piece.outcome:
-                session.interval("span", piece.name, piece.start, piece.end, "")
-        return [piece for piece in held if not piece.outcome]
     evaluated = _stretches(held, purposes, Purpose.EVALUATES)
     inside = {index for stretch in evaluated for index in stretch}
     unsure = {index for stretch in _stretches(held, purposes, Purpose.UNSURE) for index in stretch}

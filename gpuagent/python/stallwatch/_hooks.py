@@ -24,7 +24,17 @@ from ._session import session
 from ._stacks import site_of
 from ._timeline import Stamp
 from ._waits import Wait
-from ._wrapping import Ends, Function, WhenImported, around, caller, hide_from_dynamo, observe, wrap
+from ._wrapping import (
+    Ends,
+    Function,
+    WhenImported,
+    around,
+    caller,
+    expect_compiled_code,
+    hide_from_dynamo,
+    observe,
+    wrap,
+)
 
 _Args = tuple[Any, ...]
 _Keywords = dict[str, Any]
@@ -228,6 +238,7 @@ class _CompiledFunction:
 
 
 def _context_is_made(args: _Args, _: _Keywords) -> Ends:
+    expect_compiled_code()
     return lambda *_: args[0].enter_exit_hooks.append(_CompiledFunction())
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from . import _stacks
 from ._notice import say_once
-from ._sender import block_signals
+from ._sender import Closing, block_signals
 
 # Each look costs the trainer a little, so they grow rarer as they add up: the pause is a share of the time so far.
 _PAUSE_SHARE = 0.02
@@ -56,7 +56,7 @@ class IdleSampler:
         self._period_s = _SHORTEST_PAUSE_S
         self._unreported: dict[Source, float] = {}
         self._thread: threading.Thread | None = None
-        self._closing = threading.Event()
+        self._closing = Closing()
 
     def start(self) -> None:
         self._thread = threading.Thread(target=self._run, name="stallwatch-idle", daemon=True)

@@ -26,8 +26,7 @@ class OpenStep:
         return len(self.pieces) > self.updated_pieces
 
     def add(self, held: list[Piece], purposes: dict[Site, Purpose]) -> None:
-        if purposes:
-            self.unsure.update(site for site, purpose in purposes.items() if purpose is Purpose.UNSURE)
+        self.unsure.update(site for site, purpose in purposes.items() if purpose is Purpose.UNSURE)
         self.pieces += _held.send_all_but_training(self._session, held, purposes)
 
     def close(self, count: int, failed: bool, is_first: bool) -> None:

@@ -27,6 +27,24 @@ def block_signals() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 
 
+class Closing:
+    """A flag to sleep on. threading.Event would do, but each of its waits costs the trainer several times as much."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._lock = threading.Lock()
+        self._lock.acquire()
+
+    def set(self) -> None:
+        if not self.is_set:
+            self.is_set = True
+            self._lock.release()
+
+    def wait(self, seconds: float) -> bool:
+        """For one thread only. True once the flag is set."""
+        return self.is_set or self._lock.acquire(timeout=seconds)
+
+
 class Sender:
     """Holds records from its creation, and sends them once started."""
 
@@ -38,7 +56,7 @@ class Sender:
         self._unsent = b""
         self._socket: socket.socket | None = None
         self._thread: threading.Thread | None = None
-        self._closing = threading.Event()
+        self._closing = Closing()
 
     def put(self, record: _wire.Record, limit: int) -> None:
         if len(self.buffer) < limit:
@@ -67,7 +85,7 @@ class Sender:
     def _run(self, rank: Callable[[], int | None]) -> None:
         block_signals()
         while True:
-            last = self._closing.is_set()
+            last = self._closing.is_set
             number = rank()
             if number is not None:
                 self._send_until_closed(_wire.Encoder(number))
@@ -77,7 +95,7 @@ class Sender:
 
     def _send_until_closed(self, encoder: _wire.Encoder) -> None:
         while True:
-            last = self._closing.is_set()
+            last = self._closing.is_set
             try:
                 self._send_buffer(encoder)
             except OSError:
@@ -92,11 +110,9 @@ class Sender:
             self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
             self._socket.settimeout(None)
             self._socket.connect(self._path)
-        while True:
+        while self._unsent or self.buffer or self.dropped != self._reported_drops:
             # A batch that failed halfway is sent again whole; the server stores each seq once.
             self._unsent = self._unsent or encoder.encode(self._take())
-            if not self._unsent:
-                return
             self._socket.sendall(self._unsent, getattr(socket, "MSG_NOSIGNAL", 0))
             self._unsent = b""
 

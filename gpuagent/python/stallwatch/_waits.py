@@ -24,7 +24,7 @@ class Wait:
         self._was_in_timed_call = steps.in_timed_call
         self._paused: Piece | None = None
         if self._foreground:
-            if self._was_watching:
+            if self._was_watching and session.step is not None:
                 steps.end_updated_step()
             self._paused, self._start = steps.pause()
             steps.in_timed_call = True

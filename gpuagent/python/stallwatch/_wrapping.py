@@ -20,6 +20,8 @@ Ends = Callable[[Any, "BaseException | None"], None]
 # Given a call's arguments. It returns None for a call that is of no interest.
 Begins = Callable[[tuple[Any, ...], dict[str, Any]], "Ends | None"]
 
+_set_eval_frame: Function | None = None
+
 
 def wrap(owner: Any, name: str, make: Wrap) -> None:
     original = getattr(owner, name)
@@ -58,15 +60,22 @@ def observe(observer: Function, *args: Any) -> Any:
 
     Where a compiled function has fallen back to Python, Dynamo would compile whatever runs there, our code included.
     """
-    set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
-    compiler = set_eval_frame(None)
+    set_eval_frame = _set_eval_frame
+    compiler = None if set_eval_frame is None else set_eval_frame(None)
     try:
         return observer(*args)
     except Exception as error:
         say_once("automatic timing missed a call", repr(error))
         return None
     finally:
-        set_eval_frame(compiler)
+        if set_eval_frame is not None:
+            set_eval_frame(compiler)
+
+
+def expect_compiled_code() -> None:
+    """Until this is called, `observe` saves itself the trouble of hiding."""
+    global _set_eval_frame
+    _set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
 
 
 def hide_from_dynamo(dynamo: Any, *functions: Function) -> None:
