@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"stallwatch/internal/bundle"
+	"stallwatch/internal/bundle/archive"
 	"stallwatch/internal/bundle/benchfile"
 )
 
@@ -176,6 +178,18 @@ func TestBenchGoesOnAfterADeath(t *testing.T) {
 	assert.Equal(t, first, h.read("out/P1_alone/run1/only/instance0/results.jsonl"))
 	assert.Len(t, h.analysis(0).Groups[2].Runs, 2)
 	assert.FileExists(t, h.path("out/record/host2.yaml"))
+	assert.NoFileExists(t, h.path("out/P3_all_active/unmeasured.yaml"))
+}
+
+func TestBenchMarksThePhasesThatItNeverReached(t *testing.T) {
+	h := newHost(t)
+	h.plan(modelCommand(), twoScenarios, "repeats: 1")
+	h.write("die-1", "x")
+	h.bench().exits(2)
+	analysis, err := bundle.Collect(t.Context(), archive.Source{Path: h.path("out")}, bundle.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"P4_all_active", "P5_mixed"}, analysis.SilentFolders)
+	assert.Empty(t, analysis.Warnings)
 }
 
 func TestBenchLeavesABundleAndNoServerHoweverItEnds(t *testing.T) {

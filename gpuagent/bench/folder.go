@@ -22,10 +22,11 @@ const (
 	scratchName = "._unfinished"
 	lockName    = "._lock"
 
-	planName   = "plan.yaml"
-	stepName   = "step.yaml"
-	recordsDir = "record"
-	serversDir = "servers"
+	planName       = "plan.yaml"
+	stepName       = "step.yaml"
+	unmeasuredName = "unmeasured.yaml"
+	recordsDir     = "record"
+	serversDir     = "servers"
 )
 
 // folder is the bundle. Each step is put together in a scratch folder, and then moved in whole.
@@ -213,7 +214,25 @@ func (f folder) writeSettings(records map[string]stepRecord) error {
 	if err := os.WriteFile(draft, append(text, '\n'), 0o666); err != nil {
 		return err
 	}
-	return os.Rename(draft, f.join("stallwatch.json"))
+	return errors.Join(os.Rename(draft, f.join("stallwatch.json")), f.markUnmeasured(records))
+}
+
+// markUnmeasured gives each phase that has no step yet a folder with no requests. A report tells of those, and a gate does not pass with one.
+func (f folder) markUnmeasured(records map[string]stepRecord) (err error) {
+	isMeasured := map[string]bool{}
+	for _, s := range schedule(f.plan) {
+		_, isKept := records[s.folder()]
+		isMeasured[s.deployment] = isMeasured[s.deployment] || isKept
+	}
+	for deployment, is := range isMeasured {
+		mark := f.join(deployment, unmeasuredName)
+		if is {
+			err = errors.Join(err, os.RemoveAll(mark))
+		} else {
+			err = errors.Join(err, os.MkdirAll(f.join(deployment), 0o777), writeRecord(mark, deployment, map[string]bool{"measured": false}))
+		}
+	}
+	return err
 }
 
 // filesUnder gives the size of each regular file, by its path relative to a folder.

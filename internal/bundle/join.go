@@ -141,12 +141,12 @@ func (a *analysis) whyEmpty(entries []*entry) string {
 		return "its labels leave out every request"
 	}
 	if len(a.Warnings) > 0 {
-		return fmt.Sprintf("%s: %s; that leaves %s", a.Warnings[0].Place(), a.Warnings[0].Message, nothing)
+		return fmt.Sprintf("in %s: %s. That leaves %s", a.Warnings[0].Place(), a.Warnings[0].Message, nothing)
 	}
 	reason := "it holds " + nothing + "; rows are JSON objects with a latency_s, one on each line"
 	for _, e := range entries {
 		if e.Hint != "" {
-			return fmt.Sprintf("%s %s, so %s", e.Path, e.Hint, reason)
+			return fmt.Sprintf("the file %s %s. Otherwise %s", e.Path, e.Hint, reason)
 		}
 	}
 	return reason

@@ -116,9 +116,15 @@ func (m *Manifest) Sentence(amongOthers bool) string {
 	}
 	text := fmt.Sprintf("With these edges, an epoch%s takes %s", of, m.Loader)
 	if m.BestLoader == nil || slices.Equal(m.BestEdges, m.Edges) {
-		return text + ", and no others for as many buckets were found to shorten it."
+		text += ", and no others for as many buckets were found to shorten it."
+	} else {
+		text += fmt.Sprintf("; with the best edges for %s, %s.", figure.Plural(len(m.BestEdges)-1, "bucket"), m.BestLoader)
 	}
-	return text + fmt.Sprintf("; with the best edges for %s, %s.", figure.Plural(len(m.BestEdges)-1, "bucket"), m.BestLoader)
+	const worthAHeadline = 0.01
+	if leftOut := m.Outside + m.Loader.LeftOut; float64(leftOut) >= worthAHeadline*float64(m.TotalRows) {
+		text += fmt.Sprintf(" That leaves out %s of %s.", figure.Count(leftOut), figure.Plural(m.TotalRows, "row"))
+	}
+	return text
 }
 
 func (l *Loader) String() string {

@@ -47,7 +47,7 @@ func causes(steady *goodput.Steady) present.Section {
 	add := func(name string, base, head float64) {
 		table.Add(present.Name(name), present.Seconds(base), present.Seconds(head), present.Number(figure.AddedSeconds, head-base))
 	}
-	add("all but start-up", *c.BaseS, *c.HeadS)
+	add("all but start-up and exit", *c.BaseS, *c.HeadS)
 	for _, cause := range c.Causes {
 		add(cause.Words(), cause.BaseS, cause.HeadS)
 	}
@@ -60,6 +60,7 @@ func sideBySide(base, head *goodput.Summary) present.Section {
 	table.Add(present.Name("Status"), present.Name(base.Status), present.Name(head.Status))
 	table.Add(present.Name("Ranks"), present.Count(len(base.Ranks)), present.Count(len(head.Ranks)))
 	table.Add(present.Name("Start-up"), present.Number(LongSeconds, base.JobRank().StartupS), present.Number(LongSeconds, head.JobRank().StartupS))
+	table.Add(present.Name("Samples in a rank's step"), samplesAStep(base), samplesAStep(head))
 	for _, f := range keyFigureList {
 		table.Add(present.Name(f.name), f.of(leadingFigures(base)), f.of(leadingFigures(head)))
 	}
@@ -76,4 +77,11 @@ func findingsOfBoth(base, head Side) present.Section {
 	add("Head", head)
 	add("Base", base)
 	return section
+}
+
+func samplesAStep(s *goodput.Summary) present.Cell {
+	if s.SamplesPerS == nil {
+		return present.Absent
+	}
+	return present.Number(figure.AsNumber, *s.SamplesPerS*s.AvgStepS)
 }

@@ -31,9 +31,10 @@ func TestSettingsEndWhereTheSizesDo(t *testing.T) {
 		e := NewEpoch(d, []float64{0, 4, 16, 32}, sizes)
 		require.Equal(t, []any{[]float64{3.999999, 10}, []int{18, 4}, 2, 1}, []any{e.Bins, e.Sizes, e.Steps, e.LeftOut})
 		require.InDelta(t, 100*(1-34.0/41), e.PaddingPct, 1e-9)
-		require.Contains(t, e.NeMo(), "# This leaves out 1 row over 10 s.\n")
+		require.Contains(t, e.NeMo(), "# This leaves out 1 row outside 0 to 10 s.\n")
 	}
 	require.Equal(t, []int{2, 1}, NewEpoch(d, []float64{0, 4, 16, 32}, Budget(10)).Sizes)
+	require.Contains(t, NewEpoch(d, []float64{2, 9.5}, Budget(10)).Lhotse(), "# This leaves out 4 rows outside 2 to 9.5 s.")
 	require.Nil(t, NewEpoch(d, []float64{0, 4}, Measured{{4, 0}}))
 }
 

@@ -22,11 +22,14 @@ type Epoch struct {
 	// OnEdges counts the rows for which a bin is a microsecond short of its edge.
 	OnEdges  int `json:"-"`
 	shortest float64
+	// outside counts the rows that are shorter or longer than all edges.
+	outside int
 }
 
 // NewEpoch is nil if no row gets into a batch. The buckets end where the sizes do.
 func NewEpoch(d *durations.Distribution, edges []float64, sizes Sizes) *Epoch {
 	e := &Epoch{shortest: edges[0], LeftOut: d.Between(edges[0], edges[len(edges)-1]).Count}
+	e.outside = d.Between(0, durations.Longest).Count + d.TooLong - e.LeftOut
 	longest := sizes.Longest()
 	var content, padded float64
 	for i, from := range edges[:len(edges)-1] {

@@ -43,10 +43,11 @@ func (e *Epoch) Lhotse() string {
 
 // warning is a comment in both languages, so that it is copied with the settings.
 func (e *Epoch) warning() string {
-	if e.LeftOut == 0 {
+	leftOut := e.LeftOut + e.outside
+	if leftOut == 0 {
 		return ""
 	}
-	return fmt.Sprintf("# This leaves out %s over %s s.\n", figure.Plural(e.LeftOut, "row"), list(e.Bins[len(e.Bins)-1]))
+	return fmt.Sprintf("# This leaves out %s outside %s to %s s.\n", figure.Plural(leftOut, "row"), list(e.shortest), list(e.Bins[len(e.Bins)-1]))
 }
 
 func list[T int | float64](numbers ...T) string {

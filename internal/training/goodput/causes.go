@@ -85,10 +85,10 @@ func (k *Rank) parts(byPhase bool) map[Cause]float64 {
 	return parts
 }
 
-// steadyParts is parts without the time before each attempt's first step.
+// steadyParts is parts without the time before each attempt's first step, and without the exit.
 func (k *Rank) steadyParts(byPhase bool) map[Cause]float64 {
 	parts := k.parts(byPhase)
-	idle := k.StartupS
+	idle := k.StartupS + k.ShutdownS
 	for _, name := range slices.Sorted(maps.Keys(k.StartupBreakdown)) {
 		parts[Cause{Cause: name}] -= k.StartupBreakdown[name]
 		idle -= k.StartupBreakdown[name]

@@ -58,7 +58,7 @@ func Compare(baseRun, headRun *Summary) *Comparison {
 	return c
 }
 
-func (k *Rank) steadyS() float64 { return max(k.StepTimeS, k.WallTimeS-k.StartupS) }
+func (k *Rank) steadyS() float64 { return max(k.StepTimeS, k.WallTimeS-k.StartupS-k.ShutdownS) }
 
 // tokensPerStep is the lowest rank's, which may be the only one to report them.
 func (s *Summary) tokensPerStep() float64 {
@@ -136,11 +136,11 @@ func (s *Steady) verdict(stepRatio float64) string {
 	switch {
 	case math.Abs(stepRatio-*s.Ratio) < SameWithin/2:
 	case stepRatio <= 1-SameWithin && change > -SameWithin:
-		text += fmt.Sprintf(" The steps themselves take %s less, but other time makes up for it.", figure.Percent(1-stepRatio))
+		text += fmt.Sprintf(" Within steps alone it is %s less, but other time makes up for it.", figure.Percent(1-stepRatio))
 	case stepRatio <= 1-SameWithin:
-		text += fmt.Sprintf(" The steps themselves take %s less.", figure.Percent(1-stepRatio))
+		text += fmt.Sprintf(" Within steps alone it is %s less.", figure.Percent(1-stepRatio))
 	case stepRatio >= 1+SameWithin:
-		text += fmt.Sprintf(" The steps themselves take %s more.", figure.Percent(stepRatio-1))
+		text += fmt.Sprintf(" Within steps alone it is %s more.", figure.Percent(stepRatio-1))
 	}
 	return text
 }

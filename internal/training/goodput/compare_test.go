@@ -29,9 +29,9 @@ func TestComparisonsNameTheReason(t *testing.T) {
 	base := steady(t, 0.2, 0.3, 1000)
 	for head, want := range map[*Summary]string{
 		steady(t, 0.05, 0.3, 1000): "Faster: 15% less time per token, mostly in data loading.",
-		steady(t, 0.2, 0.6, 1000):  "Slower: 30% more time per token, mostly in the forward phase. The steps themselves take 38% more.",
-		steady(t, 0.4, 0.1, 1000):  "About as fast: 1,000 s per million tokens, against 1,000 s. The steps themselves take 25% less, but other time makes up for it.",
-		steady(t, 0.2, 0.6, 2000):  "Faster: 35% less time per token, mostly in the step outside its phases. The steps themselves take 31% less.",
+		steady(t, 0.2, 0.6, 1000):  "Slower: 30% more time per token, mostly in the forward phase. Within steps alone it is 38% more.",
+		steady(t, 0.4, 0.1, 1000):  "About as fast: 1,000 s per million tokens, against 1,000 s. Within steps alone it is 25% less, but other time makes up for it.",
+		steady(t, 0.2, 0.6, 2000):  "Faster: 35% less time per token, mostly in the step outside its phases. Within steps alone it is 31% less.",
 	} {
 		c := Compare(base, head)
 		require.Equal(t, want, c.Text)
@@ -46,7 +46,7 @@ func TestComparisonsNameTheReason(t *testing.T) {
 
 func TestComparisonsAdmitDoubt(t *testing.T) {
 	c := Compare(steady(t, 0.2, 0.3, 1000), summarise(t, crashAndResume()))
-	require.Equal(t, "Slower: 100% more time per token, mostly in restarts. The steps themselves take 25% more.", c.Text)
+	require.Equal(t, "Slower: 100% more time per token, mostly in restarts. Within steps alone it is 25% more.", c.Text)
 	require.Len(t, c.Caveats, 4, "few steps, unequal lengths, a restart, not ended")
 	require.Nil(t, Compare(summarise(t), steady(t, 0.2, 0.3, 1000)).Ratio)
 }
@@ -70,7 +70,7 @@ func job(t *testing.T, ranks int, startup, step, wait, samples float64) *Summary
 			s.Metric(n, "samples", begin, samples)
 			at = end
 		}
-		s.Event("job_end", at, "")
+		s.Event("job_end", at+startup, "") // a slow exit is no part of the steady state either
 		senders = append(senders, s)
 	}
 	return summarise(t, senders...)

@@ -14,6 +14,7 @@ type marks struct {
 	LastEnd      int64 // the latest end of a span, phase or event
 	LastSave     int64 // the start of the last checkpoint
 	FirstSpan    int64 // the start of the first span
+	LastSpanEnd  int64
 	FirstStep    int64 // the start of the first step
 	FirstNumber  int64 // that step's number
 	FirstCounted bool  // that number did not come from the trainer
@@ -24,7 +25,7 @@ type marks struct {
 
 var noMarks = marks{
 	FirstSpan: plusInf, FirstStep: plusInf, Low: plusInf,
-	LastEnd: minusInf, LastSave: minusInf, LastStepEnd: minusInf, TopStep: minusInf, High: minusInf,
+	LastEnd: minusInf, LastSpanEnd: minusInf, LastSave: minusInf, LastStepEnd: minusInf, TopStep: minusInf, High: minusInf,
 }
 
 func (m *marks) note(it *item) {
@@ -33,6 +34,7 @@ func (m *marks) note(it *item) {
 	}
 	if it.kind == spanItem && !it.is(concurrent) {
 		m.FirstSpan = min(m.FirstSpan, it.start)
+		m.LastSpanEnd = max(m.LastSpanEnd, it.end)
 	}
 	if it.kind == spanItem && it.name == checkpointName {
 		m.LastSave = max(m.LastSave, it.start)
@@ -60,6 +62,7 @@ func (m *marks) merge(other *marks) {
 	}
 	m.FirstSpan = min(m.FirstSpan, other.FirstSpan)
 	m.LastEnd = max(m.LastEnd, other.LastEnd)
+	m.LastSpanEnd = max(m.LastSpanEnd, other.LastSpanEnd)
 	m.LastSave = max(m.LastSave, other.LastSave)
 	m.TopStep = max(m.TopStep, other.TopStep)
 	m.LastStepEnd = max(m.LastStepEnd, other.LastStepEnd)

@@ -40,3 +40,13 @@ func (rank *rankAccounts) startupBreakdown(names []string) map[string]float64 {
 	}
 	return breakdown
 }
+
+// shutdownS is 0 for a rank that failed, where the time after its last span may have been a hang.
+func (v *rankView) shutdownS() float64 {
+	attempts := v.accounts.attempts()
+	last := &attempts[len(attempts)-1]
+	if v.ExitCode == nil || *v.ExitCode != 0 || !last.hasSteps() {
+		return 0
+	}
+	return seconds(last.LastEnd - last.LastSpanEnd)
+}

@@ -76,6 +76,8 @@ type Rank struct {
 	BeforeSpansS float64 `json:"before_spans_s"`
 	// StartupBreakdown is the part of it in spans, by category. The rest of it is idle.
 	StartupBreakdown map[string]float64 `json:"startup_breakdown,omitempty"`
+	// ShutdownS is the idle time from its last span to a clean exit.
+	ShutdownS float64 `json:"shutdown_s"`
 	// PhaseS is each phase's seconds in steps, kept or lost.
 	PhaseS map[string]float64 `json:"phase_s"`
 

@@ -41,6 +41,7 @@ func (s *state) viewOf(rank *rankAccounts) rankView {
 		v.PhaseS[s.Names.List[id]] = seconds(p.InStep)
 	}
 	v.setRates(rank)
+	v.ShutdownS = v.shutdownS()
 	v.StartupBreakdown = rank.startupBreakdown(s.Names.List)
 	return v
 }
