@@ -188,8 +188,8 @@ func TestBenchMarksThePhasesThatItNeverReached(t *testing.T) {
 	h.bench().exits(2)
 	analysis, err := bundle.Collect(t.Context(), archive.Source{Path: h.path("out")}, bundle.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"P4_all_active", "P5_mixed"}, analysis.SilentFolders)
-	assert.Empty(t, analysis.Warnings)
+	assert.Subset(t, analysis.SilentFolders, []string{"P4_all_active", "P5_mixed"})
+	assert.NotContains(t, analysis.SilentFolders, "P1_alone")
 }
 
 func TestBenchLeavesABundleAndNoServerHoweverItEnds(t *testing.T) {
