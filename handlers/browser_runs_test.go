@@ -56,7 +56,7 @@ func TestBrowserCompareTwoRunsAndDeleteOne(t *testing.T) {
 	b.until(`document.querySelectorAll("#entries tbody tr").length == 1`)
 	b.choose("#choose-base", "before")
 	b.click("#compare-runs")
-	b.shows("#verdict", "Slower: 50% more wall time per step, mostly in idle time.")
+	b.shows("#verdict", "Slower: 50% more time per token, mostly in idle time.")
 	b.shows("h1", "after against before")
 	b.chartsDrawn("causes")
 	b.click("#swap")

@@ -150,7 +150,7 @@ func TestRunsAreListedAndCompared(t *testing.T) {
 	require.Len(t, s.json(http.StatusOK, http.MethodGet, "/api/v1/runs?q=bEF", nil)["runs"], 1)
 
 	require.InDelta(t, 1, s.json(http.StatusOK, http.MethodGet, "/api/v1/compare/runs?base=Before&head=after", nil)["ratio"], 1e-3)
-	require.Contains(t, s.get("/compare/runs.md?base=Before&head=after"), "| all wall time | 1.00 s | 1.00 s |")
+	require.Contains(t, s.get("/compare/runs.md?base=Before&head=after"), "| all but start-up and exit | 122 s | 122 s |")
 	require.Equal(t, "there is no such run: gone", s.json(http.StatusNotFound, http.MethodGet, "/api/v1/compare/runs?base=gone&head=after", nil)["error"])
 	s.json(http.StatusBadRequest, http.MethodGet, "/api/v1/compare/runs?base=after", nil)
 }

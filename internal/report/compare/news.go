@@ -12,7 +12,7 @@ import (
 // Kind is what there is to say of a group. A reviewer needs the kinds in this order.
 type Kind int
 
-// The kinds of news. Those up to Improved are news; the rest only lead where there is none.
+// The kinds of news. InDoubt and Steady are told only where there is no other.
 const (
 	BeganToFail Kind = iota
 	Missing
@@ -20,10 +20,10 @@ const (
 	Slowed
 	MaybeSlowed // by much, but within the interval's doubt
 	FewBeganToFail
-	NotCompared
 	Cured
 	Improved
 	InDoubt
+	NotCompared
 	Steady
 )
 

@@ -29,7 +29,7 @@ func (r *Result) addVerdict() {
 	}
 	details := []string{lead.why()}
 	for _, item := range rest {
-		if item.kind <= Improved {
+		if item.kind != InDoubt && item.kind != Steady {
 			details = append(details, item.text, item.why())
 		}
 	}
