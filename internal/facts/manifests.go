@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"stallwatch/internal/facts/durations"
 	"strings"
+
+	"stallwatch/internal/facts/durations"
 )
 
 // Manifest is the durations of one manifest, or of a set of shards.

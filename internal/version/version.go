@@ -7,7 +7,7 @@ import (
 )
 
 // Number is the release. gpuagent/python/pyproject.toml has the same.
-const Number = "0.1.0"
+const Number = "0.2.0"
 
 // String is the release, with its commit where the build recorded one.
 func String() string {
