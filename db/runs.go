@@ -40,8 +40,10 @@ func (db *DB) Run(ctx context.Context, name string) (runs.Entry, error) {
 
 // Runs returns a page of entries, newest first.
 func (db *DB) Runs(ctx context.Context, query runs.Query) ([]runs.Entry, error) {
-	return queryAll(ctx, db, scanRun, selectRuns+`WHERE instr(search_text, ?) AND contact_ms >= ? ORDER BY id DESC LIMIT ? OFFSET ?`,
-		goodput.Version, fold(query.Text), query.Since.UnixMilli(), query.Limit, query.Offset)
+	filter, filterArgs := ledgerFilter(query)
+	args := append([]any{goodput.Version, fold(query.Text), query.Since.UnixMilli()}, filterArgs...)
+	return queryAll(ctx, db, scanRun, selectRuns+`WHERE instr(search_text, ?) AND contact_ms >= ?`+filter+` ORDER BY id DESC LIMIT ? OFFSET ?`,
+		append(args, query.Limit, query.Offset)...)
 }
 
 // AppendBatch notes contact with a run, creates it if need be, and stores the batch unless that is empty.

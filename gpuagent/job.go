@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"stallwatch/gpuagent/outbox"
+	"stallwatch/gpuagent/profiling"
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
 	"stallwatch/internal/figure"
@@ -24,6 +25,8 @@ type job struct {
 	log     *log.Logger
 	// outbox is nil where the records have nowhere to go.
 	outbox *outbox.Outbox
+	// profiles is nil where there is no server.
+	profiles *profiling.Relay
 	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
 	autoIsOff, hooked bool
 
@@ -34,6 +37,8 @@ type job struct {
 	// lastSeen is the latest time in each rank's records.
 	lastSeen map[int]int64
 	invalid  int
+	// about is what the run is. It is nil once it has been sent.
+	about record.Attrs
 }
 
 func newJob(ownRank int, log *log.Logger) *job {
@@ -61,9 +66,23 @@ func (j *job) take(lines []byte) {
 		class := classOf(&r)
 		j.batch[class] = append(j.batch[class], line...)
 		j.batch[class] = append(j.batch[class], '\n')
+		if r.Kind == span.Event {
+			j.actOn(&r)
+		}
 	}
 	if j.outbox != nil {
 		j.outbox.Add(j.batch)
+	}
+}
+
+// actOn is called with j.mu held. What the run is goes with its first event, so that it adds no rank and no time.
+func (j *job) actOn(event *span.Record) {
+	if j.about != nil {
+		j.batch[spool.Event] = append(j.batch[spool.Event], j.source.Event(goodput.AboutEvent, event.Rank, event.Start, j.about)...)
+		j.about = nil
+	}
+	if event.Name == profiling.EventName && j.profiles != nil {
+		j.profiles.Take(event)
 	}
 }
 

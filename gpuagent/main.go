@@ -25,12 +25,13 @@ import (
 type commands struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
-	Run    runCommand    `cmd:"" help:"Run a training command, time it, and send its records."`
-	Flush  flushCommand  `cmd:"" help:"Deliver the records that earlier runs left in the spool."`
-	Bench  benchCommand  `cmd:"" help:"Start the servers of a plan, run P1 to P5 on them, and give the verdict."`
-	Upload uploadCommand `cmd:"" help:"Send a bundle, and print the link to its report."`
-	Watch  watchCommand  `cmd:"" help:"Run a command, and write GPU and host samples to a file."`
-	Probe  probeCommand  `cmd:"" help:"Train a small model on this host, and print its phases."`
+	Run     runCommand     `cmd:"" help:"Run a training command, time it, and send its records."`
+	Profile profileCommand `cmd:"" help:"Trace a few steps of a live run, and print the link to their report."`
+	Flush   flushCommand   `cmd:"" help:"Deliver the records that earlier runs left in the spool."`
+	Bench   benchCommand   `cmd:"" help:"Start the servers of a plan, run P1 to P5 on them, and give the verdict."`
+	Upload  uploadCommand  `cmd:"" help:"Send a bundle, and print the link to its report."`
+	Watch   watchCommand   `cmd:"" help:"Run a command, and write GPU and host samples to a file."`
+	Probe   probeCommand   `cmd:"" help:"Train a small model on this host, and print its phases."`
 }
 
 // streams are where results go, and progress and errors.

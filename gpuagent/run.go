@@ -38,6 +38,8 @@ type jobFlags struct {
 	spoolFlags
 	SpoolSize   byteSize `default:"1GB" help:"The most that the spool's folder may hold."`
 	Timing      string   `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
+	Tags        []string `name:"tag" placeholder:"TAG" help:"A word or key:value by which to find the run and add up its GPU hours. It may be repeated."`
+	NoProfiles  bool     `help:"Refuse the server's requests for a profile."`
 	sampleFlags `embed:"" set:"every=5s"`
 
 	// describe makes the summary that is printed at the end.
@@ -72,6 +74,12 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 	}
 	j := newJob(ownRank(), log)
 	j.autoIsOff = slices.Contains(command.Env, autoOff)
+	if f.Server != "" || f.Spool != "" {
+		j.about, err = describe(command.Args, f.Tags, f.Token)
+		if err != nil {
+			return err
+		}
+	}
 	if err := f.openOutbox(j); err != nil {
 		return err
 	}
@@ -85,6 +93,9 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		log.Printf("the command will not be timed: %v", err)
 	} else {
 		command.Env = append(command.Env, "STALLWATCH_SOCKET="+socket.Path())
+		if j.profiles != nil {
+			j.profiles.Open(socket.Path())
+		}
 	}
 	var samples *sampler.Sampler
 	if j.outbox != nil {
@@ -117,6 +128,9 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 	if startErr == nil {
 		j.summarise(summary, f.describe)
 	}
+	if j.profiles != nil {
+		j.profiles.Close(deliveryTimeout)
+	}
 	if j.outbox != nil {
 		logOutcome(j.outbox, <-delivered, log)
 	}
@@ -137,6 +151,7 @@ func (f *jobFlags) openOutbox(j *job) (err error) {
 			return err
 		}
 		j.log.Print(config.Server.RunURL(f.RunName))
+		config.OnReceipt = f.relayProfiles(j, config.Server)
 	}
 	config.Spool = f.folder(config.Server)
 	config.DropRecord = func(dropped int) []byte { return j.source.Dropped(j.lowestRank(), dropped, "spool") }

@@ -21,7 +21,7 @@ func (s *Server) guestRoutes(r chi.Router) {
 		"":                {auth.Report: s.reportPage, auth.Comparison: s.comparePage, auth.Run: s.runPage, auth.RunComparison: s.runComparisonPage},
 		".md":             {auth.Report: s.reportMarkdown, auth.Comparison: s.compareMarkdown, auth.Run: s.runMarkdown, auth.RunComparison: s.runComparisonMarkdown},
 		".json":           {auth.Report: s.getReport, auth.Comparison: s.compareJSON, auth.Run: s.getRun, auth.RunComparison: s.getRunComparison},
-		".png":            {auth.Report: s.reportPreview},
+		".png":            {auth.Report: s.reportPreview, auth.Run: s.runPreview},
 		".html":           {auth.Report: s.reportExport},
 		"/progress":       {auth.Report: reportProgress},
 		"/files/{name}":   {auth.Report: s.reportFile},

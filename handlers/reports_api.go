@@ -32,6 +32,8 @@ type reportBody struct {
 	By       report.Label    `json:"uploaded_by"`
 	Size     int64           `json:"size"`
 	Verdict  *report.Verdict `json:"verdict"`
+	// ProfileOf is there if the report is a profile of a live run.
+	ProfileOf *profiledRun `json:"profile_of,omitempty"`
 	*report.Report
 }
 
@@ -60,7 +62,8 @@ func (s *Server) reportJSON(r *http.Request, e catalog.Entry) (reportBody, error
 	}
 	body.Report = computed
 	body.Verdict = &computed.Verdict
-	return body, nil
+	body.ProfileOf, err = s.profiledRunOf(r, e.ID)
+	return body, err
 }
 
 // compute gives a ready report in the request's view.

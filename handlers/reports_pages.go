@@ -67,6 +67,10 @@ func (s *Server) reportPage(w http.ResponseWriter, r *http.Request) error {
 	if err := page.Load(s.attachments(r, entry)); err != nil {
 		return err
 	}
+	page.ProfileOf, err = s.DB.ProfileOfReport(r.Context(), entry.ID)
+	if err != nil {
+		return err
+	}
 	page.WasKnown = r.URL.Query().Has("again")
 	if auth.From(r.Context()).Role >= auth.Writer {
 		labelling, err := s.DB.Labelling(r.Context(), entry.ID)

@@ -12,6 +12,7 @@ import (
 	"stallwatch/db"
 	"stallwatch/internal/auth"
 	"stallwatch/internal/fault"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/upload/ingest"
 	"stallwatch/static"
@@ -19,17 +20,20 @@ import (
 
 // Server holds what the routes need.
 type Server struct {
-	DB    *db.DB
-	Queue *ingest.Queue
-	Runs  *runs.Keeper
-	Gate  *auth.Gate
-	Proxy Proxy
-	Log   *slog.Logger
+	DB       *db.DB
+	Queue    *ingest.Queue
+	Runs     *runs.Keeper
+	Profiles *profiles.Desk
+	Gate     *auth.Gate
+	Proxy    Proxy
+	Log      *slog.Logger
 	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
 	BaseURL *url.URL
 	// MaxUpload is in bytes.
 	MaxUpload int64
 	Limits    Limits
+	// GPUHourPrice turns usage into money. It is 0 if there is none.
+	GPUHourPrice float64
 }
 
 // Routes returns the whole application.
@@ -49,6 +53,8 @@ func (s *Server) Routes() chi.Router {
 
 	s.reportRoutes(r)
 	s.runRoutes(r)
+	s.profileRoutes(r)
+	s.usageRoutes(r)
 	s.signInRoutes(r)
 	s.tokenRoutes(r)
 	s.shareRoutes(r)

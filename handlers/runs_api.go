@@ -3,9 +3,12 @@ package handlers
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"stallwatch/internal/fault"
+	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
@@ -43,6 +46,10 @@ func (s *Server) postRecords(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	reply.Profile, err = s.DB.ProfileRequest(r.Context(), runName(r))
+	if err != nil {
+		return err
+	}
 	return sendJSON(w, http.StatusOK, reply)
 }
 
@@ -62,14 +69,23 @@ func (s *Server) runEvents(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, http.StatusOK, map[string]any{"events": append([]goodput.Event{}, run.Detail.Events...), "count": run.Detail.EventCount})
 }
 
-// runList reads the page of runs that ?q= and ?page= ask for.
+// runList reads the page of runs that ?q=, ?tag=, ?status= and ?page= ask for.
 func (s *Server) runList(r *http.Request) (page views.RunsPage, err error) {
 	number, err := pageNumber(r)
 	if err != nil {
 		return page, err
 	}
 	page = views.RunsPage{Origin: s.origin(r).String(), Search: r.URL.Query().Get("q"), Number: number}
-	page.Entries, page.More, err = s.Runs.List(r.Context(), runs.Query{Text: page.Search, Offset: (page.Number - 1) * pageSize, Limit: pageSize})
+	page.Tags, err = requestedTags(r)
+	if err != nil {
+		return page, err
+	}
+	page.Status = r.URL.Query().Get("status")
+	if page.Status != "" && !slices.Contains(views.RunStatuses, page.Status) {
+		return page, fault.InField("status", "status must be one of %s", strings.Join(views.RunStatuses, ", "))
+	}
+	query := runs.Query{Text: page.Search, Tags: page.Tags, Status: goodput.Status(page.Status), Offset: (page.Number - 1) * pageSize, Limit: pageSize}
+	page.Entries, page.More, err = s.Runs.List(r.Context(), query)
 	return page, err
 }
 
@@ -132,7 +148,11 @@ func (s *Server) getRunComparison(w http.ResponseWriter, r *http.Request) error 
 	return sendJSON(w, http.StatusOK, struct {
 		URL string `json:"url"`
 		*goodput.Comparison
-		Base runBody `json:"base"`
-		Head runBody `json:"head"`
-	}{page.Link(), page.Comparison, runBody{s.runHead(r, page.Base.Entry), page.Base.Summary}, runBody{s.runHead(r, page.Head.Entry), page.Head.Summary}})
+		Differences []rundoc.Difference `json:"differences"`
+		Base        runBody             `json:"base"`
+		Head        runBody             `json:"head"`
+	}{
+		page.Link(), page.Comparison, rundoc.Differences(page.Base.Summary, page.Head.Summary),
+		runBody{s.runHead(r, page.Base.Entry), page.Base.Summary}, runBody{s.runHead(r, page.Head.Entry), page.Head.Summary},
+	})
 }

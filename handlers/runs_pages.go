@@ -10,6 +10,7 @@ import (
 
 	"stallwatch/internal/demo"
 	"stallwatch/internal/fault"
+	"stallwatch/internal/present/preview"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
 	"stallwatch/views"
@@ -72,6 +73,10 @@ func (s *Server) runPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	page.Profiles, err = s.profilesOf(r, page.Entry)
+	if err != nil {
+		return err
+	}
 	if isFromScript(r) && r.URL.Query().Get("seen") == page.Edition() {
 		return sendNothing(w)
 	}
@@ -84,6 +89,18 @@ func (s *Server) runMarkdown(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return sendMarkdown(w, page)
+}
+
+func (s *Server) runPreview(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.runView(r, false)
+	if err != nil {
+		return err
+	}
+	image, err := preview.AnswerPNG(string(page.Summary.Status)+" · "+page.Entry.Name, page.Document().Answer)
+	if err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, "image/png", image)
 }
 
 func (s *Server) runTrace(w http.ResponseWriter, r *http.Request) error {

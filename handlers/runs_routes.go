@@ -8,6 +8,7 @@ func (s *Server) runRoutes(r chi.Router) {
 	r.Get("/runs/{run}", s.handle(s.runPage))
 	r.Delete("/runs/{run}", s.handle(s.deleteRun))
 	r.Get("/runs/{run}/summary.md", s.handle(s.runMarkdown))
+	r.Get("/runs/{run}/preview.png", s.handle(s.runPreview))
 	r.Get("/runs/{run}/trace.json", s.handle(s.runTrace))
 	r.Get("/compare/runs", s.handle(s.runComparisonPage))
 	r.Get("/compare/runs.md", s.handle(s.runComparisonMarkdown))

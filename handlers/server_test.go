@@ -17,6 +17,7 @@ import (
 	"stallwatch/handlers"
 	"stallwatch/internal/auth"
 	"stallwatch/internal/testkit"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/upload/blob"
 	"stallwatch/internal/upload/ingest"
@@ -40,6 +41,7 @@ func newIdleSite(t testing.TB) *site {
 	require.NoError(t, err)
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	app := &handlers.Server{DB: store, Queue: ingest.New(store, blobs, log), Runs: runs.New(store, log), Gate: auth.NewGate(store), Log: log, MaxUpload: 1 << 30}
+	app.Profiles = profiles.New(store, app.Runs, app.Queue, log)
 	server := httptest.NewServer(app.Routes())
 	t.Cleanup(server.Close)
 	return &site{server, app, t, data}

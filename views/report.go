@@ -11,6 +11,7 @@ import (
 	"stallwatch/internal/present/files"
 	"stallwatch/internal/present/reportdoc"
 	"stallwatch/internal/report"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/upload/catalog"
 )
 
@@ -27,6 +28,8 @@ type ReportPage struct {
 	Report *reportdoc.Report
 	// WasKnown says that its reader has just uploaded the same bytes again.
 	WasKnown bool
+	// ProfileOf is set if the report is a profile of a live run.
+	ProfileOf *profiles.Profile
 
 	// Load sets these.
 	timeline facts.Timeline

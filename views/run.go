@@ -12,6 +12,7 @@ import (
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/views/chart"
 )
@@ -23,6 +24,8 @@ func RunPath(name string) string { return "/runs/" + url.PathEscape(name) }
 type RunPage struct {
 	Site
 	runs.Run
+	// Profiles are the latest, newest first.
+	Profiles []profiles.Profile
 }
 
 // Document is the run, with its link.
@@ -34,10 +37,14 @@ func (p *RunPage) Document() *present.Document {
 
 // Edition changes whenever the page would.
 func (p *RunPage) Edition() string {
-	return fmt.Sprintf("%d-%d-%s-%t", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired)
+	return fmt.Sprintf("%d-%d-%s-%t-%x", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired, p.profilesEdition())
 }
 
 func (p *RunPage) path() string { return p.at(RunPath(p.Entry.Name), "") }
+
+func (p *RunPage) previewURL() string {
+	return p.Origin + p.at(RunPath(p.Entry.Name)+"/preview.png", ".png")
+}
 
 // refreshEvery is slow but not zero after the end, since a job may be requeued.
 func (p *RunPage) refreshEvery() time.Duration {

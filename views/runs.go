@@ -11,10 +11,15 @@ import (
 	"stallwatch/internal/training/runs"
 )
 
+// RunStatuses are those by which the list can be filtered.
+var RunStatuses = []string{"running", "silent", "finished", "failed"}
+
 // RunsPage is one page of the list of runs.
 type RunsPage struct {
 	Origin  string
 	Search  string
+	Tags    []string
+	Status  string
 	Number  int
 	Entries []runs.Entry
 	More    bool
@@ -43,14 +48,16 @@ func (p RunsPage) runOptions(chosen string) []option {
 	return list
 }
 
-func (p RunsPage) isFirstVisit() bool { return len(p.Entries) == 0 && p.Search == "" && p.Number == 1 }
+func (p RunsPage) isFirstVisit() bool {
+	return len(p.Entries) == 0 && p.Search == "" && len(p.Tags) == 0 && p.Status == "" && p.Number == 1
+}
 
 func (p RunsPage) href(number int) string {
-	return withPage(withQuery("/runs", url.Values{"q": {p.Search}, "base": {p.Base}, "head": {p.Head}}), number)
+	return withPage(withQuery("/runs", url.Values{"q": {p.Search}, "tag": p.Tags, "status": {p.Status}, "base": {p.Base}, "head": {p.Head}}), number)
 }
 
 func (p RunsPage) table() *present.Table {
-	table := present.NewTable("runs", "Runs", "Run", "Status", "#Goodput", "#Wall time", "#Steps kept", "#Mean step", "#Ranks", "#Restarts", "Last contact", "Findings")
+	table := present.NewTable("runs", "Runs", "Run", "Status", "#Goodput", "#Wall time", "#Steps kept", "#Mean step", "#Ranks", "#Restarts", "Last contact", "Findings", "Tags")
 	for _, e := range p.Entries {
 		h := e.Headline
 		share, wall := present.Absent, present.Absent
@@ -62,7 +69,7 @@ func (p RunsPage) table() *present.Table {
 		status := present.Name(h.Status).Toned(rundoc.StatusTone(h.Status))
 		findings := present.Name(present.Words(strings.Join(h.Findings, ", ")))
 		table.Add(link, status, share, wall, present.Count(h.StepCount), rundoc.MeanStep(h.StepCount, h.AvgStepS),
-			present.Count(h.RankCount), present.Count(h.Restarts), present.Name(present.Moment(e.Contact)), findings)
+			present.Count(h.RankCount), present.Count(h.Restarts), present.Name(present.Moment(e.Contact)), findings, present.Name(strings.Join(h.Tags, ", ")))
 	}
 	return table
 }

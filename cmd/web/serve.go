@@ -10,6 +10,7 @@ import (
 	"stallwatch/db"
 	"stallwatch/handlers"
 	"stallwatch/internal/auth"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/upload/blob"
 )
@@ -25,6 +26,7 @@ type serveCommand struct {
 	alertFlags       `embed:"" group:"Alerts"`
 	logFlags         `embed:"" group:"Log"`
 	Workers          count         `default:"2" help:"How many bundles are analysed at once."`
+	GPUHourPrice     price         `name:"gpu-hour-price" placeholder:"PRICE" help:"What a GPU hour costs, in any currency. The usage page then shows money."`
 	Requests         requestLimits `embed:"" group:"Limits"`
 	readingFlags     `embed:""`
 }
@@ -72,6 +74,8 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	}
 	queue.KeepFor = time.Duration(c.KeepArchives)
 	app := handlers.Server{DB: store, Queue: queue, Runs: runs.New(store, log), Gate: auth.NewGate(store), Proxy: proxy, Log: log, BaseURL: base}
+	app.Profiles = profiles.New(store, app.Runs, queue, log)
+	app.GPUHourPrice = float64(c.GPUHourPrice)
 	c.Requests.apply(&app)
 	c.greet(to.err, url, c.Data)
 	if !isLocal(listener.Addr(), base) || len(proxy.Trusted) > 0 {
@@ -91,6 +95,8 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	group.Go(func() error { return queue.Run(working, int(c.Workers)) })
 	group.Go(func() error { app.Runs.Run(working); return nil })
 	group.Go(func() error { app.Runs.KeepFor(working, time.Duration(c.KeepSpans)); return nil })
+	group.Go(func() error { app.Runs.KeepLedger(working); return nil })
+	group.Go(func() error { app.Profiles.Run(working); return nil })
 	group.Go(func() error { sendAlerts(working); return nil })
 	err = serveHTTP(ctx, listener, app.Routes(), idle, log)
 	stop()

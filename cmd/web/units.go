@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"stallwatch/handlers"
+
 	"github.com/dustin/go-humanize"
 )
 
@@ -47,5 +49,17 @@ func (p *period) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a period such as 30s, 2h or 90d", text)
 	}
 	*p = period(length)
+	return nil
+}
+
+// price is an amount of money, in no particular currency.
+type price float64
+
+func (p *price) UnmarshalText(text []byte) error {
+	amount, err := strconv.ParseFloat(string(text), 64)
+	if isUsable := err == nil && amount >= 0 && amount <= handlers.MaxPrice; !isUsable {
+		return fmt.Errorf("%q is not a price such as 2.50", text)
+	}
+	*p = price(amount)
 	return nil
 }

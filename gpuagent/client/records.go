@@ -22,6 +22,8 @@ type Receipt struct {
 	Stored, Rejected int
 	// Reason is why the first was rejected.
 	Reason string
+	// Profile is the request in the last reply, or nil.
+	Profile *span.ProfileRequest
 }
 
 // Add counts another receipt in.
@@ -29,6 +31,7 @@ func (r *Receipt) Add(more Receipt) {
 	r.Stored += more.Stored
 	r.Rejected += more.Rejected
 	r.Reason = cmp.Or(r.Reason, more.Reason)
+	r.Profile = more.Profile
 }
 
 // RunURL is the address of a run's page.
@@ -118,7 +121,7 @@ func (c *Client) post(ctx context.Context, run string, lines []byte) (Receipt, e
 	if err := json.Unmarshal(answer, &reply); err != nil || reply.Accepted < 0 {
 		return Receipt{}, errNotStallwatch
 	}
-	receipt := Receipt{Stored: reply.Accepted + reply.Duplicates}
+	receipt := Receipt{Stored: reply.Accepted + reply.Duplicates, Profile: reply.Profile}
 	if len(reply.Rejected) > 0 {
 		receipt.Rejected = max(reply.RejectedCount, len(reply.Rejected))
 		receipt.Reason = reply.Rejected[0].Message

@@ -150,7 +150,7 @@ func (in *Inbox) Close(linger time.Duration) (broken int) {
 	_ = in.listener.SetDeadline(time.Now())
 	<-in.accepted
 	in.listener.Close()
-	os.RemoveAll(filepath.Dir(in.Path()))
+	defer os.RemoveAll(filepath.Dir(in.Path())) // a line that is still unread may speak of a file there
 	hangUp := time.AfterFunc(linger, func() {
 		for conn := range in.conns.Range {
 			_ = conn.(*net.UnixConn).CloseRead() // what is already in the socket can still be read

@@ -16,6 +16,8 @@ type courier struct {
 	server  *client.Client
 	log     *log.Logger
 	receipt client.Receipt
+	// onReceipt, if set, is given each receipt with the name of its run.
+	onReceipt func(run string, receipt client.Receipt)
 	// delivered counts the segments that have left the spool, and damaged the records that could not be read.
 	delivered, damaged int
 	// missed is set when another agent has renamed or removed a segment since it was listed.
@@ -31,6 +33,9 @@ func (c *courier) send(ctx context.Context, run string, lines []byte) error {
 		c.log.Printf("the server rejected a record of run %q: %s", run, receipt.Reason)
 	}
 	c.receipt.Add(receipt)
+	if c.onReceipt != nil {
+		c.onReceipt(run, receipt)
+	}
 	return nil
 }
 

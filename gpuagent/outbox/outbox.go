@@ -36,7 +36,9 @@ type Config struct {
 	Server *client.Client
 	// DropRecord makes the record that says how many others were dropped.
 	DropRecord func(dropped int) []byte
-	Log        *log.Logger
+	// OnReceipt, if set, is given the answer to each post. Some posts deliver what other runs have left.
+	OnReceipt func(run string, receipt client.Receipt)
+	Log       *log.Logger
 }
 
 // Outbox takes one run's records. Its methods may be called from any goroutine, and only Close waits.

@@ -35,7 +35,7 @@ type sender struct {
 }
 
 func (o *Outbox) keepSending(ctx context.Context) {
-	s := sender{Outbox: o, courier: courier{server: o.Server, log: o.Log}}
+	s := sender{Outbox: o, courier: courier{server: o.Server, log: o.Log, onReceipt: o.OnReceipt}}
 	s.sendWhileRunning(ctx)
 	err := ctx.Err()
 	if err == nil {

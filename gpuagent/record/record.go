@@ -11,7 +11,7 @@ import (
 	"stallwatch/internal/training/span"
 )
 
-// Attrs are a record's attributes: strings and integers.
+// Attrs are a record's attributes: strings, lists of them, integers and flags.
 type Attrs = map[string]any
 
 // Source numbers records under a name that no other process has.
@@ -47,6 +47,6 @@ func (s *Source) Dropped(rank, count int, where string) []byte {
 func (s *Source) line(r span.Record, attrs Attrs) []byte {
 	r.Source = s.name
 	r.Seq = s.seq.Add(1)
-	r.Attrs, _ = json.Marshal(attrs) // strings and integers cannot fail
+	r.Attrs, _ = json.Marshal(attrs) // none of those types can fail
 	return r.Append(nil)
 }

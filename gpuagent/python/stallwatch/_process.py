@@ -20,6 +20,17 @@ def process_group() -> Any:
     return distributed if ready is not None and ready() else None
 
 
+def versions() -> dict[str, str]:
+    """Python's and, if the trainer has imported it, PyTorch's and that of the CUDA that it was built for."""
+    torch = sys.modules.get("torch")
+    known = {
+        "python": sys.version.split()[0],
+        "torch": getattr(torch, "__version__", None),
+        "cuda": getattr(getattr(torch, "version", None), "cuda", None),
+    }
+    return {name: str(version) for name, version in known.items() if version}
+
+
 def is_multiprocessing_child() -> bool:
     module = sys.modules.get("multiprocessing.process")
     if module is None:

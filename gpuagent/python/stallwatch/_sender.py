@@ -33,6 +33,7 @@ class Sender:
     def __init__(self, path: str) -> None:
         self.buffer: deque[_wire.Record] = deque()
         self.dropped = 0
+        self.between_sends: Callable[[], None] = lambda: None  # The sending thread calls it.
         self._path = path
         self._reported_drops = 0
         self._unsent = b""
@@ -85,6 +86,7 @@ class Sender:
             if last:
                 self.disconnect()
                 return
+            self.between_sends()
             self._closing.wait(_INTERVAL_S)
 
     def _send_buffer(self, encoder: _wire.Encoder) -> None:

@@ -20,6 +20,7 @@ from . import _flops, _process, _rank, _wire
 from ._cuda import Gpu
 from ._idle import IdleSampler, Source
 from ._notice import say_once
+from ._profile import CATEGORY, Profiles
 from ._safety import never_raises
 from ._sender import DETAIL_LIMIT, LIMIT, Sender
 from ._timeline import Stamp, time_of
@@ -40,6 +41,7 @@ class Step:
         self.field = _wire.step_field(number)
         self.pauses: list[tuple[Stamp, Stamp]] = []  # Between its micro-batches.
         self.peer_waits: list[tuple[Stamp, Stamp]] = []
+        self.profiled: bool | None = None  # The profiler slowed it. None unless a profile is wanted.
 
 
 def _seconds_in(intervals: list[tuple[Stamp, Stamp]]) -> float:
@@ -86,7 +88,9 @@ class Session:
             os.register_at_fork(after_in_child=self._after_fork)
 
     def _reset(self, started: int) -> None:
+        self.profiles = Profiles(self, self._path)
         self.sender = Sender(self._path)
+        self.sender.between_sends = self.profiles.look_for_request
         self.gpu = Gpu(self._found_device)
         self._idle = IdleSampler(self._thread_outside_steps, self._put_idle_source)
         self.step_thread = threading.main_thread().ident
@@ -110,6 +114,7 @@ class Session:
     def _after_fork(self) -> None:
         """A trainer's child is a worker, and stays silent. A launcher's child may yet become a trainer."""
         self.sender.disconnect()
+        self.profiles.after_fork()
         self.active = self.active and not self._stepped
         self.forked = True
         use_events = self.gpu.use_events
@@ -198,6 +203,7 @@ class Session:
             "pid": os.getpid(),
             "world_size": 1 if self._rank is None else self._rank.world_size,
         }
+        attrs.update(_process.versions())
         if self._device is not None:
             attrs["device"] = self._device
         return _wire.attrs_field(attrs)
@@ -337,10 +343,15 @@ class Session:
         step.end = end
         if not step.failed:
             self.steps_done = step.number
+        previous = self.last_step
         self.last_step = step
         self.forget_step()
+        if self.profiles.is_wanted and self.active and self._rank is not None:
+            self.profiles.step_ended(step, previous, self._rank.number)
 
     def send_step(self, step: Step) -> None:
+        if self.profiles.is_wanted:
+            step.profiled = self.profiles.slows()
         enclosing = self.open_spans[0] if self.open_spans else None
         if self.active and self.gpu.is_used:
             self.gpu.when_placed(functools.partial(self._put_step, step, enclosing))
@@ -356,9 +367,18 @@ class Session:
         if step.peer_waits:
             self._put_metric("peer_wait_s", step.field, _seconds_in(step.peer_waits))
         fields = step.field + _wire.flags(counted=step.counted, failed=step.failed)
+        if step.profiled is not None:
+            self._put_profilers_cost(step, time_of(end))
         if step.pauses:
             fields += _wire.attrs_field({"paused_s": _seconds_in(step.pauses)})
         self._put_placed("span", "step", step.start, end, fields, LIMIT)
+
+    def _put_profilers_cost(self, step: Step, end: int) -> None:
+        """The cost is spread over the step. It is sent as one span at the step's end, which takes its time from it."""
+        cost = self.profiles.cost_in(step, end - time_of(step.start))
+        if cost:
+            step.pauses.append((end - cost, end))
+            self._put_placed("span", CATEGORY, end - cost, end, step.field, LIMIT)
 
     def fail_step_if(self, flag: Any) -> None:
         """Mark the open step as lost progress if a one-element tensor is not zero, without waiting for it."""
@@ -428,6 +448,7 @@ class Session:
 
     @never_raises
     def close(self) -> None:
+        self.profiles.close()
         if self.automatic is not None and self.active:
             self.automatic.finish()
         if self.reporting and self._settle_rank(now=True) is not None and self.active:

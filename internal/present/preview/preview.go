@@ -1,4 +1,4 @@
-// Package preview draws the image that chats and code hosts show for a report's link.
+// Package preview draws the image that chats and code hosts show for a link.
 package preview
 
 import (
@@ -52,8 +52,7 @@ type canvas struct {
 	headline, large, small font.Face
 }
 
-// PNG draws the verdict with its caveats, and the grid's worst rows.
-func PNG(name string, r *report.Report) ([]byte, error) {
+func newCanvas() (*canvas, error) {
 	c := &canvas{RGBA: image.NewRGBA(image.Rect(0, 0, Width, Height))}
 	for _, f := range []struct {
 		face *font.Face
@@ -69,25 +68,43 @@ func PNG(name string, r *report.Report) ([]byte, error) {
 			return nil, err
 		}
 	}
+	return c, nil
+}
+
+// PNG draws the verdict with its caveats, and the grid's worst rows.
+func PNG(name string, r *report.Report) ([]byte, error) {
+	c, err := newCanvas()
+	if err != nil {
+		return nil, err
+	}
+	var kinds []string
+	for _, caveat := range r.Verdict.Caveats {
+		kinds = append(kinds, caveat.Word())
+	}
+	y := c.head(name, r.Verdict.Text, reportdoc.Tone(r.Verdict.Classification, r.Verdict.Caveats), "Caveats", kinds)
+	c.grid(r, y+56)
+	return c.encode()
+}
+
+// head draws the background, the name, the answer, and any warnings under their title. It returns the last line's baseline.
+func (c *canvas) head(name, answer string, tone present.Tone, title string, warnings []string) (y int) {
 	const room = Width - 2*margin
 	c.fill(c.Bounds(), color.White)
-	c.fill(image.Rect(0, 0, 14, Height), colours[reportdoc.Tone(r.Verdict.Classification, r.Verdict.Caveats)].text)
+	c.fill(image.Rect(0, 0, 14, Height), colours[tone].text)
 	c.write(c.small, muted, margin, 62, room, "Stallwatch · "+name)
-	y := 70
-	for _, line := range wrap(c.headline, r.Verdict.Text, room, 3) {
+	y = 70
+	for _, line := range wrap(c.headline, answer, room, 3) {
 		y += 50
 		c.write(c.headline, ink, margin, y, room, line)
 	}
-	if len(r.Verdict.Caveats) > 0 {
-		var kinds []string
-		for _, caveat := range r.Verdict.Caveats {
-			kinds = append(kinds, caveat.Word())
-		}
+	if len(warnings) > 0 {
 		y += 38
-		c.write(c.small, colours[present.Warn].text, margin, y, room, "Caveats: "+strings.Join(kinds, ", "))
+		c.write(c.small, colours[present.Warn].text, margin, y, room, title+": "+strings.Join(warnings, ", "))
 	}
-	c.grid(r, y+56)
+	return y
+}
 
+func (c *canvas) encode() ([]byte, error) {
 	var encoded bytes.Buffer
 	err := png.Encode(&encoded, c.RGBA)
 	return encoded.Bytes(), err

@@ -38,7 +38,7 @@ func Document(s *goodput.Summary, detail *goodput.Detail) *present.Document {
 		sections = append(sections, hardware(detail)...)
 		sections = append(sections, events(detail))
 	}
-	sections = append(sections, findings(s), approximation(s))
+	sections = append(sections, about(s), findings(s), approximation(s))
 	return &present.Document{Answer: answer(s), Sections: sections}
 }
 

@@ -30,7 +30,12 @@ type Setup struct {
 }
 
 func (s *state) addEvent(rank *rankAccounts, record *span.Record) {
+	s.noteAbout(record)
 	switch record.Name {
+	case AboutEvent:
+		if record.Attr("command") != nil { // it has a section of its own
+			return
+		}
 	case "job_start":
 		at, _ := slices.BinarySearch(rank.Starts, record.Start)
 		rank.Starts = slices.Insert(rank.Starts, at, record.Start)

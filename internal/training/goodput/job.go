@@ -54,6 +54,7 @@ func (s *Summary) JobRank() *Rank {
 
 // FillNewerFields completes a summary that an earlier release stored, as far as its figures allow.
 func (s *Summary) FillNewerFields() {
+	s.fillAbout()
 	if s.Job.Breakdown == nil {
 		s.Job = jobOf(s.Ranks)
 		s.IdleSources = []IdleSource{}

@@ -36,6 +36,7 @@ type state struct {
 	Approximate bool  // a window was needed after memoryWindows had forgotten it
 
 	SaveLog saveLog
+	About   map[string]aboutField
 
 	Events     []Event // the latest, sorted
 	EventCount int64

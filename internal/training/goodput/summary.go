@@ -39,7 +39,8 @@ const assumedPeak = 312
 type Summary struct {
 	Status Status `json:"status"` // Silent comes only from After, since records do not say when they arrived
 	Rank
-	Job Job `json:"job"`
+	Job   Job   `json:"job"`
+	About About `json:"about"`
 	// IdleSources are those of the job's rank, the largest first.
 	IdleSources []IdleSource `json:"idle_sources"`
 	Phases      []Phase      `json:"phases"`
@@ -59,6 +60,8 @@ type Summary struct {
 type Rank struct {
 	Number int `json:"rank"`
 	Setup
+	// BeganNS is when its wall time began.
+	BeganNS   int64   `json:"began_ns"`
 	Goodput   float64 `json:"goodput"`
 	WallTimeS float64 `json:"wall_time_s"`
 	StepTimeS float64 `json:"step_time_s"`
@@ -152,6 +155,7 @@ func (r *Run) Summary() (*Summary, error) {
 		s.Dropped += rank.Dropped
 	}
 	s.Job = jobOf(lastAttempt(views))
+	s.About = r.state.about(lastAttempt(views))
 	if len(views) > 0 {
 		s.IdleSources = r.state.Ranks[s.Job.Rank].idleSources()
 		lowest := &views[0]

@@ -31,6 +31,7 @@ func (s *state) viewOf(rank *rankAccounts) rankView {
 	end, restarting := v.addAttempts(begin)
 	v.setBreakdown(s.Names.List, end-begin, restarting)
 
+	v.BeganNS = begin
 	v.WallTimeS = v.Breakdown[WallTime]
 	v.StepTimeS = v.Breakdown[Step]
 	v.Goodput = v.Breakdown.Share(Step)

@@ -54,6 +54,12 @@ func (k *Keeper) Trace(ctx context.Context, name string, first, last int64, rank
 
 // List returns a page of entries with their headlines, newest first, and whether more follow.
 func (k *Keeper) List(ctx context.Context, query Query) (entries []Entry, more bool, err error) {
+	if len(query.Tags) > 0 || query.Status != "" {
+		if _, err := k.catchUpBriefly(ctx); err != nil {
+			return nil, false, err
+		}
+		query.SilentBy = k.Now().Add(-goodput.SilentAfter)
+	}
 	limit := query.Limit
 	query.Limit++ // the extra entry shows whether more follow
 	stored, err := k.store.Runs(ctx, query)

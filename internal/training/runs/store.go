@@ -21,6 +21,7 @@ type Store interface {
 	Rollup(ctx context.Context, run int64) (snapshot []byte, lastBatch int64, err error)
 	SaveRollup(ctx context.Context, run int64, rollup Rollup) error
 	DeleteRun(ctx context.Context, name string) error
+	LedgerStore
 
 	QuietRuns(ctx context.Context, before time.Time) ([]string, error)
 	ExpireRun(ctx context.Context, run int64, headline *Headline, archivedSummary []byte) error
@@ -49,12 +50,13 @@ type Headline struct {
 	Restarts  int            `json:"restarts"`
 	RankCount int            `json:"rank_count"`
 	Findings  []string       `json:"finding_kinds"`
+	Tags      []string       `json:"tags"`
 }
 
 func headlineOf(s *goodput.Summary) *Headline {
 	h := &Headline{
 		Status: s.Status, Goodput: s.Goodput, Job: s.Job, WallTimeS: s.WallTimeS, StepCount: s.StepCount, AvgStepS: s.AvgStepS,
-		Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{},
+		Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{}, Tags: s.About.Tags,
 	}
 	for _, f := range s.Findings {
 		h.Findings = append(h.Findings, f.Kind)
@@ -64,8 +66,11 @@ func headlineOf(s *goodput.Summary) *Headline {
 
 // Query selects a page of entries.
 type Query struct {
-	Text          string    // matched literally in names, in any case
-	Since         time.Time // of the last contact
+	Text          string         // matched literally in names, in any case
+	Since         time.Time      // of the last contact
+	Tags          []string       // a run must have them all
+	Status        goodput.Status // empty for any
+	SilentBy      time.Time      // an unfinished run with no contact after it is silent; List sets it
 	Offset, Limit int
 }
 

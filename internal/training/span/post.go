@@ -15,6 +15,8 @@ type Reply struct {
 	Rejected   []Rejection `json:"rejected"`
 	// RejectedCount is above len(Rejected) when there were too many to list.
 	RejectedCount int `json:"rejected_count"`
+	// Profile is there while the run's ranks are asked for one.
+	Profile *ProfileRequest `json:"profile,omitempty"`
 }
 
 // Rejection is a line that is no record. Lines count from 1.

@@ -3,18 +3,17 @@ package catalog
 import (
 	"slices"
 	"strings"
-	"unicode"
 
+	"stallwatch/internal/facts/tag"
 	"stallwatch/internal/fault"
 )
 
 const (
 	// These are in characters.
 	maxName = 200
-	maxTag  = 100
 	maxNote = 4000
 
-	maxTags = 32
+	maxTags = tag.Most
 )
 
 // About is what people say of a report.
@@ -25,33 +24,11 @@ type About struct {
 	Note string
 }
 
-// oneLine makes a text one line of at most so many characters.
-func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control) })
-	runes := []rune(strings.Join(words, " "))
-	return string(runes[:min(len(runes), limit)])
-}
-
 // TidyName makes a name one line of a bounded length.
-func TidyName(name string) string { return oneLine(name, maxName) }
+func TidyName(name string) string { return tag.OneLine(name, maxName) }
 
 // TidyTags splits texts at commas, and orders the distinct tags. key=value is the same as key:value.
-func TidyTags(texts ...string) []string {
-	tags := []string{}
-	for _, text := range texts {
-		for tag := range strings.SplitSeq(text, ",") {
-			if !strings.Contains(tag, ":") {
-				tag = strings.Replace(tag, "=", ":", 1)
-			}
-			tag = oneLine(tag, maxTag)
-			if tag != "" {
-				tags = append(tags, tag)
-			}
-		}
-	}
-	slices.Sort(tags)
-	return slices.Compact(tags)
-}
+func TidyTags(texts ...string) []string { return tag.Tidy(texts...) }
 
 // Tidy returns an About as it is stored.
 func (a About) Tidy() (About, error) {

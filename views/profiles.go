@@ -1,0 +1,53 @@
+package views
+
+import (
+	"fmt"
+	"hash/fnv"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/profiles"
+)
+
+// profilesEdition changes whenever the list of profiles would.
+func (p *RunPage) profilesEdition() uint32 {
+	hash := fnv.New32a()
+	for _, profile := range p.Profiles {
+		fmt.Fprintln(hash, profile.ID, profile.Round, profile.Status, profile.Traces, profile.Problem, profile.ReportID)
+	}
+	return hash.Sum32()
+}
+
+func (p *RunPage) canBeProfiled() bool {
+	return p.Summary.Status == goodput.Running && p.Summary.HasSteps() && !p.Expired
+}
+
+func (p *RunPage) isBeingProfiled() bool { return len(p.Profiles) > 0 && p.Profiles[0].IsOpen() }
+
+// earlierReport is that of the newest profile before the one at a place in the list, or "".
+func (p *RunPage) earlierReport(place int) string {
+	for _, earlier := range p.Profiles[place+1:] {
+		if earlier.ReportID != "" {
+			return earlier.ReportID
+		}
+	}
+	return ""
+}
+
+func profileTitle(p profiles.Profile) string {
+	return fmt.Sprintf("%s from step %s", figure.Plural(int(p.Steps), "step"), figure.Count(int(p.FirstStep)))
+}
+
+func profileProgress(p profiles.Profile) string {
+	switch {
+	case p.Status == profiles.Failed:
+		return "failed"
+	case p.Status == profiles.Done && p.ReportID == "":
+		return "its report was deleted"
+	case p.Status == profiles.Packing:
+		return "making the report"
+	case p.Status == profiles.Waiting:
+		return fmt.Sprintf("waiting: %d of %s", p.Traces, figure.Plural(len(p.Ranks), "rank"))
+	}
+	return fmt.Sprintf("%d of %s", p.Traces, figure.Plural(len(p.Ranks), "rank"))
+}
