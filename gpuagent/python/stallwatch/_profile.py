@@ -19,7 +19,7 @@ from ._tracer import NoTrace, Tracer, is_script_profiling
 if TYPE_CHECKING:
     from ._session import Session, Step
 
-CATEGORY = "profiler"
+CATEGORY = "profiling"
 
 
 class Request(NamedTuple):

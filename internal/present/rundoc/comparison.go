@@ -23,7 +23,7 @@ func Comparison(c *goodput.Comparison, base, head Side) *present.Document {
 		answer.Caveats = append(answer.Caveats, present.Item{Tag: "caveat", Tone: present.Warn, Text: text})
 		caveats.Items = append(caveats.Items, present.Item{Tone: present.Warn, Text: text})
 	}
-	return &present.Document{Answer: answer, Sections: []present.Section{causes(c.Steady), findingsOfBoth(base, head), sideBySide(base.Summary, head.Summary), caveats}}
+	return &present.Document{Answer: answer, Sections: []present.Section{causes(c.Steady), differences(base.Summary, head.Summary), findingsOfBoth(base, head), sideBySide(base.Summary, head.Summary), caveats}}
 }
 
 func comparisonTone(c *goodput.Comparison) present.Tone {

@@ -60,16 +60,16 @@ func (d *Desk) Ask(ctx context.Context, name string, steps int64, by string) (Pr
 	if status := run.Summary.Status; status != goodput.Running {
 		return Profile{}, fault.New(fault.NotReady, "only a running job can be profiled, and this run's status is %s", status)
 	}
-	pace, err := d.runs.Pace(ctx, name)
+	position, err := d.runs.Position(ctx, name)
 	if err != nil {
 		return Profile{}, err
 	}
-	if len(pace.Ranks) == 0 {
+	if len(position.Ranks) == 0 {
 		return Profile{}, fault.New(fault.NotReady, "the job has not taken a step yet; ask again when it has")
 	}
 	p := Profile{Run: name, Status: Waiting, AskedBy: by, Asked: d.runs.Now()}
 	p.Steps = steps
-	p.nextRound(pace, p.Asked)
+	p.nextRound(position, p.Asked)
 	id, err := d.store.AddProfile(ctx, p)
 	if err != nil {
 		return Profile{}, err
@@ -78,16 +78,16 @@ func (d *Desk) Ask(ctx context.Context, name string, steps int64, by string) (Pr
 }
 
 // nextRound chooses steps that every rank should hear of in time.
-func (p *Profile) nextRound(pace goodput.Pace, now time.Time) {
+func (p *Profile) nextRound(position goodput.Position, now time.Time) {
 	const shortestStepS, longestWaitS = 1e-6, 7 * 24 * 3600
 	lead := firstLead << p.Round
-	stepS := max(pace.StepS, shortestStepS)
+	stepS := max(position.StepS, shortestStepS)
 	// One step is under way, and the profiler starts at the end of the step before the first.
 	ahead := 2 + math.Ceil(lead.Seconds()/stepS)
 	p.Round++
 	p.RoundBegan = now
-	p.Ranks = pace.Ranks
-	p.FirstStep = int64(min(float64(pace.LastStep)+ahead*float64(pace.Stride), span.MaxStep))
+	p.Ranks = position.Ranks
+	p.FirstStep = int64(min(float64(position.LastStep)+ahead*float64(position.Stride), span.MaxStep))
 	expectedS := (ahead + float64(p.Steps)) * stepS
 	p.Allowed = slack + time.Duration(min(3*expectedS, longestWaitS)*float64(time.Second))
 }

@@ -29,12 +29,12 @@ func (d *Desk) review(ctx context.Context, p *Profile) error {
 		return err
 	}
 	if has(answers, span.TooLate) && p.Round < maxRounds && !run.Expired {
-		pace, err := d.runs.Pace(ctx, p.Run)
+		position, err := d.runs.Position(ctx, p.Run)
 		if err != nil {
 			return err
 		}
-		if len(pace.Ranks) > 0 {
-			p.nextRound(pace, d.runs.Now())
+		if len(position.Ranks) > 0 {
+			p.nextRound(position, d.runs.Now())
 			return d.store.BeginRound(ctx, *p)
 		}
 	}

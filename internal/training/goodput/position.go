@@ -2,8 +2,8 @@ package goodput
 
 import "slices"
 
-// Pace is where a live run stands, from which steps that are still to come can be chosen.
-type Pace struct {
+// Position is where a live run stands, from which steps that are still to come can be chosen.
+type Position struct {
 	// Ranks are those of the last attempt that have taken a step and have not ended, lowest first.
 	Ranks []int
 	// LastStep is the highest number of a step that one of them has ended.
@@ -13,17 +13,17 @@ type Pace struct {
 	Stride int64
 }
 
-// Pace has no ranks unless the run is taking steps.
-func (r *Run) Pace() (Pace, error) {
+// Position has no ranks unless the run is taking steps.
+func (r *Run) Position() (Position, error) {
 	summary, err := r.Summary()
 	if err != nil {
-		return Pace{}, err
+		return Position{}, err
 	}
 	var views []rankView
 	for _, rank := range r.state.timedRanks() {
 		views = append(views, r.state.viewOf(rank))
 	}
-	pace := Pace{StepS: summary.AvgStepS, Stride: 1}
+	position := Position{StepS: summary.AvgStepS, Stride: 1}
 	var leader *rankAccounts
 	for _, k := range lastAttempt(views) {
 		rank := r.state.Ranks[k.Number]
@@ -31,18 +31,18 @@ func (r *Run) Pace() (Pace, error) {
 		if w == nil || k.ExitCode != nil {
 			continue
 		}
-		pace.Ranks = append(pace.Ranks, k.Number)
-		if leader == nil || w.Marks.TopStep > pace.LastStep {
+		position.Ranks = append(position.Ranks, k.Number)
+		if leader == nil || w.Marks.TopStep > position.LastStep {
 			leader = rank
-			pace.LastStep = w.Marks.TopStep
+			position.LastStep = w.Marks.TopStep
 		}
 	}
 	if leader == nil {
-		return pace, nil
+		return position, nil
 	}
 	items, err := r.itemsOf(leader.lastWindowWithSteps())
-	pace.measure(items)
-	return pace, err
+	position.measure(items)
+	return position, err
 }
 
 // lastWindowWithSteps is nil if the rank's last attempt has no step.
@@ -59,7 +59,7 @@ func (rank *rankAccounts) lastWindowWithSteps() *window {
 }
 
 // measure takes medians, so that a first step that compiled, or a checkpoint, does not make the run look slow.
-func (p *Pace) measure(items []item) {
+func (p *Position) measure(items []item) {
 	const recent = 32
 	steps := slices.DeleteFunc(items, func(it item) bool { return !it.isStep() })
 	steps = steps[max(0, len(steps)-recent):]
