@@ -52,7 +52,7 @@ func (c *collector) join(source archive.Source, warnings []warning.Warning) (*fa
 		}
 	}
 	a.addStages(evidence, owners, c.Attachments)
-	a.addTraces(evidence, owners)
+	a.addTraces(evidence, owners, cmp.Or(c.Baseline, settings.Baseline))
 	if err := a.addTelemetry(evidence, owners, c.Attachments); err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (p *profile) computeByName() gpu.Totals {
 }
 
 func (rules caveatRules) differentWork() string {
-	if !rules.Traced() {
+	if !rules.Traced() || rules.TraceDiff.hasCommonOperators() {
 		return ""
 	}
 	for _, sides := range [][2]*Group{{rules.Head, rules.Base}, {rules.Base, rules.Head}} {
@@ -66,6 +66,10 @@ type KernelDelta struct {
 	BaselineUS    float64 `json:"baseline_us"`
 	MeanUS        float64 `json:"mean_us"`
 	AddedUS       float64 `json:"added_us"`
+}
+
+func (k KernelDelta) sentence() string {
+	return fmt.Sprintf("A call of %s takes %s, up from %s.", clip(gpu.Title(k.Name)), figure.Seconds(k.MeanUS/1e6), figure.Seconds(k.BaselineUS/1e6))
 }
 
 // kernelDeltas lists the kernels that slowed most per call.
