@@ -137,7 +137,7 @@ func profilesCard(p *RunPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = card("profiles", "Which operators take the time?", "Every rank traces the same few steps with PyTorch's profiler, and the traces become a report. The job goes on; what this costs it is counted as “profiler”.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = card("profiles", "Which operators take the time?", "Every rank traces the same few steps with PyTorch's profiler, and the traces become a report. The job goes on; what this costs it is counted as “profiling”.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

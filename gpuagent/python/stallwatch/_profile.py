@@ -132,19 +132,22 @@ class Profiles:
     @contextlib.contextmanager
     def _at_work(self) -> Iterator[None]:
         """The time inside is the profiler's. An error inside ends the trace, and is the answer."""
-        session = self._session
-        start = session.boundary()
-        session.open_spans.append(start)
+        from ._timers import SpanTimer  # That module needs the session, which needs this one.
+
+        self._session.opaque_spans += 1  # Automatic timing is in the middle of ending a step, and must not be called.
         try:
-            yield
-        except Exception as error:
-            with contextlib.suppress(Exception):
-                self._stop()
-            failure = error if isinstance(error, NoTrace) else NoTrace("broken", repr(error))
-            self._answer(failure.outcome, failure.detail)
+            with SpanTimer(CATEGORY):
+                try:
+                    yield
+                except Exception as error:
+                    self._give_up(error if isinstance(error, NoTrace) else NoTrace("broken", repr(error)))
         finally:
-            session.open_spans.remove(start)
-            session.interval("span", CATEGORY, start, session.boundary(), "")
+            self._session.opaque_spans -= 1
+
+    def _give_up(self, failure: NoTrace) -> None:
+        with contextlib.suppress(Exception):
+            self._stop()
+        self._answer(failure.outcome, failure.detail)
 
     def _answer(self, outcome: str, detail: str = "") -> None:
         if self._taken is not None:
