@@ -9,13 +9,16 @@ import (
 	"stallwatch/internal/training/profiles"
 )
 
-// profilesEdition changes whenever the list of profiles would.
-func (p *RunPage) profilesEdition() uint32 {
+// profilesEdition changes whenever the list of profiles would. It is empty if there are none.
+func (p *RunPage) profilesEdition() string {
+	if len(p.Profiles) == 0 {
+		return ""
+	}
 	hash := fnv.New32a()
 	for _, profile := range p.Profiles {
 		fmt.Fprintln(hash, profile.ID, profile.Round, profile.Status, profile.Traces, profile.Problem, profile.ReportID)
 	}
-	return hash.Sum32()
+	return fmt.Sprintf("-%x", hash.Sum32())
 }
 
 func (p *RunPage) canBeProfiled() bool {

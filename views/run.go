@@ -37,7 +37,7 @@ func (p *RunPage) Document() *present.Document {
 
 // Edition changes whenever the page would.
 func (p *RunPage) Edition() string {
-	return fmt.Sprintf("%d-%d-%s-%t-%x", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired, p.profilesEdition())
+	return fmt.Sprintf("%d-%d-%s-%t%s", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired, p.profilesEdition())
 }
 
 func (p *RunPage) path() string { return p.at(RunPath(p.Entry.Name), "") }

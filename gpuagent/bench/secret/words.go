@@ -9,10 +9,11 @@ func (s *Set) BlankWords(words []string) []string {
 	for i, word := range words {
 		name, value, hasValue := strings.Cut(word, "=")
 		followsFlag := i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.HasPrefix(word, "--")
+		isScript := i > 0 && words[i-1] == "-c" // where a value ends at a space
 		switch {
 		case followsFlag && isSecretName(words[i-1]):
 			blanked[i] = s.Blank(words[i-1], word)
-		case hasValue && isSecretName(strings.TrimLeft(name, "+~")): // Hydra's overrides begin with these
+		case hasValue && !isScript && isSecretName(strings.TrimLeft(name, "+~")): // Hydra's overrides begin with these
 			blanked[i] = name + "=" + s.Blank(strings.TrimLeft(name, "+~"), value)
 		default:
 			blanked[i] = s.Blank("", word)

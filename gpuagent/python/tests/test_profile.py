@@ -62,7 +62,8 @@ def test_each_request_is_answered_and_the_job_goes_on(agent):
             train(2)
         assert sum(event.name == "aten::linear" for event in own.events()) == 2
 
-        with torch.profiler.profile(schedule=torch.profiler.schedule(wait=0, warmup=3, active=1)) as own:
+        schedule = torch.profiler.schedule(wait=0, warmup=3, active=1, repeat=1)
+        with torch.profiler.profile(schedule=schedule) as own:
             ask(7, ahead=2, steps=1)
             for _ in range(4):
                 train(1)
