@@ -3,6 +3,8 @@ package handlers_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,7 +46,9 @@ func (s *site) advanced(id int) map[string]any {
 }
 
 func (s *site) packedTrace(compute float64) []byte {
-	return testkit.Gzip(s.t, []byte(testkit.Profile(compute, 0.2, 0.1, 0.1)))
+	var profiler testkit.Profiler
+	profiler.Steps(3, func() { profiler.Launch("aten::mm", "gemm", 1000*compute) })
+	return testkit.Gzip(s.t, []byte(profiler.String()))
 }
 
 // finishProfile has both ranks answer, and returns the id of the ready report.
@@ -75,7 +79,7 @@ func TestProfilesBecomeReportsThatAreLinkedBothWays(t *testing.T) {
 	require.Equal(t, 5.0, s.json(http.StatusAccepted, http.MethodPost, profilesOfR, nil)["steps"])
 	second := s.finishProfile(2, 1, 0.9)
 	require.Contains(t, s.get("/runs/r"), "/compare?base="+first+"&amp;head="+second)
-	require.Contains(t, s.get("/compare?base="+first+"&head="+second), "gemm")
+	require.Contains(t, s.get("/compare?base="+first+"&head="+second), "aten::mm takes 300 µs more a step")
 
 	require.Equal(t, http.StatusNoContent, s.call(http.MethodDelete, "/api/v1/reports/"+first, nil).status)
 	require.Contains(t, s.get("/runs/r"), "its report was deleted")
@@ -144,6 +148,20 @@ func TestTimeForWhichTheServerWasDownCountsAgainstNoRank(t *testing.T) {
 	pass(time.Hour)
 	s.app.Profiles = profiles.New(s.app.DB, s.app.Runs, s.app.Queue, s.app.Log)
 	require.Equal(t, "waiting", s.advanced(1)["status"])
+}
+
+func TestTracesWaitForAReportThatCannotBeStoredYet(t *testing.T) {
+	s, _ := profiledSite(t)
+	incoming := filepath.Join(s.data, "archives", "incoming")
+	require.NoError(t, os.Remove(incoming))
+	for rank := range 2 {
+		s.answer(1, 1, rank, "traced", s.packedTrace(0.6))
+	}
+	profile := s.advanced(1)
+	require.Equal(t, "packing", profile["status"])
+	require.Contains(t, profile["problem"], "will be tried again")
+	require.NoError(t, os.Mkdir(incoming, 0o700))
+	require.Subset(t, s.advanced(1), map[string]any{"status": "done", "problem": "", "traces": 2.0})
 }
 
 func TestFaultyRequestsAndAnswers(t *testing.T) {

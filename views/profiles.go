@@ -1,9 +1,11 @@
 package views
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 
+	"stallwatch/internal/auth"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/profiles"
@@ -21,8 +23,16 @@ func (p *RunPage) profilesEdition() string {
 	return fmt.Sprintf("-%x", hash.Sum32())
 }
 
-func (p *RunPage) canBeProfiled() bool {
-	return p.Summary.Status == goodput.Running && p.Summary.HasSteps() && !p.Expired
+func (p *RunPage) canBeProfiled(ctx context.Context) bool {
+	return p.Summary.Status == goodput.Running && p.Summary.HasSteps() && !p.Expired && can(ctx, auth.Writer)
+}
+
+// withProfiles fills that section, unless it would have neither a button nor a profile.
+func (p *RunPage) withProfiles(ctx context.Context, s sheet) sheet {
+	if p.canBeProfiled(ctx) || len(p.Profiles) > 0 {
+		s.additions["profiles"] = addition{end: profileList(p)}
+	}
+	return s
 }
 
 func (p *RunPage) isBeingProfiled() bool { return len(p.Profiles) > 0 && p.Profiles[0].IsOpen() }

@@ -15,7 +15,7 @@ import (
 )
 
 // usageRows is how many runs and tags the page lists.
-const usageRows = 25
+const usageRows = 15
 
 // UsagePage is what a period's GPU hours went to.
 type UsagePage struct {

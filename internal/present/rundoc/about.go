@@ -66,8 +66,9 @@ func commandLine(words []string) string {
 
 // wrapped is a cell whose text may be long.
 func wrapped(text string) present.Cell {
-	if text == "" {
-		return present.Absent
+	const fitsOnALine = 24 // a narrow page can then keep the table's columns
+	if len(text) <= fitsOnALine {
+		return present.Name(text)
 	}
 	return present.Prose(text)
 }

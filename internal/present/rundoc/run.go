@@ -29,6 +29,7 @@ func Document(s *goodput.Summary, detail *goodput.Detail) *present.Document {
 			{ID: "steps", Title: "How long did the steps take?", In: present.Page},
 			{ID: "phases-over-steps", Title: "Which phase changed?", In: present.Page},
 			phases(s),
+			profiles,
 		}
 	}
 	sections = append([]present.Section{byHand(s)}, sections...)
