@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
+	"stallwatch/internal/upload/ingest"
 	"stallwatch/views"
 )
 
@@ -31,6 +33,12 @@ func (s *Server) profileRoutes(r chi.Router) {
 	r.Get("/api/v1/runs/{run}/profiles", s.handle(s.listProfiles))
 	r.Get("/api/v1/runs/{run}/profiles/{profile}", s.handle(s.getProfile))
 	r.Post("/api/v1/runs/{run}/profiles/{profile}/answers", s.handle(s.answerProfile(make(chan struct{}, tracesAtOnce))))
+}
+
+// SubmitProfile is the profiles.Submit of this server's queue.
+func (s *Server) SubmitProfile(ctx context.Context, bundle profiles.Bundle) (reportID string, err error) {
+	entry, _, err := s.Queue.Submit(ctx, ingest.Upload{Name: bundle.Name, FileName: "profile.tar", Tags: bundle.Tags, By: bundle.By, Body: bundle.Body})
+	return entry.ID, err
 }
 
 type profileBody struct {

@@ -146,7 +146,7 @@ func TestAProfileFailsWhenItsJobEnds(t *testing.T) {
 func TestTimeForWhichTheServerWasDownCountsAgainstNoRank(t *testing.T) {
 	s, pass := profiledSite(t)
 	pass(time.Hour)
-	s.app.Profiles = profiles.New(s.app.DB, s.app.Runs, s.app.Queue, s.app.Log)
+	s.app.Profiles = profiles.New(s.app.DB, s.app.Runs, s.app.SubmitProfile, s.app.Log)
 	require.Equal(t, "waiting", s.advanced(1)["status"])
 }
 

@@ -41,7 +41,7 @@ func newIdleSite(t testing.TB) *site {
 	require.NoError(t, err)
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	app := &handlers.Server{DB: store, Queue: ingest.New(store, blobs, log), Runs: runs.New(store, log), Gate: auth.NewGate(store), Log: log, MaxUpload: 1 << 30}
-	app.Profiles = profiles.New(store, app.Runs, app.Queue, log)
+	app.Profiles = profiles.New(store, app.Runs, app.SubmitProfile, log)
 	server := httptest.NewServer(app.Routes())
 	t.Cleanup(server.Close)
 	return &site{server, app, t, data}

@@ -74,7 +74,7 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	}
 	queue.KeepFor = time.Duration(c.KeepArchives)
 	app := handlers.Server{DB: store, Queue: queue, Runs: runs.New(store, log), Gate: auth.NewGate(store), Proxy: proxy, Log: log, BaseURL: base}
-	app.Profiles = profiles.New(store, app.Runs, queue, log)
+	app.Profiles = profiles.New(store, app.Runs, app.SubmitProfile, log)
 	app.GPUHourPrice = float64(c.GPUHourPrice)
 	c.Requests.apply(&app)
 	c.greet(to.err, url, c.Data)

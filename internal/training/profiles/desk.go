@@ -14,7 +14,6 @@ import (
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/runs"
 	"stallwatch/internal/training/span"
-	"stallwatch/internal/upload/ingest"
 )
 
 const (
@@ -30,10 +29,10 @@ const (
 
 // Desk takes requests and answers. It is safe for concurrent use.
 type Desk struct {
-	store Store
-	runs  *runs.Keeper
-	queue *ingest.Queue
-	log   *slog.Logger
+	store  Store
+	runs   *runs.Keeper
+	submit Submit
+	log    *slog.Logger
 
 	// changing is held from reading a profile to changing it or its answers.
 	changing sync.Mutex
@@ -44,8 +43,8 @@ type Desk struct {
 }
 
 // New returns a Desk, which goes by the Keeper's clock. Call Run to have profiles advance.
-func New(store Store, keeper *runs.Keeper, queue *ingest.Queue, log *slog.Logger) *Desk {
-	return &Desk{store: store, runs: keeper, queue: queue, log: log}
+func New(store Store, keeper *runs.Keeper, submit Submit, log *slog.Logger) *Desk {
+	return &Desk{store: store, runs: keeper, submit: submit, log: log}
 }
 
 // Ask begins a profile of a run that is taking steps.

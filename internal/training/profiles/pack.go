@@ -6,13 +6,22 @@ import (
 	"fmt"
 	"io"
 
+	"stallwatch/internal/facts/tag"
 	"stallwatch/internal/training/span"
-	"stallwatch/internal/upload/catalog"
-	"stallwatch/internal/upload/ingest"
 )
 
 // Tag marks the reports that profiles make.
 const Tag = "profile"
+
+// Bundle is a profile's traces as a tar, with what its report says of itself.
+type Bundle struct {
+	Name, By string
+	Tags     []string
+	Body     io.Reader
+}
+
+// Submit returns once a bundle is safe on disk. The same bytes again must give the same report.
+type Submit func(context.Context, Bundle) (reportID string, err error)
 
 // pack submits the traces as one bundle. The bundle's bytes are always the same, so if the server
 // dies before the profile is marked as done, the next try finds the same report.
@@ -28,15 +37,13 @@ func (d *Desk) pack(ctx context.Context, p Profile) error {
 	bundle, writer := io.Pipe()
 	defer bundle.Close() // it ends the writing, if Submit stops reading
 	go func() { writer.CloseWithError(d.writeBundle(ctx, writer, p, answers)) }()
-	entry, _, err := d.queue.Submit(ctx, ingest.Upload{
-		Name: fmt.Sprintf("%s, from step %d", p.Run, p.FirstStep), FileName: "profile.tar", Body: bundle, By: p.AskedBy,
-		Tags: catalog.About{Tags: []string{Tag}}.WithTags(run.Summary.About.Tags).Tags,
-	})
+	tags := append([]string{Tag}, run.Summary.About.Tags...)
+	name := fmt.Sprintf("%s, from step %d", p.Run, p.FirstStep)
+	p.ReportID, err = d.submit(ctx, Bundle{Name: name, By: p.AskedBy, Tags: tags[:min(len(tags), tag.Most)], Body: bundle})
 	if err != nil {
 		return err
 	}
 	p.Status = Done
-	p.ReportID = entry.ID
 	return d.store.SetProfileStatus(ctx, p)
 }
 
