@@ -40,6 +40,7 @@ def attach(when_imported: WhenImported) -> None:
     loaders = torch.utils.data.dataloader
     session.automatic = steps
     session.tell_agent_of_hooks()
+    session.pulse.start()
     os.register_at_fork(after_in_child=steps.forget)
     if not session.manual_steps:
         session.prefer_events(True)
@@ -59,6 +60,7 @@ def attach(when_imported: WhenImported) -> None:
     wrap(torch.amp.GradScaler, "update", around(_scaler_updates))
     wrap(loaders.DataLoader, "__iter__", around(_loader_starts))
     wrap(loaders._BaseDataLoaderIter, "__next__", around(_batch_is_asked_for))
+    wrap(torch.utils.data._utils.fetch._BaseDatasetFetcher, "__init__", around(_fetcher_is_made))
     # TorchScript knows these functions by identity.
     torch.jit._builtins._register_builtin(torch.autograd.backward, "aten::backward")
     torch.jit._builtins._register_builtin(torch.autograd.grad, "aten::grad")
@@ -80,7 +82,7 @@ def _timed_module(call: Function) -> Function:
 
     def timed_module(module: Any, /, *args: Any, **kwargs: Any) -> Any:
         # Every submodule comes this way, so it leaves before anything is called.
-        if tracing() or steps.in_timed_call or session.manual_steps:
+        if tracing() or steps.in_timed_call or (session.manual_steps and session.step is not None):
             return call(module, *args, **kwargs)
         ends = observe(_module_is_called, module, kwargs)
         if ends is None:
@@ -96,6 +98,8 @@ def _timed_module(call: Function) -> Function:
 
 
 def _module_is_called(module: Any, arguments: Mapping[str, Any]) -> Callable[[Any], None] | None:
+    if session.on_step_thread():  # An evaluation is no stall, even if nothing times it.
+        session.progress.set_evaluating(not torch.is_grad_enabled())
     if not _watching():
         return None
     call = steps.pass_begins(module, arguments, torch.is_grad_enabled(), site_of(caller()))
@@ -179,20 +183,26 @@ def _watched_block_end(leave: Function) -> Function:
 
     def leave_block(*args: Any, **kwargs: Any) -> None:
         leave(*args, **kwargs)
-        if not tracing() and steps.awaits_block_end:
+        if not tracing() and (steps.awaits_block_end or session.progress.evaluating):
             observe(_block_ends)
 
     return leave_block
 
 
 def _block_ends() -> None:
-    if torch.is_grad_enabled() and _watching():
+    if torch.is_grad_enabled() and session.on_step_thread():
+        session.progress.set_evaluating(False)
+    if steps.awaits_block_end and torch.is_grad_enabled() and _watching():
         steps.no_grad_block_ends()
 
 
 def _scaler_updates(args: _Args, _: _Keywords) -> None:
     if args[0].is_enabled() and _watching():
         steps.scaler_updates()
+
+
+def _fetcher_is_made(_args: _Args, _kwargs: _Keywords) -> None:
+    session.pulse.start_in_worker()
 
 
 def _loader_starts(_args: _Args, _kwargs: _Keywords) -> Ends | None:
@@ -240,10 +250,12 @@ def _attach_to_dynamo(dynamo: Any) -> None:
     def begin() -> None:
         if session.active:
             paused.append(steps.pause())
+            session.progress.enter("compilation")
 
     def end() -> None:
         if paused:
             piece, start = paused.pop()
+            session.progress.leave("compilation")
             session.interval("span", "compilation", start, steps.resume(piece), "")
 
     # Registered callbacks would not survive torch.compiler.reset().

@@ -27,6 +27,9 @@ _REPORT_EVERY_NS = 10**9
 _MAX_WAITING = 100_000
 # A line is reported once it has gathered this much, so that a healthy loop sends next to nothing.
 _LEAST_REPORTED_S = 0.01
+_MAX_NUMBERS = 4096
+# A gap is also reported by itself, with its step, if it is this long and the usual time from step to step as well.
+_LONG_GAP_NS = 100_000_000
 
 _Interval = tuple[int, int]
 
@@ -46,7 +49,14 @@ class _Sample(NamedTuple):
 class IdleSampler:
     """stepping_thread gives the thread to look at, or None while that thread is known to be at work."""
 
-    def __init__(self, stepping_thread: Callable[[], int | None], report: Callable[[Source, float], None]) -> None:
+    def __init__(
+        self,
+        stepping_thread: Callable[[], int | None],
+        report: Callable[[Source, float], None],
+        report_long_gap: Callable[[str, int, float], None],
+    ) -> None:
+        self.numbers: deque[tuple[int, int]] = deque(maxlen=_MAX_NUMBERS)  # The latest steps' ends and numbers.
+        self._report_long_gap = report_long_gap
         self.spans: deque[tuple[str, int, int]] = deque(maxlen=_MAX_WAITING)
         self._stepping_thread = stepping_thread
         self._report = report
@@ -97,12 +107,16 @@ class IdleSampler:
         starts = [start for start, _ in gaps]
         self._undivided_ns += sum(end - start for start, end in gaps)
         weights: dict[Source, float] = {}
+        lines_in_gaps: dict[_Interval, list[str]] = {}
         while self._samples and self._samples[0].at <= (self._counted_until or 0):
             sample = self._samples.popleft()
             index = bisect.bisect_right(starts, sample.at) - 1
             if index >= 0 and sample.at < gaps[index][1]:
                 longest = max(sample.at - starts[index], 1.5 * sample.planned)
                 weights[sample.source] = weights.get(sample.source, 0.0) + min(sample.weight, longest)
+                if not sample.source.waits_for_peers:
+                    lines_in_gaps.setdefault(gaps[index], []).append(sample.source.where)
+        self._report_long_gaps(lines_in_gaps)
         total = sum(weights.values())
         for source, weight in weights.items():
             self._unreported[source] = self._unreported.get(source, 0.0) + self._undivided_ns / 1e9 * weight / total
@@ -110,6 +124,15 @@ class IdleSampler:
             self._undivided_ns = 0
         for source in [source for source, seconds in self._unreported.items() if seconds > least_s]:
             self._report(source, self._unreported.pop(source))
+
+    def _report_long_gaps(self, lines_in_gaps: dict[_Interval, list[str]]) -> None:
+        for (start, end), lines in lines_in_gaps.items():
+            if end - start < _LONG_GAP_NS:
+                continue
+            numbers = list(self.numbers)
+            following = bisect.bisect_left(numbers, (end, 0))
+            if 0 < following < len(numbers) and end - start >= (numbers[-1][0] - numbers[0][0]) / len(numbers):
+                self._report_long_gap(max(lines, key=lines.count), numbers[following][1], (end - start) / 1e9)
 
     def _take_gaps(self) -> list[_Interval]:
         """The idle stretches since the last call, in order. A step's span comes after all those before its end."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 import socket
 import threading
@@ -34,6 +35,8 @@ class Sender:
         self.buffer: deque[_wire.Record] = deque()
         self.dropped = 0
         self._path = path
+        self._rank: int | None = None
+        self._taking = threading.Lock()
         self._reported_drops = 0
         self._unsent = b""
         self._socket: socket.socket | None = None
@@ -52,10 +55,20 @@ class Sender:
         self._thread.start()
 
     def close(self) -> None:
-        """Send what is left, but give up on an agent that does not read."""
+        """Send what is left, or leave it in a file for an agent that does not read."""
         self._closing.set()
         if self._thread is not None and self._thread.is_alive():
             self._thread.join(_EXIT_WAIT_S)
+            if self._thread.is_alive() and self._rank is not None:
+                with contextlib.suppress(OSError):
+                    self._leave_rest(_wire.Encoder(self._rank))
+
+    def _leave_rest(self, encoder: _wire.Encoder) -> None:
+        """The thread may yet wake and use its own encoder, so the rest goes under another source."""
+        with open(f"{self._path}.{os.getpid()}.rest", "wb") as rest:
+            rest.write(self._unsent)
+            while batch := self._take():
+                rest.write(encoder.encode(batch))
 
     def disconnect(self) -> None:
         """Close this process's end of the socket. It takes no lock, so a forked child may call it."""
@@ -70,6 +83,7 @@ class Sender:
             last = self._closing.is_set()
             number = rank()
             if number is not None:
+                self._rank = number
                 self._send_until_closed(_wire.Encoder(number))
             if last or number is not None:
                 return
@@ -102,10 +116,11 @@ class Sender:
 
     def _take(self) -> list[_wire.Record]:
         take = self.buffer.popleft
-        batch = [take() for _ in range(min(len(self.buffer), _BATCH))]
-        dropped = self.dropped - self._reported_drops
-        if dropped:
+        with self._taking:
+            batch = [take() for _ in range(min(len(self.buffer), _BATCH))]
+            dropped = self.dropped - self._reported_drops
             self._reported_drops += dropped
+        if dropped:
             fields = _wire.value_field(dropped) + _wire.attrs_field({"where": "buffer"})
             batch.append(("metric", "dropped_records", time.monotonic_ns(), None, fields))
         return batch

@@ -16,10 +16,12 @@ from threading import get_ident
 from time import monotonic_ns
 from typing import Any, Protocol
 
-from . import _flops, _process, _rank, _wire
+from . import _flops, _garbage, _process, _rank, _wire
 from ._cuda import Gpu
 from ._idle import IdleSampler, Source
 from ._notice import say_once
+from ._progress import Progress
+from ._pulse import Pulse
 from ._safety import never_raises
 from ._sender import DETAIL_LIMIT, LIMIT, Sender
 from ._timeline import Stamp, time_of
@@ -74,6 +76,7 @@ class Session:
         self._asked_timing = os.environ.get("STALLWATCH_TIMING", "")
         self.forked = False
         self.active = bool(self._path)
+        self.pulse = Pulse(self)
         self._reset(getattr(sys, "_stallwatch_started_ns", monotonic_ns()))
         self.gpu.use_events = self._asked_timing == "events"
         if self.active:
@@ -83,7 +86,9 @@ class Session:
     def _reset(self, started: int) -> None:
         self.sender = Sender(self._path)
         self.gpu = Gpu(self._found_device)
-        self._idle = IdleSampler(self._thread_outside_steps, self._put_idle_source)
+        self._idle = IdleSampler(self._thread_outside_steps, self._put_idle_source, self._put_pause)
+        self.progress = Progress(self.pulse.announce)
+        self.steps_ended = 0  # In this process, lost ones too.
         self.step_thread = threading.main_thread().ident
         self.step: Step | None = None
         self.last_step: Step | None = None
@@ -105,6 +110,7 @@ class Session:
     def _after_fork(self) -> None:
         """A trainer's child is a worker, and stays silent. A launcher's child may yet become a trainer."""
         self.sender.disconnect()
+        self.pulse.forget()
         self.active = self.active and not self._stepped
         self.forked = True
         use_events = self.gpu.use_events
@@ -135,6 +141,7 @@ class Session:
                 _process.leave_marker(_rank.current().number if rank is None else rank, stage, self._path)
                 if stepping:
                     self._idle.start()
+                    _garbage.watch(functools.partial(self._put_pause, "garbage collection", None))
                     if self.at_first_step is not None:
                         self.at_first_step()
         except Exception as error:
@@ -147,10 +154,14 @@ class Session:
     def _start_sender(self) -> None:
         self.reporting = True
         self.sender.start(self._settle_rank)
+        self.pulse.start()
         if _process.is_multiprocessing_child():
             from multiprocessing.util import Finalize
 
             Finalize(None, self.close, exitpriority=0)  # Such a child may exit without running atexit.
+
+    def settled_rank(self) -> _rank.Rank | None:
+        return self._rank
 
     def _settle_rank(self, now: bool = False, stepping: bool = False) -> int | None:
         """The rank to report under; None if it is not known yet, or the process is a helper that stays silent."""
@@ -232,6 +243,10 @@ class Session:
         """Whether the caller is the thread that takes the steps; until the first step, the main thread."""
         return get_ident() == self.step_thread
 
+    def note_progress(self) -> None:
+        if get_ident() == self.step_thread:
+            self.progress.note()
+
     def detail_boundary(self) -> Stamp | None:
         """The start or end of a phase once CUDA has started; None if there is no room to time it."""
         if self.active and get_ident() == self.step_thread:
@@ -240,9 +255,12 @@ class Session:
 
     def boundary(self) -> Stamp:
         """The start or end of a step or span."""
-        if "torch" in sys.modules and self.gpu.started() and self.active and self.on_step_thread():
+        if get_ident() != self.step_thread:
+            return monotonic_ns()
+        now = self.progress.note()
+        if "torch" in sys.modules and self.gpu.started() and self.active:
             return self.gpu.boundary() or monotonic_ns()
-        return monotonic_ns()
+        return now
 
     def put(self, kind: str, name: str, start: int, end: int | None, fields: str, limit: int = LIMIT) -> None:
         if self.active:
@@ -282,6 +300,11 @@ class Session:
     def _put_idle_source(self, source: Source, seconds: float) -> None:
         attrs = {"where": source.where, "waits_for_peers": source.waits_for_peers}
         self._put_metric("idle_source_s", _wire.attrs_field(attrs), seconds, LIMIT)
+
+    def _put_pause(self, cause: str, step: int | None, seconds: float) -> None:
+        """Something that held up one step. If step is None it is the open one, or else the next."""
+        field = _wire.step_field(self.steps_done + 1 if step is None else step)
+        self._put_metric("pause_s", field + _wire.attrs_field({"cause": cause}), seconds)
 
     def collect(self) -> None:
         """Send what the GPU has finished. Within a step it waits for the step's end, unless too much is unread."""
@@ -330,6 +353,9 @@ class Session:
 
     def end_step(self, step: Step, end: Stamp) -> None:
         step.end = end
+        self.steps_ended += 1
+        if self.steps_ended == 1:
+            self.pulse.announce()
         if not step.failed:
             self.steps_done = step.number
         self.last_step = step
@@ -353,6 +379,7 @@ class Session:
         fields = step.field + _wire.flags(counted=step.counted, failed=step.failed)
         if step.pauses:
             fields += _wire.attrs_field({"paused_s": _seconds_in(step.pauses)})
+        self._idle.numbers.append((time_of(end), step.number))
         self._put_placed("span", "step", step.start, end, fields, LIMIT)
 
     def fail_step_if(self, flag: Any) -> None:

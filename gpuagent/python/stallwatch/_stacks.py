@@ -18,6 +18,9 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 _TORCH = f"{os.sep}torch{os.sep}"
 _COLLECTIVES = os.path.join("torch", "distributed", "distributed_c10d.py")
+_BACKWARD = (os.path.join("torch", "autograd", "graph.py"), os.path.join("torch", "autograd", "__init__.py"))
+_PARALLEL = (os.path.join("torch", "nn", "parallel", ""), os.path.join("torch", "distributed", ""))
+_SHOWN_FRAMES = 40
 
 # Whose a file is, from the least to the most worth naming.
 _PLUMBING, _LIBRARY, _USER = range(3)
@@ -72,6 +75,22 @@ def own_frame(stack: list[Frame]) -> Frame:
 def in_collective(stack: list[Frame]) -> bool:
     """Whether the thread is in a call that waits for other ranks, such as a barrier."""
     return any(frame.path.endswith(_COLLECTIVES) for frame in stack)
+
+
+def waits_in(stack: list[Frame]) -> str:
+    """The call in which the thread may be waiting for other ranks, or "" if there is none."""
+    calls = [frame.function for frame in stack if frame.path.endswith(_COLLECTIVES)]
+    if calls:
+        return calls[-1]
+    inner = next((frame for frame in stack if not frame.path.startswith(_OURS)), stack[0])
+    if inner.path.endswith(_BACKWARD):
+        return "backward"
+    return inner.function if any(part in inner.path for part in _PARALLEL) else ""
+
+
+def shown(stack: list[Frame]) -> list[str]:
+    """The innermost frames as text, without ours."""
+    return [str(frame) for frame in stack if not frame.path.startswith(_OURS)][:_SHOWN_FRAMES]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -112,12 +112,15 @@ class SpanTimer:
         self._start = session.boundary()
         if self._foreground:
             session.open_spans.append(self._start)
+            session.progress.enter(self._name)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._opaque:
             session.opaque_spans -= 1
         if self._foreground and self._start in session.open_spans:  # After a fork it is not.
             session.open_spans.remove(self._start)
+        if self._foreground:
+            session.progress.leave(self._name)
         failed = _raised(error_type) and error_type is not StopIteration
         fields = session.step_field + _wire.flags(background=not self._foreground, failed=failed)
         session.interval("span", self._name, self._start, session.boundary(), fields)

@@ -29,11 +29,17 @@ class Wait:
             self._paused, self._start = steps.pause()
             steps.in_timed_call = True
             session.opaque_spans += 1
+            session.progress.enter(name)
 
     @classmethod
     def begin(cls, name: str, fields: str = "") -> Wait | None:
         """None if the call is part of a span that is open already."""
-        return cls(name, fields) if session.active and not session.opaque_spans and not compiling() else None
+        if not session.active or compiling():
+            return None
+        if session.opaque_spans:
+            session.note_progress()
+            return None
+        return cls(name, fields)
 
     def end(self, error: BaseException | None, outcome: str = "", loader: int = 0) -> None:
         """A wait for a loader has an outcome. It is held, since it may prove to be part of an evaluation."""
@@ -44,6 +50,7 @@ class Wait:
             return
         steps.in_timed_call = self._was_in_timed_call
         session.opaque_spans -= 1
+        session.progress.leave(self._name)
         end = steps.resume(self._paused)
         if outcome and self._was_watching and not failed:
             steps.waited(Piece.of_wait(self._name, self._start, end, outcome, loader))
