@@ -11,8 +11,9 @@ import (
 	"stallwatch/gpuagent/outbox"
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
+	"stallwatch/gpuagent/vigil"
 	"stallwatch/internal/figure"
-	"stallwatch/internal/present/rundoc"
+	"stallwatch/internal/present"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
 )
@@ -25,7 +26,12 @@ type job struct {
 	// outbox is nil where the records have nowhere to go.
 	outbox *outbox.Outbox
 	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
-	autoIsOff, hooked bool
+	autoIsOff, hooked, hasRecords bool
+	// vigil is nil if it could not start.
+	vigil *vigil.Vigil
+	began int64
+	// signalled gets a value when the agent gets a signal.
+	signalled chan struct{}
 
 	mu       sync.Mutex
 	parser   span.Parser
@@ -37,7 +43,7 @@ type job struct {
 }
 
 func newJob(ownRank int, log *log.Logger) *job {
-	return &job{source: record.NewSource(), ownRank: ownRank, log: log, accounts: goodput.New(), lastSeen: map[int]int64{}}
+	return &job{source: record.NewSource(), ownRank: ownRank, log: log, accounts: goodput.New(), lastSeen: map[int]int64{}, signalled: make(chan struct{}, 1)}
 }
 
 // take accepts lines from a training process.
@@ -80,6 +86,10 @@ func classOf(r *span.Record) spool.Class {
 func (j *job) takeSamples(lines []byte) { j.outbox.Add(outbox.Batch{spool.Detail: lines}) }
 
 func (j *job) hurry() {
+	select {
+	case j.signalled <- struct{}{}:
+	default:
+	}
 	if j.outbox != nil {
 		j.outbox.Hurry()
 	}
@@ -98,12 +108,28 @@ func (j *job) ranks() map[int]int64 {
 // lowestRank is the one that the agent's samples and counts go under.
 func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ranks()))) }
 
-// end records the command's status for each rank. broken is how many lines never arrived whole.
-func (j *job) end(at int64, status, broken int) {
+// end records the job's outcome for each rank. broken is how many lines never arrived whole.
+func (j *job) end(o outcome, broken int) {
+	j.hasRecords = len(j.lastSeen) > 0
+	for _, rank := range j.unbegunRanks(o) {
+		j.take(j.source.Event("job_start", rank, j.began, record.Attrs{}))
+	}
+	ranks := j.ranks()
+	if _, isKnown := ranks[o.rank]; !isKnown {
+		o.rank = j.lowestRank()
+	}
+	if o.isUnknown {
+		j.log.Print("a trainer is still running, and is no longer timed")
+		ranks = nil
+	}
 	var lines []byte
-	for rank, last := range j.ranks() {
+	for rank, last := range ranks {
+		attrs := record.Attrs{"exit_code": o.status}
+		if rank == o.rank && o.death != nil {
+			attrs["death"] = o.death
+		}
 		// A rank's last record may be later than at: its clock differs a little from ours, and it may outlive its launcher.
-		lines = append(lines, j.source.Event("job_end", rank, max(at, last), record.Attrs{"exit_code": status})...)
+		lines = append(lines, j.source.Event("job_end", rank, max(o.at, last), attrs)...)
 	}
 	if lost := broken + j.invalid; lost > 0 {
 		j.log.Printf("dropped %s from the command: cut off, too long, or no record", figure.Plural(lost, "line"))
@@ -124,14 +150,14 @@ func (j *job) whyNothingWasTimed() string {
 }
 
 // summarise is called after end, when no other goroutine has records to add.
-func (j *job) summarise(to io.Writer) {
+func (j *job) summarise(to io.Writer, describe func(*goodput.Summary) *present.Document) {
 	summary, err := j.accounts.Summary()
 	switch {
 	case err != nil:
 		j.log.Printf("there is no summary: %v", err)
-	case summary.WallTimeS == 0:
+	case summary.WallTimeS == 0 || !j.hasRecords:
 		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:
-		fmt.Fprint(to, rundoc.Document(summary, nil).Text())
+		fmt.Fprint(to, describe(summary).Text())
 	}
 }

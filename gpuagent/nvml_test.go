@@ -63,6 +63,12 @@ func TestOldDriver(t *testing.T) {
 	assert.Equal(t, []float64{6e9, 0x20}, []float64{got["gpu.memory_used_bytes"], got["gpu.throttle_reasons"]})
 }
 
+func TestXidIsReported(t *testing.T) {
+	h := withDriver(t, "XID")
+	got := h.finish(h.watch().start(), func(s samples) bool { return s[1]["gpu.xid"] != 0 })
+	assert.Equal(t, []float64{0, 79}, []float64{got[0]["gpu.xid"], got[1]["gpu.xid"]})
+}
+
 func TestHungGPUHoldsUpNoOther(t *testing.T) {
 	h := withDriver(t, "HANGS")
 	assert.NotContains(t, h.finish(h.watch().start(), hasGPUs(1, 2)), 0)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"stallwatch/db"
+	"stallwatch/internal/alert"
 	"stallwatch/internal/auth"
 	"stallwatch/internal/fault"
 	"stallwatch/internal/training/runs"
@@ -25,6 +26,8 @@ type Server struct {
 	Gate  *auth.Gate
 	Proxy Proxy
 	Log   *slog.Logger
+	// Alerts is nil without a webhook.
+	Alerts *alert.Sender
 	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
 	BaseURL *url.URL
 	// MaxUpload is in bytes.
@@ -51,6 +54,7 @@ func (s *Server) Routes() chi.Router {
 	s.runRoutes(r)
 	s.signInRoutes(r)
 	s.tokenRoutes(r)
+	s.alertRoutes(r)
 	s.shareRoutes(r)
 	s.guestRoutes(r)
 	return r

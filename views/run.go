@@ -41,7 +41,7 @@ func (p *RunPage) path() string { return p.at(RunPath(p.Entry.Name), "") }
 
 // refreshEvery is slow but not zero after the end, since a job may be requeued.
 func (p *RunPage) refreshEvery() time.Duration {
-	if p.Summary.Status == goodput.Running {
+	if p.Summary.Status.IsLive() {
 		return 2 * time.Second
 	}
 	return 5 * time.Second
@@ -69,7 +69,7 @@ func (p *RunPage) sheet() sheet {
 	if s.WallTimeS > 0 {
 		additions["breakdown"] = addition{charts: plots("wall time by category", chart.Breakdown(s.Job.Breakdown)), isHalf: true}
 		additions["attempts"] = addition{charts: plots("attempts over time", chart.Attempts(s.Attempts)), isHalf: true}
-		additions["steps"] = addition{charts: plots("the time of each step", chart.StepTimes(p.Detail.Steps)), isHalf: true}
+		additions["steps"] = addition{charts: plots("the time of each step", chart.StepTimes(p.Detail.Steps, p.Detail.AttemptSteps)), isHalf: true}
 		additions["phases-over-steps"] = addition{charts: plots("the time of each phase, over steps", chart.Phases(s, p.Detail.Phases)), isHalf: true}
 	}
 	if len(s.Ranks) > 1 {

@@ -59,7 +59,7 @@ func (p RunsPage) table() *present.Table {
 			wall = present.Number(rundoc.LongSeconds, h.WallTimeS)
 		}
 		link := present.Name(e.Name).With(present.Extras{URL: RunPath(e.Name)})
-		status := present.Name(h.Status).Toned(rundoc.StatusTone(h.Status))
+		status := present.Name(rundoc.StatusWord(h.Status, h.Starting)).Toned(rundoc.StatusTone(h.Status))
 		findings := present.Name(present.Words(strings.Join(h.Findings, ", ")))
 		table.Add(link, status, share, wall, present.Count(h.StepCount), rundoc.MeanStep(h.StepCount, h.AvgStepS),
 			present.Count(h.RankCount), present.Count(h.Restarts), present.Name(present.Moment(e.Contact)), findings)

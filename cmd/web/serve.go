@@ -83,7 +83,7 @@ func (c *serveCommand) Run(ctx context.Context, to streams) (err error) {
 	if base != nil {
 		url = base.String()
 	}
-	sendAlerts := c.watch(queue, store, url, log)
+	sendAlerts := c.watch(&app, url)
 
 	// The queue and the runs outlive ctx, since the requests that are still in progress need them.
 	working, stop := context.WithCancel(uninterrupted)

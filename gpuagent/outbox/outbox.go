@@ -120,8 +120,8 @@ func (o *Outbox) Hurry() {
 
 // Outcome is what became of the records that did not reach the server.
 type Outcome struct {
-	// Spooled wait for a flush or the next run. Dropped are lost.
-	Spooled, Dropped int
+	// Spooled wait for a flush or the next run. Dropped had no room, and Unwritten met a failing disk.
+	Spooled, Dropped, Unwritten int
 	// Stuck says that the disk did not answer in time, so that the counts are unknown.
 	Stuck bool
 }
@@ -155,7 +155,7 @@ func (o *Outbox) outcome() (result Outcome) {
 	defer o.mu.Unlock()
 	result.Dropped = o.dropped
 	for _, lines := range o.unwritable {
-		result.Dropped += countLines(lines)
+		result.Unwritten += countLines(lines)
 	}
 	return result
 }

@@ -45,6 +45,7 @@ func pollGPUs(list string, every time.Duration, report func(reading)) {
 			if own := uuidsOf(index); len(own) > 0 {
 				uuid = own[0]
 			}
+			go watchXids(device, func(xid values) { report(reading{GPU: index, UUID: uuid, Values: xid}) })
 			tick := time.Tick(every)
 			for {
 				report(reading{GPU: index, UUID: uuid, Values: read(device, offered)})

@@ -52,7 +52,7 @@ func (v *Vigil) FirstDeath(status int, at int64) (rank int, first *trouble.Death
 
 // deathOf is nil for a process that lives, or is not known to have failed.
 func (v *Vigil) deathOf(p *process, commandStatus int) *trouble.Death {
-	if p.isLive() || (p.status != nil && *p.status == 0) {
+	if p.isLive() {
 		return nil
 	}
 	if e := p.Error; e != nil {

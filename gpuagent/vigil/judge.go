@@ -13,7 +13,7 @@ const frozenAfter = 10 * time.Second
 // judge decides whether the ranks under this agent are overdue. Times are the agent's.
 type judge struct {
 	usual *usual
-	// progressAt is the last progress of any rank, and steps the fewest that a rank had taken then.
+	// progressAt is the last progress of any rank, and steps the most that a rank had taken then.
 	progressAt, steps int64
 	// awakeSince is from when the agent has been watching without a break.
 	awakeSince, lastLook int64
@@ -46,7 +46,7 @@ func (j *judge) look(now int64, trainers []*process) {
 		if !p.isLive() {
 			continue
 		}
-		limit = max(limit, j.usual.limit(&p.beat))
+		limit = max(limit, j.usual.limit(&p.beat, j.steps))
 		if p.isMute(now) { // it may have worked on until its next beat was due
 			quietSince = max(quietSince, p.progressAt()+int64(beatEvery))
 		}
@@ -80,7 +80,7 @@ func (j *judge) followProgress(trainers []*process) {
 		j.resumedAt = to
 	}
 	j.progressAt = latest
-	j.steps = slices.MinFunc(trainers, func(a, b *process) int { return int(a.Steps - b.Steps) }).Steps
+	j.steps = slices.MaxFunc(trainers, func(a, b *process) int { return int(a.Steps - b.Steps) }).Steps
 }
 
 // endedPause is the time that the ranks' own latest long pauses have in common, and what it went to.

@@ -77,7 +77,7 @@ type process struct {
 	endedAt int64 // when it said so, or else vanished
 	isGone  bool
 	// status is a shell's, if it could be read before the parent collected it.
-	status    *int
+	status     *int
 	sawOOMKill bool
 }
 

@@ -48,15 +48,15 @@ func (u *usual) learn(doing string, length time.Duration, steps int64, wasStall 
 	}
 }
 
-// limit is how long a process may go without progress in what it is doing.
-func (u *usual) limit(b *beat) time.Duration {
+// limit is how long a process may go without progress in what it is doing, once the job has taken so many steps.
+func (u *usual) limit(b *beat, steps int64) time.Duration {
 	longest := u.longest[b.Doing]
-	if b.Steps < warmUpSteps {
+	if steps < warmUpSteps {
 		longest = max(longest, min(u.warmUp, firstLimit))
 	}
 	limit := max(leastLimit, usualTimes*longest)
 	isFirst := b.Doing != stepping && !slices.Contains(b.DoneBefore, b.Doing)
-	if b.Steps == 0 || isFirst || slices.Contains(neverUsual, b.Doing) {
+	if steps == 0 || isFirst || slices.Contains(neverUsual, b.Doing) {
 		return max(limit, firstLimit)
 	}
 	return limit

@@ -91,7 +91,7 @@ func (s *Sender) Run(ctx context.Context) {
 func (s *Sender) sendWaiting(ctx context.Context) error {
 	waiting, failure := s.store.WaitingAlerts(ctx)
 	for _, a := range waiting {
-		err := s.post(ctx, a)
+		err := s.Post(ctx, a)
 		if err != nil && ctx.Err() == nil && time.Since(a.Created) > giveUpAfter {
 			s.log.Error("an alert was given up", "event", a.Event, "text", a.Text, "error", err)
 			err = nil
@@ -112,7 +112,8 @@ var client = &http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Reques
 // slackText keeps users' text from becoming a mention or a link under another name.
 var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func (s *Sender) post(ctx context.Context, a Alert) error {
+// Post tries once to deliver an alert, which need not be stored.
+func (s *Sender) Post(ctx context.Context, a Alert) error {
 	// A chat shows only the text, so that ends with the link.
 	a.Text = slackText.Replace(a.Text + " " + a.URL)
 	body, err := json.Marshal(a)

@@ -86,7 +86,7 @@ func (c *Comparison) allowFor(noise RunNoise) {
 	c.Notes = []string{fmt.Sprintf("The interval allows for the noise between runs, which is %s in the history of %s.", figure.Percent(noise.Deviation), noise.Source)}
 }
 
-// Why says where the change in mean latency lies, as far as the causes and the stages tell. It may be "".
+// Why says where the change in mean latency lies, as far as the causes, the stages and the operators tell. It may be "".
 func (c *Comparison) Why() string {
 	added := c.Added()
 	if added == nil || *added == 0 {
@@ -102,7 +102,7 @@ func (c *Comparison) Why() string {
 	if at := slices.IndexFunc(c.Stages, func(s StageDelta) bool { return s.AddedS / *added >= fairShare }); at >= 0 {
 		found = append(found, fmt.Sprintf("The stage that moved most is %s, by %s.", c.Stages[at].Stage, figure.Added(c.Stages[at].AddedS)))
 	}
-	return sentences(found...)
+	return sentences(append(found, c.OperatorSentence())...)
 }
 
 // UnusualBase says how the head stands against the usual level, where the base is far from that. It may be "".

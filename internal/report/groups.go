@@ -123,6 +123,7 @@ type Group struct {
 	isAgainstEarlier  bool         // its base is the same group of an earlier report
 	// profile is its GPU traces, and underLoad its telemetry. Either may be nil.
 	profile   *profile
+	hostLoad  *hostLoad
 	underLoad *facts.Readings
 }
 

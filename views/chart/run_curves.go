@@ -75,17 +75,30 @@ func binned(c goodput.Curve) string {
 	return fmt.Sprintf("A point is the mean of %d steps.", c.Width)
 }
 
+var earlierAttempts = []string{"--d1", "--d3", "--d4", "--d6", "--d7"}
+
 // StepTimes shows the length of steps, and where a point stands for several steps, the longest of them too.
-func StepTimes(c goodput.Curve) *Chart {
+// Attempts, if there are several, are drawn apart, since they may have the same step numbers.
+func StepTimes(c goodput.Curve, attempts []goodput.Curve) *Chart {
 	if len(c.Points) == 0 {
 		return nil
 	}
 	unit := unitFor(c.Whole.Max)
 	p := newCurves(false, unit.axis("step time")).withLegend()
-	if slices.ContainsFunc(c.Points, func(at goodput.Point) bool { return at.Count > 1 }) {
+	if len(attempts) == 0 {
+		c.Name = "mean"
+		attempts = []goodput.Curve{c}
+	}
+	if c.Width > 1 || (len(attempts) == 1 && slices.ContainsFunc(c.Points, func(at goodput.Point) bool { return at.Count > 1 })) {
 		p.line("longest", "--d0", c, func(at goodput.Point) float64 { return unit.of(at.Max) }).LineStyle = &opts.LineStyle{Width: 1, Type: "dashed"}
 	}
-	p.line("mean", categoryColour(goodput.Step), c, func(at goodput.Point) float64 { return unit.of(at.Mean) })
+	for i, attempt := range attempts {
+		colour := categoryColour(goodput.Step)
+		if later := len(attempts) - 1 - i; later > 0 {
+			colour = earlierAttempts[(later-1)%len(earlierAttempts)]
+		}
+		p.line(attempt.Name, colour, attempt, func(at goodput.Point) float64 { return unit.of(at.Mean) })
+	}
 	return p.doneCurves(binned(c), "Lost steps are included.")
 }
 

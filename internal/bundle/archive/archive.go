@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,8 @@ const maxParallel = 8
 type Entry struct {
 	Path string // relative to the bundle, with forward slashes
 	Size int64
+	// Modified is the zero time where the container does not say.
+	Modified time.Time
 	// Local is the file on disk, unless it is inside an archive.
 	Local string
 	io.Reader
@@ -191,7 +194,7 @@ func cleanName(name string) string {
 // isMacLitter reports whether a name is the litter of macOS.
 func isMacLitter(name string) bool {
 	base := path.Base(name)
-	return strings.HasPrefix(base, "._") || base == ".DS_Store" || strings.Contains("/"+name+"/", "/__MACOSX/")
+	return strings.Contains("/"+name, "/._") || base == ".DS_Store" || strings.Contains("/"+name+"/", "/__MACOSX/")
 }
 
 // IsArchive reports whether a file that starts with head is itself an archive.

@@ -46,7 +46,7 @@ func (c Comparison) Document() *present.Document {
 			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
 			Items: caveats, ItemLimit: present.Limit{Most: shownCaveats, Noun: "caveat", Folded: foldedEntries},
 		},
-		c.contention(), c.why(ranked), c.unmatched(),
+		c.contention(), c.why(ranked), traceDiffSection(c.TraceDiffs, nil), c.unmatched(),
 		present.Section{ID: "base", Heading: "Base", In: present.Terminal | present.Comment, Notes: present.Texts(c.AboutBase)})
 	return &present.Document{Answer: c.answer(), Sections: sections}
 }

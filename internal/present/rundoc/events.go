@@ -3,7 +3,6 @@ package rundoc
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/present"
 	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/trouble"
 )
 
 const (
@@ -57,22 +57,12 @@ func joins(e goodput.Event, row []goodput.Event) bool {
 	return isNear && !slices.ContainsFunc(row, func(other goodput.Event) bool { return other.Rank == e.Rank })
 }
 
-// rankRanges reads like "0–3, 7".
 func rankRanges(byRank []goodput.Event) string {
-	var ranges []string
-	for first := 0; first < len(byRank); {
-		last := first
-		for last+1 < len(byRank) && byRank[last+1].Rank == byRank[last].Rank+1 {
-			last++
-		}
-		words := strconv.Itoa(byRank[first].Rank)
-		if last > first {
-			words += "–" + strconv.Itoa(byRank[last].Rank)
-		}
-		ranges = append(ranges, words)
-		first = last + 1
+	var ranks []int
+	for _, e := range byRank {
+		ranks = append(ranks, e.Rank)
 	}
-	return strings.Join(ranges, ", ")
+	return trouble.Ranges(ranks)
 }
 
 // eventDetails lists each attribute with the distinct values that the ranks gave it.
@@ -82,6 +72,9 @@ func eventDetails(events []goodput.Event) string {
 	for _, e := range events {
 		jsonscan.Object(e.Attrs, 0, func(rawKey, raw []byte) {
 			key, value := string(rawKey), string(raw)
+			if key == "death" && e.Name == "job_end" { // it has a section of its own
+				return
+			}
 			if raw[0] == '"' {
 				value = jsonscan.Text(raw)
 			}

@@ -44,7 +44,7 @@ func judge(results []*Result, limits limits) gate.Result {
 		found.Unjudged = append(found.Unjudged, "Nothing was compared.")
 	}
 	for _, key := range first.OnlyBase {
-		found.Unjudged = append(found.Unjudged, "The head lacks "+first.baseName(key)+".")
+		found.Unjudged = append(found.Unjudged, "The head lacks "+nameIn(first.Base, key)+".")
 	}
 	found.Unjudged = append(found.Unjudged, first.Base.DamageReasons("The base's")...)
 	found.Unjudged = append(found.Unjudged, first.Head.DamageReasons("The head's")...)

@@ -95,7 +95,7 @@ func (r *Result) findNews() []newsItem {
 		}
 	}
 	if len(r.OnlyBase) > 0 {
-		text := "The head lacks " + r.baseName(r.OnlyBase[0])
+		text := "The head lacks " + nameIn(r.Base, r.OnlyBase[0])
 		if more := len(r.OnlyBase) - 1; more > 0 {
 			text += " and " + figure.Plural(more, "other group")
 		}
@@ -103,10 +103,6 @@ func (r *Result) findNews() []newsItem {
 	}
 	slices.SortStableFunc(news, func(a, b newsItem) int { return cmp.Compare(a.kind, b.kind) })
 	return news
-}
-
-func (r *Result) baseName(key Key) string {
-	return r.Base.Short(key.Deployment) + " on " + r.Base.Title(key.Scenario)
 }
 
 func (r *Result) sentence(g *Group, kind Kind) string {

@@ -21,12 +21,19 @@ var checks = []struct {
 	kind string
 	find func(*runView) *Finding
 }{
+	{StallFinding, stallFinding},
+	{"clock", clock},
+	{"overlapping_attempts", overlappingAttempts},
+	{"deleted_while_live", deletedWhileLive},
 	{UnclearLoop, unclearLoop},
 	{"no_resume", noResume},
 	{"nonfinite", nonfinite},
 	{"straggler", straggler},
 	{"input_bound", inputBound},
 	{"checkpoint_bound", checkpointBound},
+	{"memory_growth", memoryGrowth},
+	{"slowdown", slowdown},
+	{"slow_steps", slowSteps},
 	{"unknown_loss", unknownLoss},
 	{"cache_invariant", cacheInvariant},
 	{"assumed_peak", peakAssumed},
@@ -37,10 +44,14 @@ var checks = []struct {
 // UnclearLoop is the kind of finding that automatic timing gives for a loop that it does not understand.
 const UnclearLoop = "unclear_loop"
 
+// StallFinding is the kind of finding that a stall leaves.
+const StallFinding = "stall"
+
 // runView is what a check can look at.
 type runView struct {
 	*Summary
 	ranks []rankView // those that have timed something, lowest first
+	state *state
 }
 
 // boundShare is the share of wall time from which a run is bound by a category.
@@ -99,28 +110,6 @@ func checkpointBound(run *runView) *Finding {
 	return boundBy(run, Checkpoint, "spent %s of the wall time saving checkpoints. Save less often, or in the background.")
 }
 
-func nonfinite(run *runView) *Finding {
-	top, count := worst(run.ranks, 1, func(v *rankView) float64 { return float64(v.accounts.Skips + v.accounts.Aborts) })
-	if top == nil {
-		return nil
-	}
-	text := fmt.Sprintf("skipped %s for a non-finite loss or gradient", figure.Plural(int(top.accounts.Skips), "step"))
-	if top.accounts.Skips == 0 {
-		text = "met a non-finite loss or gradient"
-	}
-	if top.accounts.Aborts > 0 {
-		text += ", and gave up"
-	}
-	// Ranks that decide together whether to skip all have the same counts, so none is to blame.
-	differs := func(v rankView) bool {
-		return v.accounts.Skips != top.accounts.Skips || v.accounts.Aborts != top.accounts.Aborts
-	}
-	if len(run.ranks) > 1 && !slices.ContainsFunc(run.ranks, differs) {
-		return &Finding{Text: "Every rank " + text + "."}
-	}
-	return blame(run.ranks, top, count, text+".")
-}
-
 func unclearLoop(run *runView) *Finding {
 	at := slices.IndexFunc(run.ranks, func(v rankView) bool { return v.accounts.UnclearLoop.Value > 0 })
 	if at < 0 {
@@ -164,7 +153,7 @@ func cacheInvariant(run *runView) *Finding {
 		return nil
 	}
 	b := top.accounts.Breach
-	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g.",
+	return blame(run.ranks, top, count, fmt.Sprintf("computed again what its cache should hold, %s: first at step %d, where %s was %g and %s only %g. Check what its cache is keyed by, and when it is cleared.",
 		figure.Plural(int(top.accounts.Breaches), "time"), b.Step, b.Name, b.Value, b.Limit, b.Bound))
 }
 
@@ -182,5 +171,5 @@ func droppedRecords(run *runView) *Finding {
 		return nil
 	}
 	return &Finding{Text: fmt.Sprintf(
-		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run.", figure.Plural(int(run.Dropped), "record"))}
+		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
 }

@@ -52,8 +52,17 @@ func (s *Summary) JobRank() *Rank {
 	return &s.Rank
 }
 
+// Names reports whether a rank is the job's, or is blamed for something.
+func (s *Summary) Names(rank int) bool {
+	blames := func(f Finding) bool { return f.Rank != nil && *f.Rank == rank }
+	return rank == s.Job.Rank || (s.Failure != nil && s.Failure.Rank == rank) || slices.ContainsFunc(s.Findings, blames)
+}
+
 // FillNewerFields completes a summary that an earlier release stored, as far as its figures allow.
 func (s *Summary) FillNewerFields() {
+	if s.PastStalls == nil {
+		s.PastStalls = []Stall{}
+	}
 	if s.Job.Breakdown == nil {
 		s.Job = jobOf(s.Ranks)
 		s.IdleSources = []IdleSource{}

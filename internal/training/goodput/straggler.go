@@ -75,10 +75,15 @@ func (v *rankView) ownWork(backwardIsOwn bool) (sum float64) {
 // pace is the seconds from one step to the next.
 func (v *rankView) pace() float64 { return v.perStep(v.activeS) }
 
+// inSpansS is the seconds in any span.
+func (k *Rank) inSpansS() float64 {
+	return k.WallTimeS - k.Breakdown[Idle] - k.Breakdown[Restart] - k.Breakdown[Stalling]
+}
+
 // busy is the seconds a step in any span. That includes saves and evaluations,
 // since the other ranks wait in their steps for one that does those alone.
 func (v *rankView) busy() float64 {
-	return v.perStep(v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart])
+	return v.perStep(v.inSpansS())
 }
 
 // outside is the seconds from the end of one step to the start of the next, or between micro-batches.
@@ -96,8 +101,7 @@ func (v *rankView) idleBetweenStepsS() float64 {
 	for _, ns := range v.accounts.IdleLines {
 		sampled += ns
 	}
-	inSpans := v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart]
-	return max(seconds(sampled), v.activeS-inSpans)
+	return max(seconds(sampled), v.activeS-v.inSpansS())
 }
 
 // endsLaterThan is by how many seconds its steps end after a peer's. It needs the hosts' clocks to agree.

@@ -31,6 +31,8 @@ func Words(category string) string {
 		return "evaluation"
 	case Idle:
 		return "idle time"
+	case Stalling:
+		return "stalls"
 	case Restart:
 		return "restarts"
 	case DataLoading, LostProgress, "training_preparation":
@@ -76,7 +78,7 @@ func (s *Summary) HasSteps() bool {
 // idlesAtStart tells whether most idle time came before the first steps. That time is not recorded, so it takes
 // the larger of two lower bounds: the time before any span, and the start-up less all the time in spans outside steps.
 func (k *Rank) idlesAtStart() bool {
-	inSpans := k.WallTimeS - k.Breakdown.Stepping() - k.Breakdown[Idle] - k.Breakdown[Restart]
+	inSpans := k.inSpansS() - k.Breakdown.Stepping()
 	return max(k.BeforeSpansS, k.StartupS-inSpans) > k.Breakdown[Idle]/2
 }
 

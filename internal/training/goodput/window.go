@@ -19,6 +19,11 @@ type window struct {
 	Carried, CarriedHigh int64
 	// Ruling is the bounds with which it was last counted. Snapshots store it under this name.
 	Ruling lossBounds
+	// Stalls are the times in it that were then left out.
+	Stalls []interval
+	Pace   windowPace // only for the lowest rank
+	// Lead is the nanoseconds, by category, of the spans that end before its first step, or of all if it has none.
+	Lead map[nameID]int64
 }
 
 func (w *window) setMarks(items []item) {

@@ -103,7 +103,9 @@ func (run *openRun) replay(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, err := run.accounts.Add(&record); err != nil {
+		if checkTime(&record, run.entry.Contact) != nil { // release 0.1.0 took such records
+			run.accounts.LeaveOut()
+		} else if _, err := run.accounts.Add(&record); err != nil {
 			return err
 		}
 		run.unsaved++
