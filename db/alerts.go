@@ -31,8 +31,8 @@ func (db *DB) Announce(ctx context.Context, marks []regression.Mark, a alert.Ale
 }
 
 func storeAlert(ctx context.Context, tx *sql.Tx, a alert.Alert) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO alerts (id, event, text, url, created_ms) VALUES (?, ?, ?, ?, ?)`, a.ID, a.Event, a.Text, a.URL, a.Created.UnixMilli())
-		return err
+	_, err := tx.ExecContext(ctx, `INSERT INTO alerts (id, event, text, url, created_ms) VALUES (?, ?, ?, ?, ?)`, a.ID, a.Event, a.Text, a.URL, a.Created.UnixMilli())
+	return err
 }
 
 // WaitingAlerts implements alert.Store.

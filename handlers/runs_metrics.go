@@ -18,7 +18,7 @@ const (
 
 var (
 	runGoodput  = prometheus.NewDesc("stallwatch_run_goodput_ratio", "The share of a run's wall time in steps that were kept.", []string{"run"}, nil)
-	jobGoodput = prometheus.NewDesc("stallwatch_run_job_goodput_ratio", "The goodput of the rank that holds a run up.", []string{"run"}, nil)
+	jobGoodput  = prometheus.NewDesc("stallwatch_run_job_goodput_ratio", "The goodput of the rank that holds a run up.", []string{"run"}, nil)
 	runSteps    = prometheus.NewDesc("stallwatch_run_kept_steps", "A run's steps that were kept.", []string{"run"}, nil)
 	runRestarts = prometheus.NewDesc("stallwatch_run_restarts", "How often a run has restarted.", []string{"run"}, nil)
 	runStatus   = prometheus.NewDesc("stallwatch_run_status", "1 for a run's status, and 0 for the others.", []string{"run", "status"}, nil)

@@ -14,7 +14,7 @@ import (
 )
 
 type alertFlags struct {
-	Webhook string `placeholder:"URL" help:"Post an alert here, as JSON, when a run stalls, recovers, fails or falls silent, and when a history steps for the worse."`
+	Webhook    string        `placeholder:"URL" help:"Post an alert here, as JSON, when a run stalls, recovers, fails or falls silent, and when a history steps for the worse."`
 	AlertAfter time.Duration `default:"2m" help:"How long a run must have been stalled before the webhook is told."`
 }
 

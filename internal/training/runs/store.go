@@ -49,7 +49,7 @@ type Headline struct {
 	Restarts  int            `json:"restarts"`
 	RankCount int            `json:"rank_count"`
 	Findings  []string       `json:"finding_kinds"`
-	Starting bool `json:"starting"`
+	Starting  bool           `json:"starting"`
 	// FailedAtNS is when the latest attempt that failed did so, or 0.
 	FailedAtNS int64 `json:"failed_at_ns,omitempty"`
 }
