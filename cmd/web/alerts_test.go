@@ -59,3 +59,34 @@ func TestAStepIsAnnouncedOnceThroughAnOutageAndARestart(t *testing.T) {
 	require.Regexp(t, `P1 on &lt;!channel&gt; stepped .* between “n10” .* and “n11” .*/history\?`, first.Text)
 	require.Contains(t, second.Text, "and “n20”")
 }
+
+func TestAnAdminCanTestTheWebhookAndAFailedRunReachesIt(t *testing.T) {
+	var isUp atomic.Bool
+	taken := make(chan alert.Alert, 100)
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var a alert.Alert
+		if json.NewDecoder(r.Body).Decode(&a) != nil || !isUp.Load() {
+			w.WriteHeader(http.StatusGone)
+			return
+		}
+		taken <- a
+	}))
+	defer webhook.Close()
+	s := serve(t, t.TempDir(), "--webhook", webhook.URL)
+	post := func(path string, body []byte, want int) string {
+		status, reply, err := s.try(t.Context(), http.MethodPost, path, bytes.NewReader(body))
+		require.NoError(t, err)
+		require.Equal(t, want, status)
+		return string(reply)
+	}
+	require.Contains(t, post("/api/v1/alerts/test", nil, http.StatusServiceUnavailable), "410 Gone")
+	isUp.Store(true)
+	require.Contains(t, post("/alerts/test", nil, http.StatusOK), "The webhook took the test.")
+	require.Equal(t, "test", (<-taken).Event)
+
+	trainer := testkit.Sender{Source: "a"}
+	trainer.Event("job_end", 1, `{"exit_code":1,"death":{"cause":"exception","text":"raised <!channel>"}}`)
+	post("/api/v1/runs/r/spans", trainer.Take(), http.StatusOK)
+	soon(t, "the alert", func() bool { return len(taken) > 0 })
+	require.Contains(t, (<-taken).Text, "Run “r” has failed. The trainer raised &lt;!channel&gt;.")
+}

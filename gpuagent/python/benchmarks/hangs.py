@@ -107,6 +107,8 @@ def train(kind: str, seed: int, folder: Path, rank: int) -> None:
         time.sleep(min(chance.lognormvariate(-1.2, 1.4), 15) if kind == "uneven_steps" else chance.uniform(0.02, 0.2))
         loss.backward()
         torch.distributed.all_reduce(model.weight.grad)
+        with torch.no_grad():
+            model.weight -= 0.01 * model.weight.grad
         model.zero_grad()
 
 

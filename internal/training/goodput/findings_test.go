@@ -138,6 +138,23 @@ func TestEveryKindOfFindingHasAnExample(t *testing.T) {
 		"checkpoint_bound": {func(s *testkit.Sender) { s.Add(span.Span, Checkpoint, 10, 15) }, "saving checkpoints"},
 		"assumed_peak":     {func(s *testkit.Sender) { s.Metric(3, "flops", 3.5, 1e12) }, "a peak of 312 TFLOPS"},
 		"dropped_records":  {func(s *testkit.Sender) { s.Metric(0, "dropped_records", 5, 7) }, "7 records"},
+		StallFinding:       {func(s *testkit.Sender) { s.Overdue(10, 40, reading) }, "no progress for 30.0 s"},
+		"clock":            {func(s *testkit.Sender) { s.Event("note", -50*365*86_400, "") }, "years apart"},
+		"deleted_while_live": {func(s *testkit.Sender) {
+			s.Add(span.Metric, DeletedRecord, 10, 10)
+			s.Steps(10, 1, 10)
+		}, "deleted while its job went on"},
+		"overlapping_attempts": {func(s *testkit.Sender) {
+			s.Event("job_start", 0, "")
+			s.Source = "c"
+			s.Event("job_start", 5, "")
+			s.Steps(1, 10, 5)
+		}, "as rank 1 at the same time, for 5.00 s"},
+		"memory_growth": {func(s *testkit.Sender) { holdMemory(s, func(at float64) float64 { return 1e9 + 1e7*at }) }, "6.00 GB left at the last sample would last about 9.9"},
+		"slowdown": {func(s *testkit.Sender) {
+			s.Records = append(s.Records, stepsOf(func(step int) float64 { return float64(step) }).Records...)
+		}, "getting slower"},
+		"slow_steps": {func(s *testkit.Sender) { s.Records = append(s.Records, stepsOf(spikes).Records...) }, "Every 50 steps"},
 		UnclearLoop: {func(s *testkit.Sender) {
 			r := s.Add(span.Metric, "unclear_loop", 3, 3)
 			r.Value = 1
