@@ -16,6 +16,7 @@ import (
 	"stallwatch/internal/present"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
+	"stallwatch/internal/training/trouble"
 )
 
 // job is what the agent knows of its command. Records pass through it to the accounts and the outbox.
@@ -77,7 +78,7 @@ func classOf(r *span.Record) spool.Class {
 	switch {
 	case r.Kind == span.Phase:
 		return spool.Detail
-	case r.Kind == span.Event, r.Name == "dropped_records":
+	case r.Kind == span.Event, r.Name == "dropped_records", r.Name == trouble.TallyRecord:
 		return spool.Event
 	}
 	return spool.Step
@@ -135,7 +136,7 @@ func (j *job) end(o outcome, broken int) {
 		j.log.Printf("dropped %s from the command: cut off, too long, or no record", figure.Plural(lost, "line"))
 		lines = append(lines, j.source.Dropped(j.lowestRank(), lost, "buffer")...)
 	}
-	j.take(lines)
+	j.take(append(lines, j.tally()...))
 }
 
 func (j *job) whyNothingWasTimed() string {

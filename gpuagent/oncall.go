@@ -11,6 +11,7 @@ import (
 	"stallwatch/gpuagent/spool"
 	"stallwatch/gpuagent/vigil"
 	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/span"
 	"stallwatch/internal/training/trouble"
 )
 
@@ -55,6 +56,17 @@ func (j *job) takeOwn(lines []byte) {
 func (j *job) begin() {
 	j.began = j.source.Now()
 	j.takeOwn(j.source.Metric(trouble.StartRecord, j.ownRank, j.began, 0, record.Attrs{}))
+}
+
+// tally lets the server tell if records are missing. It is nil if there were none, or from too many processes to list.
+func (j *job) tally() []byte {
+	counts := j.accounts.Received()
+	delete(counts, j.source.Name())
+	line := j.source.Metric(trouble.TallyRecord, j.lowestRank(), j.source.Now(), 0, record.Attrs{"sources": counts})
+	if len(counts) == 0 || len(line) > span.MaxLine {
+		return nil
+	}
+	return line
 }
 
 // outcome is how a job ended, which its command's status need not tell.

@@ -120,6 +120,6 @@ func TestRecordsWithNeitherDiskNorServerAreCounted(t *testing.T) {
 		o.Add(step)
 		after(time.Minute)
 		o.Add(step)
-		assert.Equal(t, Outcome{Dropped: 2}, o.Close(time.Second))
+		assert.Equal(t, Outcome{Unwritten: 2}, o.Close(time.Second))
 	})
 }

@@ -26,6 +26,9 @@ func NewSource() *Source {
 	return &Source{name: "agent-" + strings.ToLower(rand.Text()[:12]), began: time.Now()}
 }
 
+// Name is what its records have as their source.
+func (s *Source) Name() string { return s.name }
+
 // Now is the time in nanoseconds since 1970.
 func (s *Source) Now() int64 { return s.began.UnixNano() + int64(time.Since(s.began)) }
 

@@ -171,5 +171,5 @@ func droppedRecords(run *runView) *Finding {
 		return nil
 	}
 	return &Finding{Text: fmt.Sprintf(
-		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
+		"%s had to be dropped from a full buffer or spool, or did not arrive, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
 }

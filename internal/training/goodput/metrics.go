@@ -55,6 +55,9 @@ func (s *state) addMetric(rank *rankAccounts, record *span.Record) {
 	case trouble.MemoryRecord:
 		rank.Memory.add(record)
 		return
+	case trouble.TallyRecord:
+		s.addTally(record)
+		return
 	case trouble.XidRecord:
 		s.addXid(record)
 		return

@@ -129,7 +129,7 @@ func clock(run *runView) *Finding {
 // seemsReversed reports whether attempt i, by time, was really the one before i-1.
 func (v *rankView) seemsReversed(i int) bool {
 	earlier, later := v.attempts[i-1], v.attempts[i]
-	if earlier.FirstStep == nil || later.FirstStep == nil || later.ExitCode == nil || later.LossBasis != ByStepNumbers {
+	if earlier.FirstStep == nil || later.FirstStep == nil || later.LossBasis != ByStepNumbers {
 		return false
 	}
 	resumesIt := *later.FirstStep < *earlier.FirstStep && *earlier.FirstStep <= *later.LastStep+1 && *later.LastStep < *earlier.LastStep

@@ -40,8 +40,9 @@ type state struct {
 	Watch   watchLog
 	Xids    []xid // the latest
 
-	Misdated   int64 // records that were left out for their time
-	WasDeleted bool  // while its job went on
+	Tally      map[string]int64 // by source: the records that its agent took
+	Misdated   int64            // records that were left out for their time
+	WasDeleted bool             // while its job went on
 
 	Events     []Event // the latest, sorted
 	EventCount int64

@@ -28,8 +28,14 @@ func (r *Run) applyStalls() error {
 	}
 	ranks := s.timedRanks()
 	stalled := map[*rankAccounts][]interval{}
+	attempts := map[*rankAccounts]attemptList{}
+	if len(s.Watch.Stalls) > 0 {
+		for _, rank := range ranks {
+			attempts[rank] = rank.attempts()
+		}
+	}
 	for _, found := range s.Watch.Stalls {
-		for rank, during := range takingPart(ranks, found.Time) {
+		for rank, during := range takingPart(attempts, found.Time) {
 			stalled[rank] = append(stalled[rank], during)
 		}
 	}
@@ -47,17 +53,17 @@ func (r *Run) applyStalls() error {
 
 // takingPart gives each rank that was in the job during a stall its share of it. A rank that has exited is not,
 // nor one that a restart has left behind.
-func takingPart(ranks []*rankAccounts, during interval) map[*rankAccounts]interval {
+func takingPart(attempts map[*rankAccounts]attemptList, during interval) map[*rankAccounts]interval {
 	// A stall in start-up begins with the first of the job's processes, which may be before a rank's own start.
 	middle := during.From + during.length()/2
 	var restartedAt int64 = minusInf
-	for _, rank := range ranks {
+	for rank := range attempts {
 		if next, _ := slices.BinarySearch(rank.Starts, middle); next > 1 {
 			restartedAt = max(restartedAt, rank.Starts[next-1])
 		}
 	}
 	shares := map[*rankAccounts]interval{}
-	for _, rank := range ranks {
+	for rank := range attempts {
 		next, _ := slices.BinarySearch(rank.Starts, middle)
 		own := during
 		switch {
@@ -69,7 +75,7 @@ func takingPart(ranks []*rankAccounts, during interval) map[*rankAccounts]interv
 		if next < len(rank.Starts) {
 			own.To = min(own.To, rank.Starts[next])
 		}
-		current := rank.attempts().at(middle)
+		current := attempts[rank].at(middle)
 		hasExited := slices.ContainsFunc(rank.Exits, func(e exit) bool { return e.At > current.start && e.At <= middle })
 		isLeftBehind := next > 0 && current.LastEnd < restartedAt && restartedAt-current.start > unheardAfter
 		if !hasExited && !isLeftBehind {

@@ -168,6 +168,7 @@ func (r *Run) Summary() (*Summary, error) {
 	for _, rank := range r.state.Ranks {
 		s.Dropped += rank.Dropped
 	}
+	s.Dropped = max(s.Dropped, r.state.missing())
 	s.Job = jobOf(lastAttempt(views))
 	if len(views) > 0 {
 		s.IdleSources = r.state.withoutStalls(r.state.Ranks[s.Job.Rank]).idleSources()

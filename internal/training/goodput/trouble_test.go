@@ -189,3 +189,15 @@ func TestAttemptsThatAClockHasReversed(t *testing.T) {
 	second.Steps(9, 10, 20)
 	require.Contains(t, found(summarise(t, first, second), "clock").Text, "Attempt 1 seems to go on from attempt 2")
 }
+
+func TestRecordsThatAnAgentHadAreMissedUntilTheyArrive(t *testing.T) {
+	trainer, agent := &testkit.Sender{Source: "a"}, &testkit.Sender{Source: "agent"}
+	trainer.Steps(1, 4, 0)
+	agent.Add(span.Metric, trouble.TallyRecord, 10, 10).Attrs = []byte(`{"sources":{"a":10}}`)
+	run := New()
+	s := feed(t, run, trainer, agent)
+	require.EqualValues(t, 6, s.Dropped)
+	require.Contains(t, found(s, "dropped_records").Text, "6 records")
+	trainer.Steps(5, 6, 4)
+	require.Empty(t, feed(t, run, trainer).Findings)
+}

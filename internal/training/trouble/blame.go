@@ -47,7 +47,10 @@ func Blame(ranks []Rank) Verdict {
 		}
 	}
 	verdict := Verdict{Ranks: numbers(blamed), Stacks: []Group{}}
-	others := where(func(k Rank) bool { return !slices.Contains(verdict.Ranks, k.Number) })(ranks)
+	others := where(func(k Rank) bool {
+		_, isBlamed := slices.BinarySearch(verdict.Ranks, k.Number)
+		return !isBlamed
+	})(ranks)
 	for _, group := range groupBy(slices.Concat(blamed, others), stackKey) {
 		if len(group[0].Frames) > 0 {
 			verdict.Stacks = append(verdict.Stacks, Group{Ranks: slices.Sorted(slices.Values(numbers(group))), Frames: group[0].Frames})

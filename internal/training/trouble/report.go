@@ -13,6 +13,8 @@ const (
 	WatchRecord = "agent.watch"
 	// StartRecord says that an agent has started its command.
 	StartRecord = "agent.command_started"
+	// TallyRecord has how many records the agent took from each of its "sources".
+	TallyRecord = "agent.tally"
 	// XidRecord is the number of an error that the driver reported for a "gpu" of a "host".
 	XidRecord = "gpu.xid"
 	// MemoryRecord is the bytes that a host's trainers hold, with the "room" that is left for them.
