@@ -99,7 +99,7 @@ def train(kind: str, seed: int, folder: Path, rank: int) -> None:
     torch.distributed.init_process_group("gloo", f"file://{folder}/group", rank=rank, world_size=2)
     waits = [chance.choice((0, 0, 0, 0, 0, 0, 1, 6)) if kind == "slow_batches" else 0.0 for _ in range(STEPS)]
     data: Any = Data(folder, at if kind == "worker" and is_culprit else -1, waits)
-    model = torch.nn.Linear(1, 1, bias=False)
+    model: Any = torch.nn.Linear(1, 1, bias=False)
     for step, batch in enumerate(torch.utils.data.DataLoader(data, num_workers=int(kind == "worker"))):
         if step == at and is_culprit:
             disturb(kind, folder, model)

@@ -20,6 +20,7 @@ class Progress:
 
     def __init__(self, announce: Callable[[], None]) -> None:
         self.at = monotonic_ns()
+        self.is_starting = True  # Until the first step begins.
         self.evaluating = False  # A model was called without gradients, and they are still off.
         self.done_before: set[str] = set()
         self.pauses: deque[tuple[int, int, str]] = deque(maxlen=4)  # The latest. Each beat repeats them.
@@ -35,9 +36,10 @@ class Progress:
         """Returns the time."""
         now = monotonic_ns()
         if now - self.at > _LEAST_PAUSE_NS:
-            self.pauses.append((self.at, now, self.doing()))
+            doing = self.doing()
+            self.pauses.append((self.at, now, "start" if self.is_starting and doing == "step" else doing))
             if len(self._slow) < _MAX_NAMES:
-                self._slow.add(self.doing())
+                self._slow.add(doing)
         self.at = now
         return now
 

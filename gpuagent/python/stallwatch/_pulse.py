@@ -129,6 +129,8 @@ class Pulse:
         progress = session.progress
         rank = session.settled_rank() or _rank.current()
         is_launched = "LOCAL_RANK" in os.environ and not _process.is_multiprocessing_child()
+        main = threading.main_thread()
+        is_exiting = session.step_thread == main.ident and not main.is_alive()  # A logger may now upload for long.
         return {
             "pid": os.getpid(),
             "dump_thread": self._dump_thread,
@@ -138,7 +140,7 @@ class Pulse:
             "world_size": rank.world_size,
             "is_trainer": session.settled_rank() is not None or is_launched or _process.process_group() is not None,
             "steps": session.steps_ended,
-            "doing": progress.doing(),
+            "doing": "exit" if is_exiting else progress.doing(),
             "done_before": list(progress.done_before),
             "progress_ns": progress.at,
             "pauses": [{"from_ns": a, "to_ns": b, "doing": doing} for a, b, doing in list(progress.pauses)],

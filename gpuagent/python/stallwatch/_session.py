@@ -345,6 +345,7 @@ class Session:
         if number is not None:
             self.continue_from(number - 1)
         step = Step(self.steps_done + 1, self._counted, self.boundary() if start is None else start)
+        self.progress.is_starting = False
         self.step = step
         self.step_field = step.field
         return step

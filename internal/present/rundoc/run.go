@@ -57,6 +57,9 @@ func answer(s *goodput.Summary) present.Answer {
 	}
 	if len(s.Ranks) > 1 {
 		text := fmt.Sprintf("Goodput and the breakdown are those of rank %d, which has the lowest goodput. The other figures are rank %d's.", s.Job.Rank, s.Number)
+		if s.Job.Rank == s.Number {
+			text = fmt.Sprintf("The figures are those of rank %d, which has the lowest goodput.", s.Number)
+		}
 		a.Details = append(a.Details, present.Item{Text: text})
 	}
 	if s.JobRank().LossIsGuess {

@@ -72,8 +72,14 @@ func (s *state) lastFailure(views []rankView) *Failure {
 		return nil
 	}
 	subject := fmt.Sprintf("Rank %d", first.rank.Number)
-	if len(views) == 1 {
+	endedAlike := func(f failedExit) bool {
+		return f.rank != first.rank && f.Code == first.Code && time.Duration(f.At-first.At).Abs() < time.Second
+	}
+	switch {
+	case len(views) == 1:
 		subject = "The trainer"
+	case !first.isExplained && slices.ContainsFunc(all, endedAlike): // the code is then the launcher's
+		subject = "The job"
 	}
 	failure := &Failure{
 		Rank: first.rank.Number, Cause: first.Death.Cause, Frames: append([]string{}, first.Death.Frames...),

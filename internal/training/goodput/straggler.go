@@ -142,7 +142,25 @@ func straggler(run *runView) *Finding {
 	if found == nil {
 		found = slowInSteps(ranks)
 	}
+	if found != nil && waitedForTheDead(run.Failure, ranks, *found.Rank) {
+		return nil
+	}
 	return found
+}
+
+// waitedForTheDead reports whether a rank's last step, in which it waited for one that had failed, is enough to make it look slow.
+func waitedForTheDead(failure *Failure, ranks []rankView, number int) bool {
+	if failure == nil {
+		return false
+	}
+	dead := slices.IndexFunc(ranks, func(v rankView) bool { return v.Number == failure.Rank })
+	slow := &ranks[slices.IndexFunc(ranks, func(v rankView) bool { return v.Number == number })]
+	if dead < 0 {
+		return false
+	}
+	from, to := ranks[dead].lastStepEnd, slow.lastStepEnd
+	waited := seconds(to - from - totalLength(slow.accounts.stallsIn(from, to)))
+	return slow.perStep(waited) >= stragglerShare*ranks[dead].pace()/2
 }
 
 func slowToLoad(ranks []rankView) *Finding {

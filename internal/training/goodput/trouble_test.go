@@ -106,6 +106,22 @@ func TestTheFirstRankToFailIsNamedAndARestartEndsTheFailure(t *testing.T) {
 	require.Equal(t, []int{10, 5}, []int{len(detail.AttemptSteps[0].Points), len(detail.AttemptSteps[1].Points)})
 }
 
+func TestARankThatWaitsForADeadOneIsNoStraggler(t *testing.T) {
+	ranks, agents := twoHosts()
+	ranks[0].In(11, span.Span, Step, 10, 20).Failed = true
+	agents[0].Event("job_end", 20, `{"exit_code":1}`)
+	agents[1].Event("job_end", 20, death(trouble.BySignal, "was killed by SIGKILL", 10, false))
+	require.Empty(t, summarise(t, ranks[0], ranks[1], agents[0], agents[1]).Findings)
+}
+
+func TestNoRankIsNamedForAStatusThatAllShare(t *testing.T) {
+	ranks, _ := twoHosts()
+	for _, rank := range ranks {
+		rank.Event("job_end", 10, `{"exit_code":143}`)
+	}
+	require.Equal(t, "The job was killed by SIGTERM.", summarise(t, ranks[0], ranks[1]).Failure.Text)
+}
+
 func TestATimeoutInAStallIsPutDownToTheStall(t *testing.T) {
 	ranks, agents := twoHosts()
 	agents[0].Overdue(10, 600, waiting)

@@ -39,6 +39,10 @@ func Blame(ranks []Rank) Verdict {
 	if len(ranks) == 0 {
 		return Verdict{Ranks: []int{}, Text: "No stack has arrived.", Stacks: []Group{}}
 	}
+	// A rank that has exited holds up no one, unless someone waits.
+	if left := where(func(k Rank) bool { return k.State != Exited })(ranks); len(left) > 0 && !slices.ContainsFunc(ranks, Rank.waits) {
+		ranks = left
+	}
 	blamed := ranks
 	for _, pick := range suspicions {
 		if picked := pick(ranks); len(picked) > 0 && len(picked) < len(ranks) {

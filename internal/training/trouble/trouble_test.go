@@ -33,6 +33,8 @@ func TestBlame(t *testing.T) {
 		"behind":                         {[]Rank{at(0, loop, "backward", earlier), at(1, loop, "backward", reducing)}, []int{0}, "Rank 0 is in main"},
 		"in a stray collective":          {[]Rank{at(0, loop, "all_reduce", reducing), at(1, reader, "barrier", stray)}, []int{1}, "waiting for barrier; rank 0 waits in all_reduce."},
 		"stopped":                        {[]Rank{at(0, reader, ""), {Number: 1, State: Stopped}}, []int{1}, "Rank 1 is stopped"},
+		"exited, and waited for":         {[]Rank{at(0, loop, "barrier"), {Number: 1, State: Exited}}, []int{1}, "Rank 1 has exited"},
+		"exited, with no one waiting":    {[]Rank{at(0, reader, ""), {Number: 1, State: Exited}}, []int{0}, "Rank 0 is in read_shard"},
 		"the odd one of three":           {[]Rank{at(0, loop, ""), at(1, reader, ""), at(2, loop, "")}, []int{1}, "ranks 0, 2 are in main"},
 		"nothing sets one apart":         {[]Rank{at(0, reader, ""), at(1, reader, "")}, []int{0, 1}, "Ranks 0–1 are in read_shard (data.py:88)."},
 	} {
