@@ -54,7 +54,6 @@ func stacks(s *goodput.Summary) present.Section {
 		ranks := present.Name(trouble.Ranges(group.Ranks))
 		for _, frame := range group.Frames[:min(len(group.Frames), shownFrames)] {
 			table.Add(ranks, present.Name(frame))
-			ranks = present.Name("")
 		}
 	}
 	intro := fmt.Sprintf("No progress since %s UTC. Equal stacks are shown once, the blamed ranks' first, each from its innermost frame.", instant(stall.StartNS).Text)
