@@ -41,21 +41,22 @@ func (j *job) serverSaysStalled() (bool, error) {
 }
 
 // takeOwn is take for what the agent says about its command, which shows no rank to be there.
-func (j *job) takeOwn(lines []byte) {
+// A partial view stays out of the agent's own summary.
+func (j *job) takeOwn(line []byte, isPartial bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if r, err := j.parser.Parse(lines); err == nil {
+	if r, err := j.parser.Parse(line); err == nil && !isPartial {
 		_, _ = j.accounts.Add(&r) // accounts in memory cannot fail
 	}
 	if j.outbox != nil {
-		j.outbox.Add(outbox.Batch{spool.Step: lines})
+		j.outbox.Add(outbox.Batch{spool.Step: line})
 	}
 }
 
 // begin tells the server that a run which had ended is running again, long before its trainers say so.
 func (j *job) begin() {
 	j.began = j.source.Now()
-	j.takeOwn(j.source.Metric(trouble.StartRecord, j.ownRank, j.began, 0, record.Attrs{}))
+	j.takeOwn(j.source.Metric(trouble.StartRecord, j.ownRank, j.began, 0, record.Attrs{}), false)
 }
 
 // tally lets the server tell if records are missing. It is nil if there were none, or from too many processes to list.

@@ -18,11 +18,10 @@ func (v *Vigil) killIfDue() {
 	now := v.Source.Now()
 	overdue := time.Duration(now - j.dueAt)
 	quiet := time.Duration(now - j.progressAt)
-	trainers := v.trainers()
-	hasOtherHosts := slices.ContainsFunc(trainers, func(p *process) bool { return p.WorldSize > len(trainers) })
+	isPartial := hasOtherHosts(v.trainers())
 	isDue := v.KillAfter > 0 && isStalled && overdue >= v.KillAfter && !v.hasKilled
 	v.mu.Unlock()
-	if !isDue || (hasOtherHosts && !v.othersAreStalled(quiet)) {
+	if !isDue || (isPartial && !v.othersAreStalled(quiet)) {
 		return
 	}
 

@@ -37,7 +37,7 @@ func (v *Vigil) tick(now int64) {
 		v.report(now, trainers)
 	}
 	if line := v.memory.sample(v.Source, now, trainers); line != nil {
-		v.Emit(line)
+		v.Emit(line, false)
 	}
 }
 
@@ -131,7 +131,7 @@ func (v *Vigil) report(now int64, trainers []*process) {
 			pause.Ranks = v.changedRanks(now, trainers)
 		}
 	}
-	v.Emit(v.Source.Metric(trouble.WatchRecord, trainers[0].Rank, now, 0, attrs))
+	v.Emit(v.Source.Metric(trouble.WatchRecord, trainers[0].Rank, now, 0, attrs), hasOtherHosts(trainers))
 }
 
 func (v *Vigil) changedRanks(now int64, trainers []*process) (ranks []trouble.Rank) {
@@ -147,7 +147,11 @@ func (v *Vigil) changedRanks(now int64, trainers []*process) (ranks []trouble.Ra
 		return nil
 	}
 	if j.reportedRanks == nil {
-		v.Log.Printf("no progress for %v. %s", time.Duration(now-j.progressAt).Round(time.Second), trouble.Blame(ranks).Text)
+		text := trouble.Blame(ranks).Text
+		if hasOtherHosts(trainers) {
+			text += " The run's page says whether another host is the cause."
+		}
+		v.Log.Printf("no progress for %v. %s", time.Duration(now-j.progressAt).Round(time.Second), text)
 	}
 	j.reportedRanks = ranks
 	return ranks

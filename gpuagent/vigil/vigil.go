@@ -29,8 +29,8 @@ const Variable = "STALLWATCH_PULSE"
 // Config says where a vigil's reports go.
 type Config struct {
 	Source *record.Source
-	// Emit gets records, as lines.
-	Emit func(lines []byte)
+	// Emit gets each record. isPartial says that it misleads without those of the job's other hosts.
+	Emit func(line []byte, isPartial bool)
 	Log  *log.Logger
 	// KillAfter, unless it is 0, is how long a job may be stalled before it is ended.
 	KillAfter time.Duration
@@ -182,6 +182,10 @@ func (v *Vigil) trainers() []*process {
 	}
 	// A launcher may have restarted the job with fewer ranks.
 	return slices.DeleteFunc(all, func(p *process) bool { return !p.isLive() && p.Steps > 0 && p.endedAt < lastBegun })
+}
+
+func hasOtherHosts(trainers []*process) bool {
+	return slices.ContainsFunc(trainers, func(p *process) bool { return p.WorldSize > len(trainers) })
 }
 
 // Ranks are those of the processes that were seen to be trainers.

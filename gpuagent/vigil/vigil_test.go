@@ -25,7 +25,7 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	s := &scene{now: 1000 * second}
 	s.Vigil = &Vigil{judge: newJudge(), Config: Config{Source: record.NewSource(), Log: log.New(io.Discard, "", 0)}}
-	s.Emit = func(line []byte) {
+	s.Emit = func(line []byte, _ bool) {
 		r, err := new(span.Parser).Parse(line)
 		require.NoError(t, err)
 		report, err := trouble.ParseReport(r.Attrs, r.Start)
