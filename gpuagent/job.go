@@ -12,10 +12,12 @@ import (
 	"stallwatch/gpuagent/profiling"
 	"stallwatch/gpuagent/record"
 	"stallwatch/gpuagent/spool"
+	"stallwatch/gpuagent/vigil"
 	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
 	"stallwatch/internal/training/goodput"
 	"stallwatch/internal/training/span"
+	"stallwatch/internal/training/trouble"
 )
 
 // job is what the agent knows of its command. Records pass through it to the accounts and the outbox.
@@ -28,7 +30,12 @@ type job struct {
 	// profiles is nil where there is no server.
 	profiles *profiling.Relay
 	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
-	autoIsOff, hooked bool
+	autoIsOff, hooked, hasRecords bool
+	// vigil is nil if it could not start.
+	vigil *vigil.Vigil
+	began int64
+	// signalled gets a value when the agent gets a signal.
+	signalled chan struct{}
 
 	mu       sync.Mutex
 	parser   span.Parser
@@ -42,7 +49,7 @@ type job struct {
 }
 
 func newJob(ownRank int, log *log.Logger) *job {
-	return &job{source: record.NewSource(), ownRank: ownRank, log: log, accounts: goodput.New(), lastSeen: map[int]int64{}}
+	return &job{source: record.NewSource(), ownRank: ownRank, log: log, accounts: goodput.New(), lastSeen: map[int]int64{}, signalled: make(chan struct{}, 1)}
 }
 
 // take accepts lines from a training process.
@@ -90,7 +97,7 @@ func classOf(r *span.Record) spool.Class {
 	switch {
 	case r.Kind == span.Phase:
 		return spool.Detail
-	case r.Kind == span.Event, r.Name == "dropped_records":
+	case r.Kind == span.Event, r.Name == "dropped_records", r.Name == trouble.TallyRecord:
 		return spool.Event
 	}
 	return spool.Step
@@ -99,6 +106,10 @@ func classOf(r *span.Record) spool.Class {
 func (j *job) takeSamples(lines []byte) { j.outbox.Add(outbox.Batch{spool.Detail: lines}) }
 
 func (j *job) hurry() {
+	select {
+	case j.signalled <- struct{}{}:
+	default:
+	}
 	if j.outbox != nil {
 		j.outbox.Hurry()
 	}
@@ -117,18 +128,34 @@ func (j *job) ranks() map[int]int64 {
 // lowestRank is the one that the agent's samples and counts go under.
 func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ranks()))) }
 
-// end records the command's status for each rank. broken is how many lines never arrived whole.
-func (j *job) end(at int64, status, broken int) {
+// end records the job's outcome for each rank. broken is how many lines never arrived whole.
+func (j *job) end(o outcome, broken int) {
+	j.hasRecords = len(j.lastSeen) > 0
+	for _, rank := range j.unbegunRanks(o) {
+		j.take(j.source.Event("job_start", rank, j.began, record.Attrs{}))
+	}
+	ranks := j.ranks()
+	if _, isKnown := ranks[o.rank]; !isKnown {
+		o.rank = j.lowestRank()
+	}
+	if o.isUnknown {
+		j.log.Print("a trainer is still running, and is no longer timed")
+		ranks = nil
+	}
 	var lines []byte
-	for rank, last := range j.ranks() {
+	for rank, last := range ranks {
+		attrs := record.Attrs{"exit_code": o.status}
+		if rank == o.rank && o.death != nil {
+			attrs["death"] = o.death
+		}
 		// A rank's last record may be later than at: its clock differs a little from ours, and it may outlive its launcher.
-		lines = append(lines, j.source.Event("job_end", rank, max(at, last), record.Attrs{"exit_code": status})...)
+		lines = append(lines, j.source.Event("job_end", rank, max(o.at, last), attrs)...)
 	}
 	if lost := broken + j.invalid; lost > 0 {
 		j.log.Printf("dropped %s from the command: cut off, too long, or no record", figure.Plural(lost, "line"))
 		lines = append(lines, j.source.Dropped(j.lowestRank(), lost, "buffer")...)
 	}
-	j.take(lines)
+	j.take(append(lines, j.tally()...))
 }
 
 func (j *job) whyNothingWasTimed() string {
@@ -148,7 +175,7 @@ func (j *job) summarise(to io.Writer, describe func(*goodput.Summary) *present.D
 	switch {
 	case err != nil:
 		j.log.Printf("there is no summary: %v", err)
-	case summary.WallTimeS == 0:
+	case summary.WallTimeS == 0 || !j.hasRecords:
 		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:
 		fmt.Fprint(to, describe(summary).Text())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -36,11 +37,12 @@ type jobFlags struct {
 	serverFlags
 	RunName string `name:"run" placeholder:"NAME" help:"The run to add to. Give every host and every restart of a job the same name. The default is a new run."`
 	spoolFlags
-	SpoolSize   byteSize `default:"1GB" help:"The most that the spool's folder may hold."`
-	Timing      string   `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
-	Tags        []string `name:"tag" placeholder:"TAG" help:"A word or key:value by which to find the run and add up its GPU hours. It may be repeated."`
-	NoProfiles  bool     `help:"Refuse the server's requests for a profile."`
-	sampleFlags `embed:"" set:"every=5s"`
+	SpoolSize        byteSize      `default:"1GB" help:"The most that the spool's folder may hold."`
+	Timing           string        `enum:",sync,events" default:"" placeholder:"MODE" help:"How CUDA work is timed: sync or events. The default is sync for explicit calls, and events for automatic timing."`
+	KillStalledAfter time.Duration `placeholder:"DURATION" help:"End the job once it has been stalled for this long, so that its scheduler can restart it. By default a stall is only reported."`
+	Tags             []string      `name:"tag" placeholder:"TAG" help:"A word or key:value by which to find the run and add up its GPU hours. It may be repeated."`
+	NoProfiles       bool          `help:"Refuse the server's requests for a profile."`
+	sampleFlags      `embed:"" set:"every=5s"`
 
 	// describe makes the summary that is printed at the end.
 	describe func(*goodput.Summary) *present.Document
@@ -72,6 +74,9 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 	if err != nil {
 		return err
 	}
+	if f.KillStalledAfter < 0 {
+		return errors.New("--kill-stalled-after must not be negative")
+	}
 	j := newJob(ownRank(), log)
 	j.autoIsOff = slices.Contains(command.Env, autoOff)
 	if f.Server != "" || f.Spool != "" {
@@ -96,6 +101,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		if j.profiles != nil {
 			j.profiles.Open(socket.Path())
 		}
+		j.startVigil(command, socket, f.KillStalledAfter)
 	}
 	var samples *sampler.Sampler
 	if j.outbox != nil {
@@ -106,8 +112,9 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		samples = sampler.Start(sampling)
 	}
 
+	j.begin()
 	ending, startErr := child.Run(command, j.hurry)
-	ended := j.source.Now()
+	ended := j.settle(&ending.Status)
 	if startErr != nil {
 		log.Print(startErr)
 	}
@@ -119,7 +126,7 @@ func (f *jobFlags) supervise(command *exec.Cmd, summary io.Writer, log *log.Logg
 		j.hooked = socket.Hooked()
 		broken = socket.Close(linger)
 	}
-	j.end(ended, ending.Status, broken)
+	j.end(ended, broken)
 	// The summary is printed while the last records are on their way.
 	delivered := make(chan outbox.Outcome, 1)
 	if j.outbox != nil {
@@ -169,12 +176,15 @@ func logOutcome(o *outbox.Outbox, outcome outbox.Outcome, log *log.Logger) {
 	if outcome.Dropped > 0 {
 		log.Printf("%s had no room in the spool", figure.Plural(outcome.Dropped, "record"))
 	}
+	if outcome.Unwritten > 0 {
+		log.Printf("%s lost: the spool could not be written, and no server took them. The run's page lacks them", figure.Plural(outcome.Unwritten, "record"))
+	}
 	switch {
 	case outcome.Stuck:
 		log.Printf("the spool's disk does not answer; deliver what reached it with: %s", flush)
 	case outcome.Spooled > 0:
 		log.Printf("the spool holds %s; deliver them with: %s", figure.Plural(outcome.Spooled, "record"), flush)
-	case o.Server != nil && outcome.Dropped == 0:
+	case o.Server != nil && outcome.Dropped+outcome.Unwritten == 0:
 		log.Print(o.Server.RunURL(o.Run))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"stallwatch/db"
+	"stallwatch/internal/alert"
 	"stallwatch/internal/auth"
 	"stallwatch/internal/fault"
 	"stallwatch/internal/training/profiles"
@@ -27,6 +28,8 @@ type Server struct {
 	Gate     *auth.Gate
 	Proxy    Proxy
 	Log      *slog.Logger
+	// Alerts is nil without a webhook.
+	Alerts *alert.Sender
 	// BaseURL starts the links that are passed on. If it is nil, they use the request's host.
 	BaseURL *url.URL
 	// MaxUpload is in bytes.
@@ -57,6 +60,7 @@ func (s *Server) Routes() chi.Router {
 	s.usageRoutes(r)
 	s.signInRoutes(r)
 	s.tokenRoutes(r)
+	s.alertRoutes(r)
 	s.shareRoutes(r)
 	s.guestRoutes(r)
 	return r

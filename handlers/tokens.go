@@ -23,6 +23,7 @@ func (s *Server) tokensPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) sendTokens(w http.ResponseWriter, r *http.Request, status int, page views.TokensPage) (err error) {
+	page.HasWebhook = s.Alerts != nil
 	page.Tokens, err = s.DB.Tokens(r.Context())
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -119,8 +120,8 @@ func (in *Inbox) serve(conn *net.UnixConn) {
 }
 
 // read passes on as many whole lines at once as have arrived. It drops a line that is cut off or longer than the buffer.
-func (in *Inbox) read(conn *net.UnixConn) {
-	reader := bufio.NewReaderSize(conn, bufferSize)
+func (in *Inbox) read(from io.Reader) {
+	reader := bufio.NewReaderSize(from, bufferSize)
 	for {
 		first, err := reader.ReadSlice('\n')
 		isBroken := err != nil && len(first) > 0
@@ -158,5 +159,24 @@ func (in *Inbox) Close(linger time.Duration) (broken int) {
 	})
 	defer hangUp.Stop()
 	in.readers.Wait()
-	return int(in.broken.Load())
+	// A process that leaves its rest has had a line cut off, which is in the file whole.
+	rests := in.takeRests()
+	return max(0, int(in.broken.Load())-rests)
+}
+
+// takeRests reads the files in which processes left their last lines, because the agent was not reading. It counts them.
+func (in *Inbox) takeRests() (count int) {
+	folder := filepath.Dir(in.Path())
+	files, _ := os.ReadDir(folder) // if it cannot be read, it could not be written
+	for _, entry := range files {
+		if filepath.Ext(entry.Name()) != ".rest" {
+			continue
+		}
+		if file, err := os.Open(filepath.Join(folder, entry.Name())); err == nil {
+			in.read(file)
+			file.Close()
+			count++
+		}
+	}
+	return count
 }

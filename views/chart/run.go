@@ -24,7 +24,7 @@ const (
 // A category keeps its colour in every chart of a run.
 var categoryColours = map[string]string{
 	goodput.Step: "--d2", goodput.DataLoading: "--d3", goodput.Checkpoint: "--d1", goodput.Eval: "--d4", goodput.Compilation: "--d6",
-	goodput.Idle: "--d0", goodput.Restart: "--d7", goodput.LostProgress: "--bad",
+	goodput.Idle: "--d0", goodput.Restart: "--d7", goodput.LostProgress: "--bad", goodput.Stalling: "--warn",
 }
 
 // CategoryClass is the CSS class that carries a category's colour.
@@ -120,8 +120,9 @@ func Ranks(s *goodput.Summary) *Chart {
 	}
 	var note string
 	if len(ranks) > maxRankBars {
-		ranks = ranks[:maxRankBars]
-		note = fmt.Sprintf("The chart has the first %d ranks.", maxRankBars)
+		named := slices.DeleteFunc(slices.Clone(ranks[maxRankBars:]), func(k goodput.Rank) bool { return !s.Names(k.Number) })
+		ranks = append(ranks[:maxRankBars], named...)
+		note = fmt.Sprintf("The chart has the first %d ranks, and any other that this page names.", maxRankBars)
 	}
 	phases := phaseOrder(s)
 	unit := unitFor(ranks[0].AvgStepS)

@@ -32,7 +32,7 @@ func Document(s *goodput.Summary, detail *goodput.Detail) *present.Document {
 			profiles,
 		}
 	}
-	sections = append([]present.Section{byHand(s)}, sections...)
+	sections = append([]present.Section{stacks(s), lastFailure(s), byHand(s)}, sections...)
 	sections = append(sections, ranks(s))
 	if detail != nil {
 		sections = append(sections, metrics(detail))
@@ -58,21 +58,27 @@ func answer(s *goodput.Summary) present.Answer {
 	}
 	if len(s.Ranks) > 1 {
 		text := fmt.Sprintf("Goodput and the breakdown are those of rank %d, which has the lowest goodput. The other figures are rank %d's.", s.Job.Rank, s.Number)
+		if s.Job.Rank == s.Number {
+			text = fmt.Sprintf("The figures are those of rank %d, which has the lowest goodput.", s.Number)
+		}
 		a.Details = append(a.Details, present.Item{Text: text})
 	}
 	if s.JobRank().LossIsGuess {
 		a.Details = append(a.Details, present.Item{Text: "The progress that restarts lost is a guess: which checkpoint was loaded could not be seen."})
 	}
 	for _, f := range s.Findings {
-		a.Caveats = append(a.Caveats, present.Item{Tag: present.Words(f.Kind), Tone: present.Warn, Text: f.Text})
+		if s.Stall == nil || f.Kind != goodput.StallFinding { // else it leads
+			a.Caveats = append(a.Caveats, present.Item{Tag: present.Words(f.Kind), Tone: present.Warn, Text: f.Text})
+		}
 	}
+	leadWithTrouble(&a, s)
 	return a
 }
 
 func tone(s *goodput.Summary) present.Tone {
 	const goodGoodput = 0.9
 	switch {
-	case s.Status == goodput.Failed:
+	case s.Status == goodput.Failed || s.Status == goodput.Stalled:
 		return present.Bad
 	case len(s.Findings) > 0 || s.Status == goodput.Silent:
 		return present.Warn
@@ -82,10 +88,18 @@ func tone(s *goodput.Summary) present.Tone {
 	return present.Plain
 }
 
+// StatusWord is a status as a page shows it.
+func StatusWord(status goodput.Status, isStarting bool) string {
+	if status == goodput.Running && isStarting {
+		return "starting"
+	}
+	return string(status)
+}
+
 // StatusTone is that of a run's status, wherever it is shown.
 func StatusTone(status goodput.Status) present.Tone {
 	switch status {
-	case goodput.Failed:
+	case goodput.Failed, goodput.Stalled:
 		return present.Bad
 	case goodput.Silent:
 		return present.Warn
@@ -99,7 +113,7 @@ func StatusTone(status goodput.Status) present.Tone {
 // byHand shows how to mark steps, where automatic timing finds none or cannot be trusted.
 func byHand(s *goodput.Summary) present.Section {
 	isUnclear := slices.ContainsFunc(s.Findings, func(f goodput.Finding) bool { return f.Kind == goodput.UnclearLoop })
-	if s.HasSteps() && !isUnclear {
+	if (s.HasSteps() || s.Failure != nil) && !isUnclear {
 		return present.Section{}
 	}
 	section := present.Section{ID: "by-hand", Title: "How is a step marked by hand?", Heading: "To mark a step by hand", In: present.Page}

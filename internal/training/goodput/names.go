@@ -28,6 +28,7 @@ const (
 	Idle         = "idle"
 	Restart      = "restart"
 	LostProgress = "lost_progress"
+	Stalling     = "stall"
 	// WallTime is the sum of a breakdown's other entries.
 	WallTime = "wall_time"
 )

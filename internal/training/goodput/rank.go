@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"stallwatch/internal/stats"
+	"stallwatch/internal/training/trouble"
 )
 
 // rankAccounts is the accounts of one training process, over all its attempts.
@@ -18,6 +19,14 @@ type rankAccounts struct {
 	Windows []*window
 	Totals  totals
 	Steps   series // their lengths, by number; kept only for the lowest rank
+
+	Processes    map[string]*process // by source
+	AttemptSteps map[int64]*series   // like Steps, by the start of their attempt
+	IsAdopted    bool                // its first start is made up, since the real one was deleted
+	Stalls       []interval          // in order
+	Saves        []interval          // the latest
+	Pauses       map[string]*pauses  // by cause
+	Memory       memoryLog
 
 	Resumes map[int64]resume // by the time of a restart
 
@@ -46,13 +55,15 @@ type rankAccounts struct {
 }
 
 type exit struct {
-	At   int64
-	Code int
+	At    int64
+	Code  int
+	Death trouble.Death // if this rank was the first of its agent's to fail
 }
 
 func newRankAccounts(number int) *rankAccounts {
 	return &rankAccounts{
 		Number: number, First: plusInf, Counters: map[int64]*cacheCounters{}, IdleLines: map[string]int64{},
+		Processes: map[string]*process{}, AttemptSteps: map[int64]*series{}, Pauses: map[string]*pauses{},
 		Windows: []*window{{From: 0, To: plusInf, Marks: noMarks, Carried: plusInf}},
 		Totals:  totals{Categories: map[nameID]int64{}, Phases: map[nameID]*phaseTotals{}, Crossing: map[crossingPhase]stats.Bucket{}},
 	}
@@ -109,14 +120,15 @@ func (rank *rankAccounts) takePending() map[*window][]item {
 }
 
 // recount adds the changed windows, which have been subtracted, to the totals again.
-// It also counts again each other window in which a restart has changed what is lost.
+// It also counts again each other window in which a restart has changed what is lost, or a stall has changed.
 func (r *Run) recount(rank *rankAccounts, changed map[*window][]item) (err error) {
 	attempts := rank.attempts()
 	for _, w := range rank.Windows {
 		items, isChanged := changed[w]
 		bounds := attempts.boundsFor(w)
+		stalls := rank.stallsIn(w.From, w.To)
 		if !isChanged {
-			if bounds == w.Ruling {
+			if bounds == w.Ruling && slices.Equal(stalls, w.Stalls) {
 				continue
 			}
 			items, err = r.subtract(rank, w)
@@ -126,7 +138,11 @@ func (r *Run) recount(rank *rankAccounts, changed map[*window][]item) (err error
 		}
 		attempts.markLost(items)
 		w.Ruling = bounds
+		w.Stalls = stalls
 		rank.Totals.add(w, items, 1)
+		if rank.Totals.detailed {
+			w.Pace = paceOf(w, items, attempts.at(w.From).FirstStep, r.state.Names.id(Profiling))
+		}
 		if w.ID == 0 {
 			r.state.LastWindow++
 			w.ID = r.state.LastWindow

@@ -75,10 +75,15 @@ func (v *rankView) ownWork(backwardIsOwn bool) (sum float64) {
 // pace is the seconds from one step to the next.
 func (v *rankView) pace() float64 { return v.perStep(v.activeS) }
 
+// inSpansS is the seconds in any span.
+func (k *Rank) inSpansS() float64 {
+	return k.WallTimeS - k.Breakdown[Idle] - k.Breakdown[Restart] - k.Breakdown[Stalling]
+}
+
 // busy is the seconds a step in any span. That includes saves and evaluations,
 // since the other ranks wait in their steps for one that does those alone.
 func (v *rankView) busy() float64 {
-	return v.perStep(v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart])
+	return v.perStep(v.inSpansS())
 }
 
 // outside is the seconds from the end of one step to the start of the next, or between micro-batches.
@@ -96,8 +101,7 @@ func (v *rankView) idleBetweenStepsS() float64 {
 	for _, ns := range v.accounts.IdleLines {
 		sampled += ns
 	}
-	inSpans := v.WallTimeS - v.Breakdown[Idle] - v.Breakdown[Restart]
-	return max(seconds(sampled), v.activeS-inSpans)
+	return max(seconds(sampled), v.activeS-v.inSpansS())
 }
 
 // endsLaterThan is by how many seconds its steps end after a peer's. It needs the hosts' clocks to agree.
@@ -138,7 +142,25 @@ func straggler(run *runView) *Finding {
 	if found == nil {
 		found = slowInSteps(ranks)
 	}
+	if found != nil && waitedForTheDead(run.Failure, ranks, *found.Rank) {
+		return nil
+	}
 	return found
+}
+
+// waitedForTheDead reports whether a rank's last step, in which it waited for one that had failed, is enough to make it look slow.
+func waitedForTheDead(failure *Failure, ranks []rankView, number int) bool {
+	if failure == nil {
+		return false
+	}
+	dead := slices.IndexFunc(ranks, func(v rankView) bool { return v.Number == failure.Rank })
+	slow := &ranks[slices.IndexFunc(ranks, func(v rankView) bool { return v.Number == number })]
+	if dead < 0 {
+		return false
+	}
+	from, to := ranks[dead].lastStepEnd, slow.lastStepEnd
+	waited := seconds(to - from - totalLength(slow.accounts.stallsIn(from, to)))
+	return slow.perStep(waited) >= stragglerShare*ranks[dead].pace()/2
 }
 
 func slowToLoad(ranks []rankView) *Finding {

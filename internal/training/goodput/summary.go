@@ -18,14 +18,21 @@ const (
 	Finished Status = "finished"
 	Failed   Status = "failed"
 	Silent   Status = "silent"
+	Stalled  Status = "stalled"
 )
+
+// Statuses lists them.
+var Statuses = []Status{Running, Stalled, Silent, Finished, Failed}
+
+// IsLive reports whether the job is known to be there.
+func (s Status) IsLive() bool { return s == Running || s == Stalled }
 
 // SilentAfter is how long an unfinished run may go without contact.
 const SilentAfter = time.Minute
 
 // After is the status once nothing has been heard for so long.
 func (s Status) After(quiet time.Duration) Status {
-	if s == Running && quiet >= SilentAfter {
+	if s.IsLive() && quiet >= SilentAfter {
 		return Silent
 	}
 	return s
@@ -41,6 +48,16 @@ type Summary struct {
 	Rank
 	Job   Job   `json:"job"`
 	About About `json:"about"`
+	// Starting is set while the run is running, and its last attempt has not yet taken a step.
+	Starting bool `json:"starting"`
+	// Stall is nil unless the run is stalled, and Failure unless it has failed.
+	Stall   *Stall   `json:"stall"`
+	Failure *Failure `json:"failure"`
+	// LastFailure stays after a restart. PastStalls are the latest of StallCount, without one that goes on.
+	LastFailure      *Failure          `json:"last_failure"`
+	PastStalls       []Stall           `json:"past_stalls"`
+	StallCount       int               `json:"stall_count"`
+	CheckpointAdvice *CheckpointAdvice `json:"checkpoint_advice"`
 	// IdleSources are those of the job's rank, the largest first.
 	IdleSources []IdleSource `json:"idle_sources"`
 	Phases      []Phase      `json:"phases"`
@@ -156,23 +173,59 @@ func (r *Run) Summary() (*Summary, error) {
 	for _, rank := range r.state.Ranks {
 		s.Dropped += rank.Dropped
 	}
+	s.Dropped = max(s.Dropped, r.state.missing())
 	s.Job = jobOf(lastAttempt(views))
 	s.About = r.state.about(lastAttempt(views))
 	if len(views) > 0 {
-		s.IdleSources = r.state.Ranks[s.Job.Rank].idleSources()
+		s.IdleSources = r.state.withoutStalls(r.state.Ranks[s.Job.Rank]).idleSources()
 		lowest := &views[0]
 		s.Rank = lowest.Rank
 		s.Attempts = lowest.attempts
-		s.Status = statusOf(s.Ranks)
+		s.Status = r.state.statusOf(views)
+		s.LastFailure = r.state.lastFailure(views)
+		s.CheckpointAdvice = checkpointAdvice(views)
 		s.Phases, s.UncoveredS = r.state.phases(lowest.accounts)
 	}
-	s.Findings = findings(&runView{Summary: s, ranks: views})
+	if s.Status == Failed {
+		s.Failure = s.LastFailure
+	}
+	r.state.setStalls(s, views)
+	s.Starting = s.Status == Running && r.state.isStarting(views)
+	s.Findings = findings(&runView{Summary: s, ranks: views, state: &r.state})
 	return s, nil
 }
 
-func statusOf(ranks []Rank) Status {
+// SetQuiet is for a run that nothing has been heard of for so long.
+func (s *Summary) SetQuiet(quiet time.Duration) {
+	s.Status = s.Status.After(quiet)
+	if s.Status != Stalled && s.Stall != nil {
+		s.PastStalls = append(s.PastStalls, *s.Stall)
+		s.Stall = nil
+	}
+}
+
+func (s *state) isStarting(views []rankView) bool {
+	var lastStart, lastStepEnd int64
+	for i := range views {
+		lastStart = max(lastStart, views[i].lastStart())
+		lastStepEnd = max(lastStepEnd, views[i].lastStepEnd)
+	}
+	return lastStepEnd <= max(lastStart, s.Watch.CommandStarted)
+}
+
+// statusOf goes by the last attempt's ranks. Once an agent has started its command again, they are history too.
+func (s *state) statusOf(views []rankView) Status {
+	var lastExit int64
+	for i := range views {
+		for _, e := range views[i].accounts.Exits {
+			lastExit = max(lastExit, e.At)
+		}
+	}
+	if s.Watch.CommandStarted > lastExit {
+		return Running
+	}
 	status := Finished
-	for _, rank := range ranks {
+	for _, rank := range lastAttempt(views) {
 		if rank.ExitCode == nil {
 			status = Running
 		} else if *rank.ExitCode != 0 {

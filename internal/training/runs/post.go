@@ -17,13 +17,17 @@ func (k *Keeper) Post(ctx context.Context, name string, body []byte) (span.Reply
 		if run.hasExpired() {
 			return ErrExpired
 		}
+		var note []byte
+		if !run.isStored() {
+			note = k.noteOfDeletion(name, run.accounts)
+		}
 		fresh, err := k.addLines(run.accounts, body, &reply)
 		if err != nil {
 			return err
 		}
 		var batch []byte
-		if reply.Accepted > 0 {
-			batch = encoder.EncodeAll(fresh, nil)
+		if reply.Accepted > 0 || note != nil {
+			batch = encoder.EncodeAll(append(note, fresh...), nil)
 		}
 		run.entry, err = k.store.AppendBatch(ctx, name, k.Now(), batch)
 		if err != nil {
@@ -41,9 +45,13 @@ func (k *Keeper) Post(ctx context.Context, name string, body []byte) (span.Reply
 // addLines adds body's records to the accounts, counts each line in reply, and returns the lines that were new.
 func (k *Keeper) addLines(accounts *goodput.Run, body []byte, reply *span.Reply) ([]byte, error) {
 	var parser span.Parser
+	now := k.Now()
 	fresh := make([]byte, 0, len(body)+1)
 	for number, line := range span.Lines(body) {
 		record, err := parser.Parse(line)
+		if err == nil {
+			err = checkTime(&record, now)
+		}
 		if err == nil {
 			err = k.Limits.admit(accounts, &record)
 		}

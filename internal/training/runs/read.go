@@ -32,7 +32,7 @@ func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (result R
 		if err != nil {
 			return err
 		}
-		summary.Status = summary.Status.After(k.Now().Sub(run.entry.Contact))
+		summary.SetQuiet(k.Now().Sub(run.entry.Contact))
 		result = Run{Entry: run.entry, Summary: summary, Detail: detail, Expired: run.hasExpired()}
 		result.Entry.Headline = headlineOf(summary)
 		return nil

@@ -51,12 +51,18 @@ type Headline struct {
 	RankCount int            `json:"rank_count"`
 	Findings  []string       `json:"finding_kinds"`
 	Tags      []string       `json:"tags"`
+	Starting  bool           `json:"starting"`
+	// FailedAtNS is when the latest attempt that failed did so, or 0.
+	FailedAtNS int64 `json:"failed_at_ns,omitempty"`
 }
 
 func headlineOf(s *goodput.Summary) *Headline {
 	h := &Headline{
 		Status: s.Status, Goodput: s.Goodput, Job: s.Job, WallTimeS: s.WallTimeS, StepCount: s.StepCount, AvgStepS: s.AvgStepS,
-		Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{}, Tags: s.About.Tags,
+		Starting: s.Starting, Restarts: s.Restarts, RankCount: len(s.Ranks), Findings: []string{}, Tags: s.About.Tags,
+	}
+	if s.LastFailure != nil {
+		h.FailedAtNS = s.LastFailure.AtNS
 	}
 	for _, f := range s.Findings {
 		h.Findings = append(h.Findings, f.Kind)
