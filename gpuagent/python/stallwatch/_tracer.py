@@ -44,15 +44,14 @@ class Tracer:
         self._wrapped: list[tuple[type, str, Any]] = []
 
     def start(self, rank: int, on_gpu: bool) -> None:
+        if not self._torch.autograd.kineto_available():
+            raise NoTrace("broken", "this PyTorch was built without Kineto, which records the traces")
         if shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES:
             raise self._no_room()
         module = self._torch.autograd.profiler
-        # PyTorch 2.3 knows CUDA only by the older argument.
-        is_old = tuple(self._torch.__version__.split(".")[:2]) == ("2", "3")
-        device = {"use_cuda": on_gpu} if is_old else {"use_device": "cuda" if on_gpu else None}
         if on_gpu:  # Kineto cannot set CUPTI up again in a process that uses CUDA graphs, so it must leave it up.
             os.environ.setdefault("TEARDOWN_CUPTI", "0")
-        profiler = module.profile(use_kineto=True, **device)
+        profiler = module.profile(use_kineto=True, use_device="cuda" if on_gpu else None)
         profiler.__enter__()
         self._profiler = profiler
         self._torch.autograd._add_metadata_json("distributedInfo", json.dumps({"rank": rank}))
