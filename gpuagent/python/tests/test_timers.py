@@ -32,7 +32,7 @@ def test_a_loop_is_reported(agent):
     assert run.records[0]["name"] == "job_start"
     assert [r["seq"] for r in run.records] == list(range(1, len(run.records) + 1))
     assert all(before < run.records[0]["start_ns"] <= r["start_ns"] < time.time_ns() for r in run.records)
-    assert run.identity().keys() == {"timing", "host", "pid", "world_size"}
+    assert run.identity().keys() == {"timing", "host", "pid", "world_size", "python"}
     assert run.identity()["timing"] == "sync"
     assert run.numbers(counted=True) == [1, 2, 3]
     for step, phase in zip(run.steps(), run.find("phase", "decoder")):
