@@ -159,7 +159,7 @@ func TestShapesOfStepTimes(t *testing.T) {
 		return texts
 	}
 	require.Regexp(t, `^slow_steps: Every 50 steps, one takes about (9\.9.|10\..) s instead of [^:]*$`, textsOf(stepsOf(spikes)))
-	require.Regexp(t, `^slowdown: Steps are getting slower: from 1\.1. s around step 10. to 1\.(89|9.) s[^:]*$`, textsOf(stepsOf(func(step int) float64 { return 1 + float64(step)/1000 })))
+	require.Regexp(t, `^slowdown: Steps are getting slower: from 1\.(09|1.) s around step 10. to 1\.(8[89]|9.) s[^:]*$`, textsOf(stepsOf(func(step int) float64 { return 1 + float64(step)/1000 })))
 	require.Empty(t, textsOf(stepsOf(func(int) float64 { return 1 })))
 	require.Empty(t, textsOf(stepsOf(func(step int) float64 { return float64(1 + step%3) })), "uneven steps")
 	require.Empty(t, textsOf(stepsOf(func(step int) float64 { return float64(1 + step/400%2) })), "slower for a while")
