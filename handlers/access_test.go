@@ -51,7 +51,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			require.Equal(t, http.MethodGet, method, name)
 			require.Equal(t, http.StatusNotFound, status(), name)
 			return nil
-		case strings.Contains(route, "/tokens"):
+		case strings.Contains(route, "/tokens") || strings.Contains(route, "/alerts"):
 			needed = auth.Admin
 		case method != http.MethodGet || strings.Contains(route, "/shares"):
 			needed = auth.Writer
