@@ -12,6 +12,7 @@ import (
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/profiles"
 	"stallwatch/internal/training/runs"
 	"stallwatch/views/chart"
 )
@@ -23,6 +24,8 @@ func RunPath(name string) string { return "/runs/" + url.PathEscape(name) }
 type RunPage struct {
 	Site
 	runs.Run
+	// Profiles are the latest, newest first.
+	Profiles []profiles.Profile
 }
 
 // Document is the run, with its link.
@@ -34,14 +37,18 @@ func (p *RunPage) Document() *present.Document {
 
 // Edition changes whenever the page would.
 func (p *RunPage) Edition() string {
-	return fmt.Sprintf("%d-%d-%s-%t", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired)
+	return fmt.Sprintf("%d-%d-%s-%t%s", p.Entry.ID, p.Entry.LastBatch, p.Summary.Status, p.Expired, p.profilesEdition())
 }
 
 func (p *RunPage) path() string { return p.at(RunPath(p.Entry.Name), "") }
 
+func (p *RunPage) previewURL() string {
+	return p.Origin + p.at(RunPath(p.Entry.Name)+"/preview.png", ".png")
+}
+
 // refreshEvery is slow but not zero after the end, since a job may be requeued.
 func (p *RunPage) refreshEvery() time.Duration {
-	if p.Summary.Status == goodput.Running {
+	if p.Summary.Status.IsLive() {
 		return 2 * time.Second
 	}
 	return 5 * time.Second
@@ -69,7 +76,7 @@ func (p *RunPage) sheet() sheet {
 	if s.WallTimeS > 0 {
 		additions["breakdown"] = addition{charts: plots("wall time by category", chart.Breakdown(s.Job.Breakdown)), isHalf: true}
 		additions["attempts"] = addition{charts: plots("attempts over time", chart.Attempts(s.Attempts)), isHalf: true}
-		additions["steps"] = addition{charts: plots("the time of each step", chart.StepTimes(p.Detail.Steps)), isHalf: true}
+		additions["steps"] = addition{charts: plots("the time of each step", chart.StepTimes(p.Detail.Steps, p.Detail.AttemptSteps)), isHalf: true}
 		additions["phases-over-steps"] = addition{charts: plots("the time of each phase, over steps", chart.Phases(s, p.Detail.Phases)), isHalf: true}
 	}
 	if len(s.Ranks) > 1 {

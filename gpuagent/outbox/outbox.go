@@ -36,7 +36,9 @@ type Config struct {
 	Server *client.Client
 	// DropRecord makes the record that says how many others were dropped.
 	DropRecord func(dropped int) []byte
-	Log        *log.Logger
+	// OnReceipt, if set, is given the answer to each post. Some posts deliver what other runs have left.
+	OnReceipt func(run string, receipt client.Receipt)
+	Log       *log.Logger
 }
 
 // Outbox takes one run's records. Its methods may be called from any goroutine, and only Close waits.
@@ -120,8 +122,8 @@ func (o *Outbox) Hurry() {
 
 // Outcome is what became of the records that did not reach the server.
 type Outcome struct {
-	// Spooled wait for a flush or the next run. Dropped are lost.
-	Spooled, Dropped int
+	// Spooled wait for a flush or the next run. Dropped had no room, and Unwritten met a failing disk.
+	Spooled, Dropped, Unwritten int
 	// Stuck says that the disk did not answer in time, so that the counts are unknown.
 	Stuck bool
 }
@@ -155,7 +157,7 @@ func (o *Outbox) outcome() (result Outcome) {
 	defer o.mu.Unlock()
 	result.Dropped = o.dropped
 	for _, lines := range o.unwritable {
-		result.Dropped += countLines(lines)
+		result.Unwritten += countLines(lines)
 	}
 	return result
 }

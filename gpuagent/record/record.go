@@ -11,7 +11,7 @@ import (
 	"stallwatch/internal/training/span"
 )
 
-// Attrs are a record's attributes: strings and integers.
+// Attrs are a record's attributes: strings, integers, flags, and lists and structs of those.
 type Attrs = map[string]any
 
 // Source numbers records under a name that no other process has.
@@ -25,6 +25,9 @@ type Source struct {
 func NewSource() *Source {
 	return &Source{name: "agent-" + strings.ToLower(rand.Text()[:12]), began: time.Now()}
 }
+
+// Name is what its records have as their source.
+func (s *Source) Name() string { return s.name }
 
 // Now is the time in nanoseconds since 1970.
 func (s *Source) Now() int64 { return s.began.UnixNano() + int64(time.Since(s.began)) }
@@ -47,6 +50,6 @@ func (s *Source) Dropped(rank, count int, where string) []byte {
 func (s *Source) line(r span.Record, attrs Attrs) []byte {
 	r.Source = s.name
 	r.Seq = s.seq.Add(1)
-	r.Attrs, _ = json.Marshal(attrs) // strings and integers cannot fail
+	r.Attrs, _ = json.Marshal(attrs) // none of those can fail
 	return r.Append(nil)
 }

@@ -1,4 +1,4 @@
-// A stand-in for libnvidia-ml.so.1, with three GPUs. The macros OLD, INIT_FAILS, INIT_HANGS, HANGS and CRASHES give it faults.
+// A stand-in for libnvidia-ml.so.1, with three GPUs. The macros OLD, INIT_FAILS, INIT_HANGS, HANGS and CRASHES give it faults, and XID gives one to GPU 1.
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -38,6 +38,17 @@ int nvmlDeviceGetMemoryInfo(device d, u64 memory[3]) { memory[2] = 6000000000; r
 int nvmlDeviceGetPowerUsage(device d, unsigned *milliwatts) { *milliwatts = d == 3 ? -1 : 312500; return OK; }
 int nvmlDeviceGetClockInfo(device d, int clock, unsigned *mhz) { *mhz = clock == 1 ? 1410 : 9; return OK; }
 int nvmlDeviceGetCurrentClocksThrottleReasons(device d, u64 *reasons) { *reasons = 0x20; return OK; }
+
+#ifdef XID
+typedef struct { device d; u64 type, data; unsigned instances[2]; } event;
+int nvmlEventSetCreate(device **set) { *set = calloc(1, sizeof(device)); return OK; }
+int nvmlDeviceRegisterEvents(device d, u64 types, device *set) { *set = d; return OK; }
+int nvmlEventSetWait_v2(device *set, event *e, unsigned ms) {
+  while (*set != 2) pause();
+  e->d = *set, e->data = 79, *set = 0;
+  return OK;
+}
+#endif
 
 #ifndef OLD
 int nvmlDeviceGetMemoryInfo_v2(device d, u64 memory[5]) { memory[4] = 5000000000; return OK; }

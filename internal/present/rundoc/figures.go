@@ -27,7 +27,7 @@ type keyFigure struct {
 var keyFigureList = []keyFigure{
 	{"Goodput", func(k *goodput.Rank) present.Cell { return present.Share(k.Goodput) }},
 	{"Wall time", func(k *goodput.Rank) present.Cell { return present.Number(LongSeconds, k.WallTimeS) }},
-	{"Steps kept", func(k *goodput.Rank) present.Cell { return present.Count(k.StepCount) }},
+	{"Steps kept", keptSteps},
 	{"Mean step", func(k *goodput.Rank) present.Cell { return MeanStep(k.StepCount, k.AvgStepS) }},
 	{"Tokens a second", func(k *goodput.Rank) present.Cell { return present.Optional(figure.AsNumber, k.TokensPerS) }},
 	{"MFU", mfu},
@@ -49,6 +49,31 @@ func keyFigures(s *goodput.Summary) []present.Figure {
 		figures = append(figures, present.Figure{Name: f.name, Value: cell.Text, Remark: cell.More().Remark})
 	}
 	return figures
+}
+
+func keptSteps(k *goodput.Rank) present.Cell {
+	cell := present.Count(k.StepCount)
+	if k.LostSteps > 0 {
+		return cell.With(present.Extras{Remark: figure.Count(int(k.LostSteps)) + " lost"})
+	}
+	return cell
+}
+
+// withWaits counts a rank's waits for data and its idle time between steps into its step time and rates.
+// A rank that comes late to its steps has the shortest, since the others wait for it inside theirs.
+func withWaits(k goodput.Rank) *goodput.Rank {
+	stepping := k.Breakdown.Stepping()
+	if stepping <= 0 {
+		return &k
+	}
+	times := (stepping + k.Breakdown[goodput.DataLoading] + max(0, k.Breakdown[goodput.Idle]-k.StartupS)) / stepping
+	k.AvgStepS *= times
+	for _, rate := range []**float64{&k.TokensPerS, &k.MFU} {
+		if *rate != nil {
+			*rate = new(**rate / times)
+		}
+	}
+	return &k
 }
 
 // MeanStep is absent where no step was kept.

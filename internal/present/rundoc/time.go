@@ -76,7 +76,7 @@ func attempts(s *goodput.Summary) present.Section {
 		}
 		table.Add(cells...)
 	}
-	return present.Section{ID: "attempts", Title: "When did it run?", In: present.Page, Tables: present.Tables(table)}
+	return present.Section{ID: "attempts", Title: "When did it run?", In: present.Page, Tables: present.Tables(table), Notes: checkpointAdvice(s)}
 }
 
 // phases has a row for each phase, and one for what they leave uncovered.
@@ -129,9 +129,10 @@ func ranks(s *goodput.Summary) present.Section {
 		}
 		cells := []present.Cell{number, present.Name(k.Host)}
 		for _, f := range keyFigureList {
-			cells = append(cells, f.of(&k))
+			cells = append(cells, f.of(withWaits(k)))
 		}
 		table.Add(append(cells, present.Share(k.Breakdown.Share(goodput.DataLoading)), exitCode(k.ExitCode))...)
 	}
-	return present.Section{ID: "ranks", Title: "Does one rank hold up the others?", In: present.Page, Tables: present.Tables(table)}
+	intro := "Here the mean step, tokens and MFU include the waits for data and the idle time between steps, so that a rank which keeps the others waiting does not look fast."
+	return present.Section{ID: "ranks", Title: "Does one rank hold up the others?", Intro: intro, In: present.Page, Tables: present.Tables(table)}
 }

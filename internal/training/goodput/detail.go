@@ -11,11 +11,13 @@ import (
 // Detail is what a run's charts and lists show. Its size does not depend on the run's length.
 // It is stored as JSON when a run's records expire, and cannot be made again, so its JSON names must never change.
 type Detail struct {
-	Steps   Curve    `json:"Steps"`  // the lowest rank's step times, in seconds
-	Phases  []Curve  `json:"Phases"` // its seconds a step in each phase, all on the same steps
-	Metrics []Curve  `json:"Metrics"`
-	Samples []Sample `json:"Samples"`
-	Events  []Event  `json:"Events"` // the latest, oldest first
+	Steps  Curve   `json:"Steps"`  // the lowest rank's step times, in seconds
+	Phases []Curve `json:"Phases"` // its seconds a step in each phase, all on the same steps
+	// AttemptSteps is Steps for each of the latest attempts, if there are several.
+	AttemptSteps []Curve  `json:"AttemptSteps,omitempty"`
+	Metrics      []Curve  `json:"Metrics"`
+	Samples      []Sample `json:"Samples"`
+	Events       []Event  `json:"Events"` // the latest, oldest first
 	// EventCount includes the events that are no longer listed.
 	EventCount int64 `json:"EventCount"`
 	// Unlisted counts the values that were left out because the run has too many kinds of metric or sample.
@@ -77,6 +79,7 @@ func (r *Run) Detail() (*Detail, error) {
 	d := &Detail{Events: slices.Clone(s.Events), EventCount: s.EventCount, Unlisted: s.Unlisted}
 	if rank := s.Ranks[s.Lowest]; rank != nil {
 		d.Steps = rank.Steps.curve(Step)
+		d.AttemptSteps = rank.attemptCurves()
 		d.Phases = s.phaseCurves(rank)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {

@@ -7,6 +7,7 @@ import (
 
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/training/span"
+	"stallwatch/internal/training/trouble"
 )
 
 const (
@@ -30,17 +31,24 @@ type Setup struct {
 }
 
 func (s *state) addEvent(rank *rankAccounts, record *span.Record) {
+	s.noteAbout(record)
 	switch record.Name {
+	case AboutEvent:
+		if record.Attr("command") != nil { // it has a section of its own
+			return
+		}
 	case "job_start":
 		at, _ := slices.BinarySearch(rank.Starts, record.Start)
 		rank.Starts = slices.Insert(rank.Starts, at, record.Start)
+		rank.process(record.Source).Started = record.Start
 		rank.configure(record)
 		s.SaveLog.Changed = true
 	case "configured":
 		rank.configure(record)
 	case "job_end":
 		code, _ := jsonscan.Float(record.Attr("exit_code")) // without one it is 0
-		rank.Exits = append(rank.Exits, exit{record.Start, int(code)})
+		death, _ := trouble.ParseDeath(record.Attr("death"))
+		rank.Exits = append(rank.Exits, exit{record.Start, int(code), death})
 	case "nonfinite_skip":
 		rank.Skips++
 		rank.noteNonfinite(record)

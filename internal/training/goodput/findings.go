@@ -21,12 +21,19 @@ var checks = []struct {
 	kind string
 	find func(*runView) *Finding
 }{
+	{StallFinding, stallFinding},
+	{"clock", clock},
+	{"overlapping_attempts", overlappingAttempts},
+	{"deleted_while_live", deletedWhileLive},
 	{UnclearLoop, unclearLoop},
 	{"no_resume", noResume},
 	{"nonfinite", nonfinite},
 	{"straggler", straggler},
 	{"input_bound", inputBound},
 	{"checkpoint_bound", checkpointBound},
+	{"memory_growth", memoryGrowth},
+	{"slowdown", slowdown},
+	{"slow_steps", slowSteps},
 	{"unknown_loss", unknownLoss},
 	{"cache_invariant", cacheInvariant},
 	{"assumed_peak", peakAssumed},
@@ -37,10 +44,14 @@ var checks = []struct {
 // UnclearLoop is the kind of finding that automatic timing gives for a loop that it does not understand.
 const UnclearLoop = "unclear_loop"
 
+// StallFinding is the kind of finding that a stall leaves.
+const StallFinding = "stall"
+
 // runView is what a check can look at.
 type runView struct {
 	*Summary
 	ranks []rankView // those that have timed something, lowest first
+	state *state
 }
 
 // boundShare is the share of wall time from which a run is bound by a category.
@@ -160,5 +171,5 @@ func droppedRecords(run *runView) *Finding {
 		return nil
 	}
 	return &Finding{Text: fmt.Sprintf(
-		"%s had to be dropped from a full buffer or spool, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
+		"%s had to be dropped from a full buffer or spool, or did not arrive, so these figures may miss some of the run. Check that the server can be reached, or raise --spool-size.", figure.Plural(int(run.Dropped), "record"))}
 }

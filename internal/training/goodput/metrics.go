@@ -5,6 +5,7 @@ import (
 
 	"stallwatch/internal/jsonscan"
 	"stallwatch/internal/training/span"
+	"stallwatch/internal/training/trouble"
 )
 
 const (
@@ -45,6 +46,29 @@ type sampleKey struct {
 
 func (s *state) addMetric(rank *rankAccounts, record *span.Record) {
 	switch record.Name {
+	case trouble.WatchRecord:
+		s.Watch.add(record)
+		return
+	case trouble.StartRecord:
+		s.Watch.CommandStarted = max(s.Watch.CommandStarted, record.Start)
+		return
+	case trouble.MemoryRecord:
+		rank.Memory.add(record)
+		return
+	case trouble.TallyRecord:
+		s.addTally(record)
+		return
+	case trouble.XidRecord:
+		s.addXid(record)
+		return
+	case DeletedRecord:
+		s.WasDeleted = true
+		return
+	case "pause_s":
+		if record.Attr("cause") != nil { // else it is a trainer's own metric
+			rank.addPause(record)
+			return
+		}
 	case "params":
 		rank.Params.note(record)
 		return

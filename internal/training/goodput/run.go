@@ -8,6 +8,7 @@ package goodput
 import (
 	"bytes"
 	"encoding/gob"
+	"errors"
 	"slices"
 
 	"stallwatch/internal/jsonscan"
@@ -16,7 +17,7 @@ import (
 
 // Version is that of a snapshot and its windows. Raise it with any change to them or to the accounting:
 // each stored run is then counted again from its records, the next time it is read.
-const Version = 4
+const Version = 5
 
 // Run is the accounts of one run. It is not safe for concurrent use, and after an error it is of no use.
 type Run struct {
@@ -36,6 +37,13 @@ type state struct {
 	Approximate bool  // a window was needed after memoryWindows had forgotten it
 
 	SaveLog saveLog
+	About   map[string]aboutField
+	Watch   watchLog
+	Xids    []xid // the latest
+
+	Tally      map[string]int64 // by source: the records that its agent took
+	Misdated   int64            // records that were left out for their time
+	WasDeleted bool             // while its job went on
 
 	Events     []Event // the latest, sorted
 	EventCount int64
@@ -113,6 +121,7 @@ func (r *Run) CountsWith(record *span.Record) (ranks, sources int) {
 
 func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
 	rank.Timed = true
+	s.adopt(rank, record)
 	s.Lowest = min(s.Lowest, rank.Number)
 	kind := spanItem
 	switch record.Kind {
@@ -125,9 +134,15 @@ func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
 	it := newItem(record, kind, s.Names.id(record.Name))
 	if it.name == checkpointName && kind == spanItem {
 		s.SaveLog.noteCheckpoint(it.start)
+		if !it.is(concurrent) {
+			rank.noteSave(interval{it.start, it.end})
+		}
 		if isSet(record, "staging") {
 			it.name = stagingName
 		}
+	}
+	if it.isStep() {
+		rank.process(record.Source).addStep(&it)
 	}
 	if it.isStep() && it.is(hasStep) {
 		rank.StepEnds.add(it.step, it.end)
@@ -135,7 +150,9 @@ func (s *state) addTimed(rank *rankAccounts, record *span.Record) {
 	if it.isStep() && it.is(hasStep) && rank.Number == s.Lowest {
 		length := seconds(it.end - it.start)
 		paused, _ := jsonscan.Float(record.Attr("paused_s")) // between its micro-batches; without it, 0
-		rank.Steps.add(it.step, length-min(max(paused, 0), length), 1)
+		length -= min(max(paused, 0), length)
+		rank.Steps.add(it.step, length, 1)
+		rank.chartStep(&it, length)
 	}
 	rank.pending = append(rank.pending, it)
 }
@@ -146,7 +163,7 @@ func (r *Run) countAllPending() error {
 			return err
 		}
 	}
-	err := r.findResumes()
+	err := errors.Join(r.findResumes(), r.applyStalls())
 	r.trim()
 	return err
 }

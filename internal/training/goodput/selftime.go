@@ -11,7 +11,7 @@ type windowTimes struct {
 // attributeTime gives each instant of a window to the innermost open span and to the innermost open phase.
 // The items are in the order of outerFirst.
 func attributeTime(w *window, items []item) windowTimes {
-	s := sweep{items: items, now: w.From}
+	s := sweep{items: items, now: w.From, stalls: w.Stalls}
 	s.self = make([]int64, len(items))
 	s.inStep = make([]int64, len(items))
 	for i := range items {
@@ -33,8 +33,9 @@ func attributeTime(w *window, items []item) windowTimes {
 // sweep moves through a window in order of time.
 type sweep struct {
 	windowTimes
-	items []item
-	now   int64
+	items  []item
+	now    int64
+	stalls []interval // those still ahead, whose time belongs to no item
 	// These are stacks of indices, with the innermost item last.
 	openSpans, openPhases []int
 }
@@ -42,9 +43,17 @@ type sweep struct {
 // advance attributes the time up to until, in pieces that end where the innermost span or phase does.
 func (s *sweep) advance(until int64) {
 	for s.now < until {
+		if len(s.stalls) > 0 && s.stalls[0].From <= s.now {
+			s.now = max(s.now, s.stalls[0].To)
+			s.stalls = s.stalls[1:]
+			continue
+		}
 		span := s.innermost(&s.openSpans)
 		phase := s.innermost(&s.openPhases)
 		next := until
+		if len(s.stalls) > 0 {
+			next = min(next, s.stalls[0].From)
+		}
 		if span >= 0 {
 			next = min(next, s.items[span].end)
 		}

@@ -21,7 +21,7 @@ type rankView struct {
 }
 
 func (s *state) viewOf(rank *rankAccounts) rankView {
-	v := rankView{accounts: rank, lastStepEnd: minusInf}
+	v := rankView{accounts: s.withoutStalls(rank), lastStepEnd: minusInf}
 	v.Rank = Rank{Number: rank.Number, Setup: rank.Setup, Breakdown: newBreakdown(), PhaseS: map[string]float64{}}
 	begin := rank.First
 	if len(rank.Starts) > 0 {
@@ -31,6 +31,7 @@ func (s *state) viewOf(rank *rankAccounts) rankView {
 	end, restarting := v.addAttempts(begin)
 	v.setBreakdown(s.Names.List, end-begin, restarting)
 
+	v.BeganNS = begin
 	v.WallTimeS = v.Breakdown[WallTime]
 	v.StepTimeS = v.Breakdown[Step]
 	v.Goodput = v.Breakdown.Share(Step)
@@ -56,6 +57,13 @@ func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
 		if i > 1 {
 			restarting += max(0, a.start-end)
 		}
+		var next int64 = plusInf
+		if i+1 < len(attempts) {
+			next = attempts[i+1].start
+		}
+		if stalls := v.accounts.stallsIn(a.start, next); len(stalls) > 0 {
+			a.LastEnd = max(a.LastEnd, stalls[len(stalls)-1].To)
+		}
 		end = max(end, a.LastEnd)
 		v.saved = v.saved || a.LastSave != minusInf
 		v.unknownLoss = v.unknownLoss || a.unknownLoss
@@ -65,7 +73,7 @@ func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
 		}
 		v.lastStepEnd = max(v.lastStepEnd, a.LastStepEnd)
 		if a.hasSteps() {
-			v.activeS += seconds(a.LastStepEnd - a.FirstStep)
+			v.activeS += seconds(a.LastStepEnd - a.FirstStep - totalLength(v.accounts.stallsIn(a.FirstStep, a.LastStepEnd)))
 		}
 		if a.hasSteps() && hasStart {
 			v.StartupS += seconds(a.FirstStep - a.start)
@@ -81,7 +89,11 @@ func (v *rankView) addAttempts(begin int64) (end, restarting int64) {
 
 // setBreakdown splits the wall time, given in nanoseconds. What no span and no restart accounts for is idle.
 func (v *rankView) setBreakdown(names []string, wall, restarting int64) {
-	idle := wall - restarting
+	stalled := totalLength(v.accounts.Stalls)
+	if stalled > 0 {
+		v.Breakdown[Stalling] = seconds(stalled)
+	}
+	idle := wall - restarting - stalled
 	for id, ns := range v.accounts.Totals.Categories {
 		name := names[id]
 		if name == WallTime { // a trainer's span must not pass for the sum

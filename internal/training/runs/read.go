@@ -32,7 +32,7 @@ func (k *Keeper) Read(ctx context.Context, name string, detailed bool) (result R
 		if err != nil {
 			return err
 		}
-		summary.Status = summary.Status.After(k.Now().Sub(run.entry.Contact))
+		summary.SetQuiet(k.Now().Sub(run.entry.Contact))
 		result = Run{Entry: run.entry, Summary: summary, Detail: detail, Expired: run.hasExpired()}
 		result.Entry.Headline = headlineOf(summary)
 		return nil
@@ -54,6 +54,12 @@ func (k *Keeper) Trace(ctx context.Context, name string, first, last int64, rank
 
 // List returns a page of entries with their headlines, newest first, and whether more follow.
 func (k *Keeper) List(ctx context.Context, query Query) (entries []Entry, more bool, err error) {
+	if len(query.Tags) > 0 || query.Status != "" {
+		if _, err := k.catchUpBriefly(ctx); err != nil {
+			return nil, false, err
+		}
+		query.SilentBy = k.Now().Add(-goodput.SilentAfter)
+	}
 	limit := query.Limit
 	query.Limit++ // the extra entry shows whether more follow
 	stored, err := k.store.Runs(ctx, query)

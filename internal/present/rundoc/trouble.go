@@ -1,0 +1,96 @@
+package rundoc
+
+import (
+	"fmt"
+	"strings"
+
+	"stallwatch/internal/figure"
+	"stallwatch/internal/present"
+	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/trouble"
+)
+
+// A page shows so many groups of ranks, and so many frames of each. The JSON has them all.
+const (
+	shownStacks = 8
+	shownFrames = 12
+)
+
+// leadWithTrouble puts a stall or a failure before the goodput, since that is what the reader came for.
+func leadWithTrouble(a *present.Answer, s *goodput.Summary) {
+	var text string
+	switch {
+	case s.Stall != nil:
+		text = fmt.Sprintf("Stalled for %s. %s", goodput.Duration(s.Stall.Seconds), s.Stall.Text)
+	case s.Failure != nil:
+		text = "Failed. " + firstAndLastLine(s.Failure.Text)
+	default:
+		return
+	}
+	a.Details = append([]present.Item{{Text: a.Text}}, a.Details...)
+	a.Text = text
+}
+
+// firstAndLastLine shortens an error that holds a traceback.
+func firstAndLastLine(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) == 1 {
+		return text
+	}
+	return lines[0] + " … " + strings.TrimSpace(lines[len(lines)-1])
+}
+
+// stacks shows the stall that goes on, or else the last.
+func stacks(s *goodput.Summary) present.Section {
+	stall, title := s.Stall, "Where is each rank stuck?"
+	if stall == nil && len(s.PastStalls) > 0 {
+		stall, title = &s.PastStalls[len(s.PastStalls)-1], "Where was each rank in the last stall?"
+	}
+	if stall == nil {
+		return present.Section{}
+	}
+	table := present.NewTable("stacks", "Stacks", "Ranks", "Frame")
+	for _, group := range stall.Stacks[:min(len(stall.Stacks), shownStacks)] {
+		ranks := present.Name(trouble.Ranges(group.Ranks))
+		for _, frame := range group.Frames[:min(len(group.Frames), shownFrames)] {
+			table.Add(ranks, present.Name(frame))
+		}
+	}
+	intro := fmt.Sprintf("No progress since %s UTC. Equal stacks are shown once, the blamed ranks' first, each from its innermost frame.", instant(stall.StartNS).Text)
+	return present.Section{ID: "stacks", Title: title, Intro: intro, In: present.Page, Tables: present.Tables(table)}
+}
+
+// lastFailure has what the answer has no room for, and stays after a restart.
+func lastFailure(s *goodput.Summary) present.Section {
+	f := s.LastFailure
+	if f == nil {
+		return present.Section{}
+	}
+	section := present.Section{ID: "failure", Title: "Why did it fail?", In: present.Page}
+	if s.Failure == nil {
+		section.Title = "Why did an earlier attempt fail?"
+	}
+	if s.Failure == nil || firstAndLastLine(f.Text) != f.Text {
+		section.Items = present.Texts(f.Text)
+	}
+	table := present.NewTable("last-frames", "Last frames", "Last frames, the innermost first")
+	for _, frame := range f.Frames {
+		table.Add(present.Name(frame))
+	}
+	section.Tables = present.Tables(table)
+	return section
+}
+
+func checkpointAdvice(s *goodput.Summary) []present.Item {
+	a := s.CheckpointAdvice
+	if a == nil {
+		return nil
+	}
+	const enoughFailures = 5
+	text := fmt.Sprintf("A checkpoint about every %s would lose the least: a save takes %s, and the job ran %s for each failure. This rests on %s",
+		goodput.Duration(a.IntervalS), goodput.Duration(a.SaveS), goodput.Duration(a.BetweenFailuresS), figure.Plural(a.Failures, "failure"))
+	if a.Failures < enoughFailures {
+		text += ", so it is rough"
+	}
+	return present.Texts(text + ".")
+}
