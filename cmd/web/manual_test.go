@@ -92,7 +92,7 @@ func runExample(t *testing.T, bash, script string) {
 	for _, program := range regexp.MustCompile(`\b(curl|python3?)\b`).FindAllString(script, -1) {
 		testkit.Program(t, program)
 	}
-	if strings.Contains(script, "probe") && exec.CommandContext(t.Context(), "python3", "-c", "import torch").Run() != nil {
+	if regexp.MustCompile(`probe|import .*torch`).MatchString(script) && exec.CommandContext(t.Context(), "python3", "-c", "import torch").Run() != nil {
 		testkit.Unavailable(t, "python3 has no PyTorch")
 	}
 	folder := workplace(t)

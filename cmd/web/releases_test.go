@@ -197,15 +197,16 @@ func freezeFolder(t *testing.T, release string) {
 		"P1/tokens.json": testkit.VLLM(0.1, 0.01, true), "clips.csv": "clip,duration\na,3\nb,5.5\n",
 	}.Tar(t))
 	s.json(http.StatusOK, http.MethodPatch, reports+"/"+id, []byte(`{"name": "Generated", "tags": ["branch:main"], "note": "Kept."}`))
+	s.json(http.StatusOK, http.MethodPut, reports+"/"+id+"/labels", []byte(`{"labels": [{"path": "P1/tokens.json", "scenario": "relabelled"}]}`))
 	s.json(http.StatusUnprocessableEntity, http.MethodPost, reportsWaited, []byte("no bundle"))
 	s.json(http.StatusOK, http.MethodPost, spansOf("restarted"), restartedRun())
 	for _, shared := range []string{reports + "/" + id, "/api/v1/runs/restarted"} {
 		then.SharedPages = append(then.SharedPages, "/s/"+s.json(http.StatusCreated, http.MethodPost, shared+"/shares", nil)["token"].(string))
 	}
-	for _, path := range []string{reports, reports + "/" + id, reports + "/" + id + "?metric=p95&buckets=0,5,10", "/api/v1/runs/restarted", "/api/v1/runs/restarted/events", "/api/v1/runs/expired"} {
+	for _, path := range []string{reports, reports + "/" + id, reports + "/" + id + "/labels", "/api/v1/history", reports + "/" + id + "?metric=p95&buckets=0,5,10", "/api/v1/runs/restarted", "/api/v1/runs/restarted/events", "/api/v1/runs/expired"} {
 		then.Replies[path] = s.get(path)
 	}
-	then.Pages = []string{"/r/" + id, "/r/" + id + "/traces/0", perfettoOf(id), "/r/" + id + "/files/stage_log_extract.jsonl", "/history", "/runs/restarted", "/runs/restarted/trace.json", "/runs/expired"}
+	then.Pages = []string{"/r/" + id, "/r/" + id + "/traces/0", perfettoOf(id), "/r/" + id + "/files/stage_log_extract.jsonl", "/history", "/usage", "/runs/restarted", "/runs/restarted/trace.json", "/runs/expired"}
 	s.stop()
 
 	succeed(t, "backup", filepath.Join(release, "data"), "--data", data)
