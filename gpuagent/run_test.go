@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -264,7 +265,7 @@ func TestKilledAgentLeavesTheTrainerAndItsSpool(t *testing.T) {
 	p.start()
 	h.until("the steps to be on disk", func() bool {
 		found, _ := filepath.Glob(h.path(".local/state/stallwatch/spool/*/v1/r/*-core-*"))
-		return len(found) > 0 && !strings.Contains(found[0], "-core-0.")
+		return slices.ContainsFunc(found, func(path string) bool { return !strings.Contains(path, "-core-0.") })
 	})
 	require.NoError(t, p.Process.Kill())
 	p.exits(-1)
