@@ -46,7 +46,7 @@ func (r *Report) nothingCompared() string {
 	case len(r.Groups) == 0 && len(r.Manifests) > 0 && r.allTraces() == nil:
 		return r.ShownManifest().Sentence(len(r.Manifests) > 1)
 	case len(r.Groups) == 0:
-		return cmp.Or(r.unreadTraces(), "There are no requests to compare, only "+r.otherContents()+".")
+		return cmp.Or(r.unreadTraces(), "There are no requests to compare, only "+r.otherContents()+"."+r.stepSentence())
 	case len(r.Groups) > 1:
 		if len(r.Deployments) == 1 && len(r.Curves) > 0 {
 			return r.sweepSentence(r.Curves[0])
@@ -128,4 +128,14 @@ func (r *Report) whatEachRan(sides []side, noun string, what func(*Group) string
 		clauses = append(clauses, r.Short(s[0].Deployment)+" has "+fewOf(slices.Compact(ran), noun))
 	}
 	return strings.Join(clauses, ", and ")
+}
+
+// stepSentence starts with a space, and tells of the first trace that marks its steps. It is "" if none does.
+func (r *Report) stepSentence() string {
+	for _, t := range r.Traces {
+		if t.Steps != nil {
+			return fmt.Sprintf(" In %s, a step takes %s.", t.Path, figure.Seconds(t.Steps.MeanS))
+		}
+	}
+	return ""
 }

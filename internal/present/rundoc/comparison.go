@@ -68,7 +68,7 @@ func sideBySide(base, head *goodput.Summary) present.Section {
 }
 
 func findingsOfBoth(base, head Side) present.Section {
-	section := present.Section{ID: "findings-of-both", Title: "What was found in each run?", In: present.Everywhere}
+	section := present.Section{ID: "found", Title: "What was found in each run?", In: present.Everywhere}
 	add := func(where string, side Side) {
 		for _, f := range side.Findings {
 			section.Items = append(section.Items, present.Item{Where: where, Text: f.Text})

@@ -43,7 +43,7 @@ func idleSources(s *goodput.Summary) present.Section {
 // resumedFrom puts a loss basis into words.
 var resumedFrom = map[goodput.LossBasis]string{
 	goodput.ByStepNumbers:   "its step number",
-	goodput.ByLoadedSave:    "a save that it loaded",
+	goodput.ByLoadedSave:    "a save",
 	goodput.ByNothingLoaded: "nothing",
 	goodput.ByGuess:         "not seen",
 }
@@ -69,6 +69,10 @@ func attempts(s *goodput.Summary) present.Section {
 		steps := present.Absent
 		if a.FirstStep != nil {
 			steps = present.Name(fmt.Sprintf("%d to %d", *a.FirstStep, *a.LastStep))
+		}
+		// Without the trainer's own numbers, each attempt counts from 1.
+		if a.FirstStep != nil && a.LossBasis != "" && a.LossBasis != goodput.ByStepNumbers {
+			steps = present.Name(figure.Count(int(*a.LastStep-*a.FirstStep+1)) + " more")
 		}
 		cells := []present.Cell{present.Count(i + 1), instant(a.StartNS), present.Number(LongSeconds, float64(a.EndNS-a.StartNS)/1e9), steps, exitCode(a.ExitCode)}
 		if words, isKnown := resumedFrom[a.LossBasis]; isKnown {

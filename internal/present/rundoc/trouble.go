@@ -53,10 +53,10 @@ func stacks(s *goodput.Summary) present.Section {
 	for _, group := range stall.Stacks[:min(len(stall.Stacks), shownStacks)] {
 		ranks := present.Name(trouble.Ranges(group.Ranks))
 		for _, frame := range group.Frames[:min(len(group.Frames), shownFrames)] {
-			table.Add(ranks, present.Name(frame))
+			table.Add(ranks, present.Prose(frame))
 		}
 	}
-	intro := fmt.Sprintf("No progress since %s UTC. Equal stacks are shown once, the blamed ranks' first, each from its innermost frame.", instant(stall.StartNS).Text)
+	intro := fmt.Sprintf("The stall began at %s UTC. Equal stacks are shown once, the blamed ranks' first, each from its innermost frame.", instant(stall.StartNS).Text)
 	return present.Section{ID: "stacks", Title: title, Intro: intro, In: present.Page, Tables: present.Tables(table)}
 }
 
@@ -75,7 +75,7 @@ func lastFailure(s *goodput.Summary) present.Section {
 	}
 	table := present.NewTable("last-frames", "Last frames", "Last frames, the innermost first")
 	for _, frame := range f.Frames {
-		table.Add(present.Name(frame))
+		table.Add(present.Prose(frame))
 	}
 	section.Tables = present.Tables(table)
 	return section

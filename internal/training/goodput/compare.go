@@ -178,6 +178,8 @@ func (c *Comparison) addCaveats(base, head *Summary) {
 	note(differ(base.Device, head.Device), "The devices differ: %s and %s.", base.Device, head.Device)
 	note(differ(base.Timing, head.Timing), "The timing differs: %s and %s. Sync timing slows the steps that it measures.", base.Timing, head.Timing)
 	note(base.Restarts != head.Restarts, "Base had %s and head %d, which may be luck.", figure.Plural(base.Restarts, "restart"), head.Restarts)
+	baseStall, headStall := base.Job.Breakdown[Stalling], head.Job.Breakdown[Stalling]
+	note(baseStall+headStall > 0, "Base was stalled for %s and head for %s, which is counted, and may be luck.", Duration(baseStall), Duration(headStall))
 	note(base.Dropped+head.Dropped > 0, "Some records were dropped.")
 	ended := []Status{Finished, Failed}
 	note(!slices.Contains(ended, base.Status) || !slices.Contains(ended, head.Status), "A run has not ended, so these figures may change.")

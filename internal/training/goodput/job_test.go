@@ -83,3 +83,23 @@ func TestTheCurveOfStepsLeavesOutTheWaitsBetweenMicroBatches(t *testing.T) {
 	require.NoError(t, err)
 	require.InDelta(t, 2, detail.Steps.Whole.Mean, 1e-9)
 }
+
+func TestAStallIsTakenFromItsLineOnlyOnceThatHasReportedIt(t *testing.T) {
+	s := &testkit.Sender{Source: "a"}
+	s.Event("job_start", 0, "")
+	s.Steps(1, 10, 20)
+	addIdle(s, 30, 20, "f (a.py:3)", false)
+	s.Overdue(30, 55, `{"rank":0,"where":"f (a.py:1)"}`)
+	run := New()
+	idle := func() (sum float64) {
+		for _, source := range feed(t, run, s).IdleSources {
+			sum += source.Seconds
+		}
+		return sum
+	}
+	require.InDelta(t, 20, idle(), 0.1)
+	s.Overdue(30, 55, "")
+	s.Steps(11, 5, 55)
+	addIdle(s, 60, 25, "f (a.py:1)", false)
+	require.InDelta(t, 20, idle(), 0.1)
+}

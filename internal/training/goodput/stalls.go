@@ -164,10 +164,15 @@ func (s *state) withoutStalls(rank *rankAccounts) *rankAccounts {
 	if len(rank.Stalls) == 0 {
 		return rank
 	}
+	attempts := rank.attempts()
 	rest := *rank
 	rest.IdleLines = maps.Clone(rank.IdleLines)
 	for _, found := range s.Watch.Stalls {
 		length := totalLength(rank.stallsIn(found.Time.From, found.Time.To))
+		// The trainer reports a wait only once a step has followed it.
+		if attempts.at(found.Time.From).LastStepEnd < found.Time.From+length/2 {
+			continue
+		}
 		for _, measure := range []*int64{&rest.PeerWait, &rest.IdleForPeers} {
 			if *measure >= length*9/10 {
 				*measure = max(0, *measure-length)

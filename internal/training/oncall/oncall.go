@@ -108,7 +108,7 @@ func (w *Watcher) troubleOf(status, told goodput.Status, now, stalledSince time.
 		return status
 	case status == goodput.Silent && now.Sub(w.began) >= goodput.SilentAfter: // until then, it may be the server that was away
 		return status
-	case status == goodput.Stalled || status == goodput.Silent:
+	case status == goodput.Stalled, status == goodput.Silent, status == goodput.Failed: // a failure is no all-clear
 		return told
 	}
 	return ""

@@ -72,7 +72,7 @@ func TestEachChangeIsAnnouncedOnce(t *testing.T) {
 	s.Event("job_start", 400, "")
 	s.Event("job_end", 410, `{"exit_code":2}`)
 	s.Event("job_start", 411, "")
-	require.Regexp(t, "^failed: .*was started again. Rank 0 exited with status 2", lookAt(411))
+	require.Regexp(t, "^failed: .*was started again. Rank 0 exited with status 2.*recovered: .*no longer silent", lookAt(411))
 	restartServer()
 	require.Empty(t, lookAt(412))
 }
