@@ -39,12 +39,13 @@ func (d *Desk) pack(ctx context.Context, p Profile) error {
 	go func() { writer.CloseWithError(d.writeBundle(ctx, writer, p, answers)) }()
 	tags := append([]string{Tag}, run.Summary.About.Tags...)
 	name := fmt.Sprintf("%s, from step %d", p.Run, p.FirstStep)
-	p.ReportID, err = d.submit(ctx, Bundle{Name: name, By: p.AskedBy, Tags: tags[:min(len(tags), tag.Most)], Body: bundle})
+	done := p // the writer may still be reading p
+	done.ReportID, err = d.submit(ctx, Bundle{Name: name, By: p.AskedBy, Tags: tags[:min(len(tags), tag.Most)], Body: bundle})
 	if err != nil {
 		return err
 	}
-	p.Status = Done
-	return d.store.SetProfileStatus(ctx, p)
+	done.Status = Done
+	return d.store.SetProfileStatus(ctx, done)
 }
 
 // writeBundle gives a rank's file the same name in every profile, so that two of them can be compared.
