@@ -17,6 +17,8 @@ const (
 	// A change under this share of the GPU time is not named in a sentence.
 	operatorWorthNaming = 0.01
 	operatorsInSentence = 2
+	// A change of the whole step is worth naming from this share of it.
+	stepWorthNaming = 0.05
 )
 
 // The values of TraceDiff.Per.
@@ -151,6 +153,7 @@ func (d *TraceDiff) size() float64 {
 func (d *TraceDiff) sentence() string {
 	base, head := d.totals()
 	var clauses []string
+	var namedUS float64
 	for _, o := range d.Ranked() {
 		// Beside named operators, this is whatever was launched before the capture began, and has no typical call.
 		if o.Name == gpu.NoOperator && d.Per == PerTrace && d.NamesOperators() {
@@ -158,12 +161,39 @@ func (d *TraceDiff) sentence() string {
 		}
 		if len(clauses) < operatorsInSentence && math.Abs(d.Weight(o)) > operatorWorthNaming*min(base, head) {
 			clauses = append(clauses, d.clause(o, len(clauses) == 0))
+			namedUS += d.Weight(o)
 		}
 	}
-	if clauses == nil {
+	operators := strings.Join(clauses, ", and ")
+	step := d.stepClause(namedUS)
+	switch {
+	case step == "" && clauses == nil:
 		return fmt.Sprintf("No operator differs between %s and %s by more than 1%% of the GPU time.", d.BaseName, d.HeadName)
+	case step == "":
+		return fmt.Sprintf("On %s against %s, %s.", d.HeadName, d.BaseName, operators)
+	case clauses == nil:
+		return fmt.Sprintf("On %s against %s, %s, though no operator differs by more than 1%% of the GPU time.", d.HeadName, d.BaseName, step)
 	}
-	return fmt.Sprintf("On %s against %s, %s.", d.HeadName, d.BaseName, strings.Join(clauses, ", and "))
+	return fmt.Sprintf("On %s against %s, %s. Of its operators, %s.", d.HeadName, d.BaseName, step, operators)
+}
+
+// stepClause tells how the whole step changed. It is "" if the named operators give at least half of that change, in its direction.
+func (d *TraceDiff) stepClause(namedUS float64) string {
+	if d.Per != PerStep {
+		return ""
+	}
+	added := *d.HeadStepUS - *d.BaseStepUS
+	if math.Abs(added) <= stepWorthNaming**d.BaseStepUS || namedUS/added >= 0.5 {
+		return ""
+	}
+	return fmt.Sprintf("a step takes %s %s", figure.Seconds(math.Abs(added)/1e6), moreOrLess(added))
+}
+
+func moreOrLess(added float64) string {
+	if added < 0 {
+		return "less"
+	}
+	return "more"
 }
 
 func (d *TraceDiff) clause(o OperatorDiff, isFirst bool) string {
@@ -189,10 +219,7 @@ func (d *TraceDiff) clause(o OperatorDiff, isFirst bool) string {
 	case o.HeadCalls == 0:
 		return fmt.Sprintf("%s is gone, which saves %s%s", name, show(o.BaseUS), unit)
 	}
-	way := "more"
-	if d.Weight(o) < 0 {
-		way = "less"
-	}
+	way := moreOrLess(d.Weight(o))
 	if d.Per == PerTrace {
 		return fmt.Sprintf("%s takes %s %s a call (%s against %s)", name, show(o.AddedPerCallUS()), way, show(o.HeadUS/o.HeadCalls), show(o.BaseUS/o.BaseCalls))
 	}

@@ -44,6 +44,25 @@ func TestTracesAloneAreDiffedByStep(t *testing.T) {
 	}, diff.Operators)
 }
 
+func TestAStepThatTheOperatorsDoNotExplainComesFirst(t *testing.T) {
+	steps := func(pause, multiply float64) string {
+		p := &testkit.Profiler{}
+		return p.Steps(5, func() {
+			p.Pause("cpu_op", "prepare", pause)
+			p.Launch("aten::mm", "gemm", multiply)
+		}).String()
+	}
+	for want, head := range map[string]string{
+		"a step takes 800 µs less. Of its operators, aten::mm takes 100 µs more a step.":        steps(100, 500),
+		"a step takes 600 µs more. Of its operators, aten::mm takes 100 µs more a step.":        steps(1500, 500),
+		"a step takes 500 µs more, though no operator differs by more than 1% of the GPU time.": steps(1500, 400),
+		"aten::mm takes 300 µs more a step.":                                                    steps(1100, 700),
+	} {
+		r := reportOf(t, testkit.Files{"base/t.json": steps(1000, 400), "head/t.json": head})
+		require.Equal(t, "On head against base, "+want, r.Verdict.Text)
+	}
+}
+
 func TestWhichTracesAreSides(t *testing.T) {
 	for paths, want := range map[[2]string]string{
 		{"before.json", "after.pt.trace.json"}:             "before after",
