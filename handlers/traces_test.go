@@ -46,6 +46,24 @@ func TestATracesViewIsInItsAddress(t *testing.T) {
 	}
 }
 
+func TestTwoTracesLeadToTheirOperatorsAndToAdvice(t *testing.T) {
+	s := newSite(t)
+	upload := func(operator string) string {
+		p := &testkit.Profiler{}
+		p.Steps(3, func() { p.Launch(operator, "kernel", 100) })
+		return s.upload(testkit.Files{"t.json": p.String()}, "")
+	}
+	base, head := upload("gone"), upload("added")
+	sides := "?base=" + base + "&head=" + head
+	page := s.get("/compare" + sides)
+	require.Contains(t, page, "/r/"+base+"/traces/0?mark=gone")
+	require.Contains(t, page, "/r/"+head+"/traces/0?mark=added")
+	require.Contains(t, page, "Primary bottleneck: compute")
+
+	share := s.json(http.StatusCreated, http.MethodPost, "/api/v1/compare/shares"+sides, nil)
+	require.NotContains(t, s.get("/s/"+share["token"].(string)), "/traces/0", "a guest cannot open the two reports")
+}
+
 func TestBrowserFollowsACauseToItsKernel(t *testing.T) {
 	b := newTab(t, newSite(t).URL)
 	b.click("#sample button")

@@ -35,7 +35,12 @@ func (p *ComparePage) Link() string { return p.Origin + p.href(p.Why) }
 
 // Document is the comparison, with its link.
 func (p *ComparePage) Document() *present.Document {
-	document := reportdoc.Comparison{Result: p.Result, Why: p.Why, WhyURL: p.href, AboutBase: p.AboutBase()}.Document()
+	comparison := reportdoc.Comparison{Result: p.Result, Why: p.Why, WhyURL: p.href, AboutBase: p.AboutBase()}
+	if p.Share == nil {
+		comparison.BasePath = ReportPath(p.Base.ID)
+		comparison.HeadPath = ReportPath(p.Head.ID)
+	}
+	document := comparison.Document()
 	document.Link = present.Link{Text: p.title(), URL: p.Link()}
 	return document
 }

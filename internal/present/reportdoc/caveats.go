@@ -1,6 +1,9 @@
 package reportdoc
 
 import (
+	"strings"
+
+	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
 	"stallwatch/internal/report"
 )
@@ -25,5 +28,27 @@ func (r *Report) caveats(in present.Outputs) present.Section {
 	for _, c := range r.ranked {
 		section.Items = append(section.Items, caveatItems(r.where(c), c.Caveats)...)
 	}
+	section.Items = withoutRepeats(section.Items)
 	return section
+}
+
+// withoutRepeats says once a caveat that holds word for word in several comparisons, as at each load of a sweep.
+func withoutRepeats(caveats []present.Item) []present.Item {
+	const mostNamed = 3
+	var kept []present.Item
+	places := map[string][]string{}
+	for _, caveat := range caveats {
+		if places[caveat.Text] == nil {
+			kept = append(kept, caveat)
+		}
+		places[caveat.Text] = append(places[caveat.Text], caveat.Where)
+	}
+	for i, caveat := range kept {
+		all := places[caveat.Text]
+		kept[i].Where = strings.Join(all, ", ")
+		if len(all) > mostNamed {
+			kept[i].Where = all[0] + " and " + figure.Plural(len(all)-1, "other comparison")
+		}
+	}
+	return kept
 }

@@ -6,6 +6,7 @@ import (
 
 	"stallwatch/internal/figure"
 	"stallwatch/internal/present"
+	"stallwatch/internal/report"
 	"stallwatch/internal/report/compare"
 )
 
@@ -18,6 +19,8 @@ type Comparison struct {
 	WhyURL func(compare.Key) string
 	// AboutBase says which report the base is, where there is no page to show that.
 	AboutBase string
+	// BasePath and HeadPath are the addresses of the two reports, or "" where the reader cannot open them.
+	BasePath, HeadPath string
 }
 
 // A comparison's comment fits one screen, and folds what is beyond these.
@@ -44,9 +47,9 @@ func (c Comparison) Document() *present.Document {
 	sections = append(sections,
 		present.Section{
 			ID: "caveats", Title: "What could make these figures mislead?", Heading: "Caveats", In: present.Everywhere,
-			Items: caveats, ItemLimit: present.Limit{Most: shownCaveats, Noun: "caveat", Folded: foldedEntries},
+			Items: withoutRepeats(caveats), ItemLimit: present.Limit{Most: shownCaveats, Noun: "caveat", Folded: foldedEntries},
 		},
-		c.contention(), c.why(ranked), traceDiffSection(c.TraceDiffs, nil), c.unmatched(),
+		c.contention(), c.why(ranked), c.operators(), c.headBottlenecks(), c.unmatched(),
 		present.Section{ID: "base", Heading: "Base", In: present.Terminal | present.Comment, Notes: present.Texts(c.AboutBase)})
 	return &present.Document{Answer: c.answer(), Sections: sections}
 }
@@ -175,6 +178,30 @@ func (c Comparison) why(ranked []*compare.Group) present.Section {
 		ID: "why", Title: "What changed in " + c.Name(g.Key) + "?", Intro: causeMethod(&g.Comparison), In: present.Page,
 		Tables: present.Tables(causeTable(&g.Comparison), stages, kernelDeltaTable(g.Kernels, "the base", "the head")),
 		Notes:  present.Texts(string(g.Comparison.StageNote)),
+	}
+}
+
+func (c Comparison) operators() present.Section {
+	if c.HeadPath == "" {
+		return traceDiffSection(c.TraceDiffs, nil)
+	}
+	return traceDiffSection(c.TraceDiffs, func(d *report.TraceDiff, o report.OperatorDiff) string {
+		side := &Report{Path: c.HeadPath}
+		if o.HeadCalls == 0 {
+			side.Path = c.BasePath
+		}
+		return side.markedIn(d, o)
+	})
+}
+
+// headBottlenecks says what to do next, where traces are all that is compared.
+func (c Comparison) headBottlenecks() present.Section {
+	if len(c.Head.Groups) > 0 || len(c.TraceDiffs) == 0 {
+		return present.Section{}
+	}
+	return present.Section{
+		ID: "bottlenecks", Title: "What holds the head's GPUs back?", Heading: "Bottlenecks of the head", In: present.Everywhere,
+		Items: bottleneckItems(c.Head.Bottlenecks),
 	}
 }
 

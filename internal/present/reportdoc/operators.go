@@ -30,11 +30,11 @@ func (r *Report) operators() present.Section {
 	return present.Section{}
 }
 
-// operatorURL leads to an operator's work in a trace.
-type operatorURL func(trace *report.Trace, operator string) string
+// operatorURL leads to an operator's work in the trace that TraceWith gives.
+type operatorURL func(*report.TraceDiff, report.OperatorDiff) string
 
-func (r *Report) markedIn(trace *report.Trace, operator string) string {
-	return r.traceURL(trace.Index(), TraceView{Mark: operator})
+func (r *Report) markedIn(d *report.TraceDiff, o report.OperatorDiff) string {
+	return r.traceURL(d.TraceWith(o).Index(), TraceView{Mark: o.Name})
 }
 
 // traceDiffSection shows the diff that added most. A page has the others folded. urlOf may be nil.
@@ -91,7 +91,7 @@ func diffTable(id string, d *report.TraceDiff, operators []report.OperatorDiff, 
 	for _, o := range operators {
 		name := present.Name(o.Name)
 		if urlOf != nil {
-			name = name.With(present.Extras{URL: urlOf(d.TraceWith(o), o.Name)})
+			name = name.With(present.Extras{URL: urlOf(d, o)})
 		}
 		table.Add(name, present.Number(figure.AddedSeconds, o.AddedUS/1e6), present.Optional(figure.AddedSeconds, stats.Finite(o.AddedPerCallUS()/1e6)),
 			microseconds(o.BaseUS), microseconds(o.HeadUS), meanCalls(o.BaseCalls), meanCalls(o.HeadCalls))
@@ -116,7 +116,7 @@ func (r *Report) largestOperators() present.Section {
 	trace := &r.Traces[at]
 	table := present.NewTable("operators", "Operators", "Operator", "#GPU time", "#Calls", "#TFLOP/s", "#Of the peak")
 	for _, o := range firstOf(trace.Operators, listedOperators) {
-		name := present.Name(o.Name).With(present.Extras{URL: r.markedIn(trace, o.Name)})
+		name := present.Name(o.Name).With(present.Extras{URL: r.traceURL(trace.Index(), TraceView{Mark: o.Name})})
 		table.Add(name, microseconds(o.GPUUS), present.Count(o.Calls), present.Optional(figure.AsNumber, o.TFLOPS), present.Optional(figure.AsShare, o.PeakShare))
 	}
 	return present.Section{

@@ -80,3 +80,16 @@ func TestAMetricIsOneEntryInTheRegistry(t *testing.T) {
 	require.Regexp(t, `,Slowest \(s\)\r\nP2,.*,6\r\n`, table.String())
 	require.InDelta(t, 6, history.Groups(r)[1].Figures["slowest"], 0)
 }
+
+func TestACaveatOfManyComparisonsIsSaidOnce(t *testing.T) {
+	for scenarios, where := range map[int]string{2: "P2 on s0, P2 on s1", 5: "P2 on s0 and 4 other comparisons"} {
+		var rows strings.Builder
+		for s := range scenarios {
+			rows.WriteString(testkit.Rows("P1", fmt.Sprint("s", s), 0, nil, 1, 1, 1))
+			rows.WriteString(testkit.Rows("P2", fmt.Sprint("s", s), 0, nil, 1))
+		}
+		text := documentOf(reportOf(t, rows.String())).Text()
+		require.Equal(t, 1, strings.Count(text, "P2 has 1 successful request"), text)
+		require.Contains(t, text, where)
+	}
+}
