@@ -103,7 +103,23 @@ func (db *DB) SaveRollup(ctx context.Context, run int64, rollup runs.Rollup) err
 	})
 }
 
-// DeleteRun removes a run with all its records.
-func (db *DB) DeleteRun(ctx context.Context, name string) error {
-	return db.changeOne(ctx, runs.ErrNotFound, `DELETE FROM runs WHERE name = ?`, name)
+// DeleteRun removes a run with all its records. WasDeleted is then true of its name for as long as rememberFor.
+func (db *DB) DeleteRun(ctx context.Context, name string, now time.Time, rememberFor time.Duration) error {
+	return db.transaction(ctx, func(tx *sql.Tx) error {
+		var id int64
+		if err := tx.QueryRowContext(ctx, `DELETE FROM runs WHERE name = ? RETURNING id`, name).Scan(&id); err != nil {
+			return orMissing(err, runs.ErrNotFound)
+		}
+		if _, err := tx.ExecContext(ctx, `REPLACE INTO deleted_runs (name, expires_ms) VALUES (?, ?)`, name, now.Add(rememberFor).UnixMilli()); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM deleted_runs WHERE expires_ms <= ?`, now.UnixMilli())
+		return err
+	})
+}
+
+// WasDeleted reports whether a run's deletion is still remembered.
+func (db *DB) WasDeleted(ctx context.Context, name string, now time.Time) (found bool, err error) {
+	err = db.read.QueryRowContext(ctx, `SELECT count(*) FROM deleted_runs WHERE name = ? AND expires_ms > ?`, name, now.UnixMilli()).Scan(&found)
+	return found, err
 }

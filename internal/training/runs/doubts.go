@@ -1,8 +1,8 @@
 package runs
 
 import (
+	"context"
 	"errors"
-	"maps"
 	"time"
 
 	"stallwatch/internal/training/goodput"
@@ -25,24 +25,17 @@ func checkTime(record *span.Record, now time.Time) error {
 	return nil
 }
 
-func (k *Keeper) rememberDeletion(name string) {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	now := k.Now()
-	maps.DeleteFunc(k.deleted, func(_ string, at time.Time) bool { return now.Sub(at) > deletionsKeptFor })
-	k.deleted[name] = now
-}
-
 // noteOfDeletion tells a new run's accounts if it was just deleted while live. It returns that record, to be stored first.
-func (k *Keeper) noteOfDeletion(name string, accounts *goodput.Run) []byte {
-	k.mutex.Lock()
-	at, wasDeleted := k.deleted[name]
-	delete(k.deleted, name)
-	k.mutex.Unlock()
-	if !wasDeleted || k.Now().Sub(at) > deletionsKeptFor {
-		return nil
+func (k *Keeper) noteOfDeletion(ctx context.Context, name string, run *openRun) ([]byte, error) {
+	if run.isStored() {
+		return nil, nil
 	}
-	note := span.Record{Source: "server", Kind: span.Metric, Name: goodput.DeletedRecord, Start: at.UnixNano()}
-	_, _ = accounts.Add(&note) // it touches no window
-	return note.Append(nil)
+	now := k.Now()
+	wasDeleted, err := k.store.WasDeleted(ctx, name, now)
+	if err != nil || !wasDeleted {
+		return nil, err
+	}
+	note := span.Record{Source: "server", Kind: span.Metric, Name: goodput.DeletedRecord, Start: now.UnixNano()}
+	_, _ = run.accounts.Add(&note) // it touches no window
+	return note.Append(nil), nil
 }

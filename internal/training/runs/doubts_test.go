@@ -35,6 +35,7 @@ func TestARunThatIsDeletedWhileLiveSaysSoAndCountsRightAfterARestart(t *testing.
 	s.Steps(1, 10, 0)
 	post(t, k, s.Take())
 	require.NoError(t, k.Delete(t.Context(), "r"))
+	k = start(store)
 	s.Steps(11, 20, 10)
 	post(t, k, s.Take())
 	restarted.Event("job_start", 40, "")
@@ -43,4 +44,25 @@ func TestARunThatIsDeletedWhileLiveSaysSoAndCountsRightAfterARestart(t *testing.
 	for _, got := range []*goodput.Summary{read(t, k), read(t, start(store))} {
 		require.Equal(t, []any{int64(25), 1.0, 1, "deleted_while_live"}, []any{got.StepCount, got.AvgStepS, got.Restarts, got.Findings[0].Kind})
 	}
+}
+
+func TestADeletionIsRememberedOnlyWhileItsJobMayPost(t *testing.T) {
+	store, _ := open(t)
+	k, s := start(store), testkit.Sender{Source: "a"}
+	isRemembered := func(after time.Duration) bool {
+		found, err := store.WasDeleted(t.Context(), "r", time.Now().Add(after))
+		require.NoError(t, err)
+		return found
+	}
+	s.Steps(1, 10, 0)
+	post(t, k, s.Take())
+	require.NoError(t, k.Delete(t.Context(), "r"))
+	require.True(t, isRemembered(time.Minute))
+	require.False(t, isRemembered(2*time.Hour))
+
+	s.Steps(11, 10, 10)
+	s.Event("job_end", 20, `{"exit_code": 0}`)
+	post(t, k, s.Take())
+	require.NoError(t, k.Delete(t.Context(), "r"))
+	require.False(t, isRemembered(0), "its job had ended")
 }

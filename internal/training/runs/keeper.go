@@ -30,13 +30,11 @@ type Keeper struct {
 
 	mutex sync.Mutex
 	open  map[string]*openRun
-	// deleted has when each run was deleted whose job may still be posting.
-	deleted map[string]time.Time
 }
 
 // New returns a Keeper. Call Run to have it save and release runs.
 func New(store Store, log *slog.Logger) *Keeper {
-	return &Keeper{store: store, log: log, Now: time.Now, open: map[string]*openRun{}, deleted: map[string]time.Time{}}
+	return &Keeper{store: store, log: log, Now: time.Now, open: map[string]*openRun{}}
 }
 
 // lock returns a run's openRun, locked. It is not yet loaded if no one was using the run.
@@ -93,13 +91,14 @@ func (k *Keeper) withRun(ctx context.Context, name string, use func(context.Cont
 
 // Delete removes a run. An agent that still posts to it starts it again, with a finding that says so.
 func (k *Keeper) Delete(ctx context.Context, name string) error {
+	var rememberFor time.Duration
 	if before, err := k.Read(ctx, name, false); err == nil && before.Summary.Status.IsLive() {
-		k.rememberDeletion(name)
+		rememberFor = deletionsKeptFor
 	}
 	run := k.lock(name)
 	defer run.Unlock()
 	defer k.release(name, run)
-	return k.store.DeleteRun(ctx, name)
+	return k.store.DeleteRun(ctx, name, k.Now(), rememberFor)
 }
 
 // Run tidies until ctx ends, and then once more.

@@ -17,9 +17,9 @@ func (k *Keeper) Post(ctx context.Context, name string, body []byte) (span.Reply
 		if run.hasExpired() {
 			return ErrExpired
 		}
-		var note []byte
-		if !run.isStored() {
-			note = k.noteOfDeletion(name, run.accounts)
+		note, err := k.noteOfDeletion(ctx, name, run)
+		if err != nil {
+			return err
 		}
 		fresh, err := k.addLines(run.accounts, body, &reply)
 		if err != nil {

@@ -20,7 +20,8 @@ type Store interface {
 	Window(ctx context.Context, run, number int64) ([]byte, error)
 	Rollup(ctx context.Context, run int64) (snapshot []byte, lastBatch int64, err error)
 	SaveRollup(ctx context.Context, run int64, rollup Rollup) error
-	DeleteRun(ctx context.Context, name string) error
+	DeleteRun(ctx context.Context, name string, now time.Time, rememberFor time.Duration) error
+	WasDeleted(ctx context.Context, name string, now time.Time) (bool, error)
 	LedgerStore
 
 	QuietRuns(ctx context.Context, before time.Time) ([]string, error)
