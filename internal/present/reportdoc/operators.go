@@ -86,15 +86,23 @@ func diffTables(id string, d *report.TraceDiff, urlOf operatorURL) []*present.Ta
 }
 
 func diffTable(id string, d *report.TraceDiff, operators []report.OperatorDiff, urlOf operatorURL) *present.Table {
-	table := present.NewTable(id, "Operator differences", "Operator", "#Added", "#Added per call", "#On "+d.BaseName, "#On "+d.HeadName)
+	// What the operators are ranked by comes first, since a phone may show no more.
+	first, second := "#Added", "#Added per call"
+	if d.Per == report.PerTrace {
+		first, second = second, first
+	}
+	table := present.NewTable(id, "Operator differences", "Operator", first, second, "#On "+d.BaseName, "#On "+d.HeadName)
 	table.AddColumns(present.Page|present.Terminal, "#Calls on "+d.BaseName, "#Calls on "+d.HeadName)
 	for _, o := range operators {
 		name := present.Name(o.Name)
 		if urlOf != nil {
 			name = name.With(present.Extras{URL: urlOf(d, o)})
 		}
-		table.Add(name, present.Number(figure.AddedSeconds, o.AddedUS/1e6), present.Optional(figure.AddedSeconds, stats.Finite(o.AddedPerCallUS()/1e6)),
-			microseconds(o.BaseUS), microseconds(o.HeadUS), meanCalls(o.BaseCalls), meanCalls(o.HeadCalls))
+		added := map[string]present.Cell{
+			"#Added":          present.Number(figure.AddedSeconds, o.AddedUS/1e6),
+			"#Added per call": present.Optional(figure.AddedSeconds, stats.Finite(o.AddedPerCallUS()/1e6)),
+		}
+		table.Add(name, added[first], added[second], microseconds(o.BaseUS), microseconds(o.HeadUS), meanCalls(o.BaseCalls), meanCalls(o.HeadCalls))
 	}
 	return table
 }
