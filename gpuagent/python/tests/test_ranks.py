@@ -75,6 +75,7 @@ def test_the_guard_reduces_on_a_device_that_the_backend_serves(agent, config, de
         tensor = torch.tensor
         torch.tensor = lambda values, device: print(device) or tensor(values)
         NonFiniteGuard().should_skip(1.0)
+        torch.distributed.destroy_process_group()  # or a thread of gloo's may abort the exit
     """
     assert agent.run(script).out == f"{device}\n"
 
