@@ -31,7 +31,8 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if err := migrate(ctx, write); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), write.Close())
 	}
-	read, err := sql.Open("sqlite3", dataSourceName(path)+"&mode=ro")
+	// Every post of records runs the same few queries, so readers keep their prepared statements.
+	read, err := sql.Open("sqlite3", dataSourceName(path)+"&mode=ro&_stmt_cache_size=32")
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
