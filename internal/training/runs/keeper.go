@@ -110,24 +110,30 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
-		k.Tidy(context.WithoutCancel(ctx))
+		k.Tidy(ctx)
 	}
 }
 
 // Tidy saves the accounts that have changed, and frees those that no one has used for a while.
+// Until ctx ends it rests between runs, so that posts do not queue behind hundreds of saves.
 func (k *Keeper) Tidy(ctx context.Context) {
 	k.mutex.Lock()
 	open := maps.Clone(k.open)
 	k.mutex.Unlock()
 	for name, run := range open {
 		run.Lock()
+		began := time.Now()
 		if !run.closed && run.unsaved > 0 {
-			k.save(ctx, name, run)
+			k.save(context.WithoutCancel(ctx), name, run)
 		}
 		if !run.closed && k.Now().Sub(run.usedAt) >= idleAfter {
 			k.release(name, run)
 		}
 		run.Unlock()
+		select {
+		case <-time.After(3 * time.Since(began)):
+		case <-ctx.Done():
+		}
 	}
 }
 
