@@ -39,16 +39,25 @@ func needsProc(t *testing.T) {
 
 func TestAStallThatHoldsTheInterpretersLockIsFoundAndEnded(t *testing.T) {
 	needsProc(t)
-	h := newHost(t)
-	s := h.serve()
-	script := tenSteps + "def read_shard():\n    ctypes.PyDLL(None).sleep(3600)\nread_shard()\n"
-	p := h.agent(h.runScript(s, script, "--kill-stalled-after", "1s")...).exits(143)
-	const where = "Rank 0 is in read_shard (train.py:7), in a native call that holds the interpreter's lock."
-	assert.Contains(t, p.err.String(), where)
-	run := s.summary("r")
-	require.Equal(t, trouble.ByStall, run.Failure.Cause)
-	assert.Contains(t, run.Failure.Text, where)
-	assert.GreaterOrEqual(t, run.Breakdown[goodput.Stalling], 20.0)
+	for name, first := range map[string]string{
+		"after our threads have run": "import time, stallwatch as sw; sw.event('begun'); time.sleep(1.5)",
+		// As on a busy host, where a new thread may wait long for its first turn.
+		"before our threads have run": "import threading, time; threading.Thread.run = lambda _: time.sleep(3600)",
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			s := h.serve()
+			script := first + tenSteps + "def read_shard():\n    ctypes.PyDLL(None).sleep(3600)\nread_shard()\n"
+			p := h.agent(h.runScript(s, script, "--kill-stalled-after", "1s")...).exits(143)
+			const where = "Rank 0 is in read_shard (train.py:7), in a native call that holds the interpreter's lock."
+			assert.Contains(t, p.err.String(), where)
+			run := s.summary("r")
+			require.NotNil(t, run.Failure)
+			assert.Equal(t, trouble.ByStall, run.Failure.Cause)
+			assert.Contains(t, run.Failure.Text, where)
+			assert.GreaterOrEqual(t, run.Breakdown[goodput.Stalling], 20.0)
+		})
+	}
 }
 
 func TestCauseOfDeath(t *testing.T) {

@@ -2,6 +2,9 @@
 
 The agent decides what is a stall. This thread needs the interpreter's lock, so if the stuck thread holds that, the
 agent sends SIGURG to this thread alone and faulthandler writes the stacks. No call of the trainer's is interrupted.
+
+The trainer may take the lock for good before this thread has had a turn. So whoever starts the thread also prepares
+the dump and sends the first beat.
 """
 
 from __future__ import annotations
@@ -60,12 +63,13 @@ class Pulse:
             self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
             self._socket.setblocking(False)
             self._socket.connect(self._path)
-            threading.Thread(target=self._run, args=(self._socket,), name="stallwatch-pulse", daemon=True).start()
+            self._start_thread(self._socket)
             atexit.register(self.end)
             if _process.is_multiprocessing_child():
                 from multiprocessing.util import Finalize
 
                 Finalize(None, self.end, exitpriority=1)
+            self.announce()
 
     def start_in_worker(self) -> None:
         """A loader's worker says who it is, and then speaks only when asked."""
@@ -77,50 +81,59 @@ class Pulse:
     def announce(self) -> None:
         if self._socket is not None and not self._worker_of:
             with contextlib.suppress(Exception):
-                self._send(self._beat())
+                self._send_beat({})
 
     def end(self) -> None:
         if self._socket is None or self._ended:
             return
         self._ended = True
         with contextlib.suppress(Exception):
-            self._send({**self._beat(), "ended": True, "error": _death.last_error()})
+            self._send_beat({"ended": True, "error": _death.last_error()})
         with self._sending:
             self._socket.detach()
             self._socket = None
 
-    def _run(self, connection: socket.socket) -> None:
-        block_signals()
-        with contextlib.suppress(Exception):
-            self._prepare_dump()
+    def _start_thread(self, connection: socket.socket) -> None:
+        heard = set()
+        # SIGURG is ignored by default, so it can do no harm once the handler is gone.
+        if signal.getsignal(signal.SIGURG) == signal.SIG_DFL:
+            with contextlib.suppress(Exception):
+                self._dump_on(signal.SIGURG)
+                heard.add(signal.SIGURG)
+        thread = threading.Thread(target=self._run, args=(connection, heard), name="stallwatch-pulse", daemon=True)
+        thread.start()
+        if heard:
+            self._dump_thread = thread.native_id or 0
+
+    def _dump_on(self, number: signal.Signals) -> None:
+        inherited = self._dump
+        self._dump = os.open(f"{self._path}.{os.getpid()}.stacks", os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
+        faulthandler.register(number, self._dump, all_threads=True)
+        if inherited is not None:
+            os.close(inherited)
+
+    def _run(self, connection: socket.socket, heard: set[signal.Signals]) -> None:
+        block_signals(but=heard)
         with contextlib.suppress(OSError, ValueError):  # The agent has gone, or the process is ending.
             questions = select.poll()
             questions.register(connection, select.POLLIN)
             is_asked = False
             while not self._ended:
                 with contextlib.suppress(LookupError, RuntimeError, AttributeError):  # Its state changed under us.
-                    self._send({**self._beat(), **(self._whereabouts() if is_asked else {})})
+                    self._send_beat(self._whereabouts() if is_asked else {})
                 is_asked = bool(questions.poll(None if self._worker_of else _EVERY_MS))
                 if is_asked and not connection.recv(4096):
                     return
 
-    def _prepare_dump(self) -> None:
-        """SIGURG is ignored by default, so it can do no harm once the handler is gone."""
-        if signal.getsignal(signal.SIGURG) != signal.SIG_DFL:
-            return
-        inherited = self._dump
-        self._dump = os.open(f"{self._path}.{os.getpid()}.stacks", os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
-        faulthandler.register(signal.SIGURG, self._dump, all_threads=True)
-        if inherited is not None:
-            os.close(inherited)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGURG])
-        self._dump_thread = threading.get_native_id()
+    def _send_beat(self, more: dict[str, Any]) -> None:
+        """It never waits. While the agent does not read, all but the last message are left out.
 
-    def _send(self, message: dict[str, Any]) -> None:
-        """It never waits. While the agent does not read, all but the last message are left out."""
+        The beat is made under the lock: an older one that arrived last would stand for as long as the trainer is stuck.
+        """
         with self._sending, contextlib.suppress(BlockingIOError):
-            if not self._unsent or "ended" in message:
-                self._unsent += json.dumps(message).encode() + b"\n"
+            if not self._unsent or "ended" in more:
+                line = json.dumps({**self._beat(), **more}).encode() + b"\n"
+                self._unsent += line
             if self._socket is not None:
                 self._unsent = self._unsent[self._socket.send(self._unsent, _SEND_FLAGS) :]
 
@@ -148,14 +161,16 @@ class Pulse:
         }
 
     def _whereabouts(self) -> dict[str, Any]:
+        paused_at = self._session.progress.at
         stack = _stacks.stack_of(self._session.step_thread)
         if not stack:
             return {}
-        paused_at = self._session.progress.at
         if self._recorded[0] != paused_at and _process.process_group() is not None:
             self._recorded = (paused_at, [])
             with contextlib.suppress(Exception):  # Its format is not a public one.
                 self._recorded = (paused_at, _collectives.latest())
+        if self._session.progress.at != paused_at:  # It has moved on.
+            return {}
         return {
             "stack": {
                 "where": str(_stacks.own_frame(stack)),

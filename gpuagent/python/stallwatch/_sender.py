@@ -9,7 +9,7 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from . import _wire
 
@@ -23,9 +23,9 @@ _EXIT_WAIT_S = 3.0
 _BATCH = 500
 
 
-def block_signals() -> None:
+def block_signals(but: Iterable[int] = ()) -> None:
     """For a thread of ours: a signal that it took would not interrupt the trainer's sleep or read."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals().difference(but))
 
 
 class Closing:

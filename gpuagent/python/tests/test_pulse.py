@@ -1,6 +1,8 @@
 """What a trainer tells the agent of its progress, its place and its death."""
 
 import gc
+import json
+import socket
 import sys
 
 import pytest
@@ -34,6 +36,53 @@ def test_a_long_pause_is_put_down_to_what_was_open(clock):
         ("step", 3),
     ]
     assert announced == ["checkpoint", "step", "data_loading", "step"], "a quick span is announced only once"
+
+
+def beats_of(agent, script):
+    path = f"{agent.path}.pulse"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path)
+        server.listen()
+        agent.run(script, STALLWATCH_PULSE=path)
+        with server.accept()[0] as connection, connection.makefile("rb") as lines:
+            return [json.loads(line) for line in lines]
+
+
+def test_the_agent_learns_whom_to_signal_though_our_thread_has_had_no_turn(agent):
+    script = """
+        import os, threading, time
+        threading.Thread.run = lambda _: time.sleep(3600)
+        import stallwatch as sw
+        sw.event("begun")
+        os._exit(0)
+    """
+    [beat] = beats_of(agent, script)
+    assert beat["dump_thread"] not in (0, beat["pid"])
+
+
+def test_a_beat_that_was_held_up_does_not_overtake_a_newer_one(agent):
+    script = """
+        import os, threading, time
+        import stallwatch as sw
+        from stallwatch._pulse import Pulse
+
+        beat, made = Pulse._beat, threading.Event()
+        def slow_beat(pulse):
+            fields = beat(pulse)
+            if threading.current_thread() is not threading.main_thread():
+                made.set()
+                time.sleep(0.3)
+            return fields
+        Pulse._beat = slow_beat
+
+        with sw.step():
+            made.wait()
+        time.sleep(0.6)
+        os._exit(0)
+    """
+    steps = [beat["steps"] for beat in beats_of(agent, script)]
+    assert steps == sorted(steps)
+    assert steps[-1] == 1
 
 
 def test_only_a_long_full_collection_is_reported(clock, monkeypatch):
