@@ -30,7 +30,7 @@ type job struct {
 	// profiles is nil where there is no server.
 	profiles *profiling.Relay
 	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
-	autoIsOff, hooked, hasRecords bool
+	autoIsOff, hooked, hasRecords, hasFailed bool
 	// vigil is nil if it could not start.
 	vigil *vigil.Vigil
 	began int64
@@ -131,6 +131,7 @@ func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ra
 // end records the job's outcome for each rank. broken is how many lines never arrived whole.
 func (j *job) end(o outcome, broken int) {
 	j.hasRecords = len(j.lastSeen) > 0
+	j.hasFailed = o.status != 0
 	for _, rank := range j.unbegunRanks(o) {
 		j.take(j.source.Event("job_start", rank, j.began, record.Attrs{}))
 	}
@@ -175,6 +176,8 @@ func (j *job) summarise(to io.Writer, describe func(*goodput.Summary) *present.D
 	switch {
 	case err != nil:
 		j.log.Printf("there is no summary: %v", err)
+	case !j.hasRecords && j.hasFailed:
+		j.log.Print("nothing was timed: the command failed before it sent a record. If it had been training for a while, then " + j.whyNothingWasTimed())
 	case summary.WallTimeS == 0 || !j.hasRecords:
 		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:

@@ -72,4 +72,6 @@ func TestTheAgentSaysWhyNothingWasTimed(t *testing.T) {
 		p := h.agent(append([]string{"run"}, command...)...).exits(0)
 		assert.Contains(t, p.err.String(), want)
 	}
+	p := h.agent("run", "--", python, "-c", "import tourch").exits(1)
+	assert.Contains(t, p.err.String(), "nothing was timed: the command failed before it sent a record.")
 }
