@@ -105,12 +105,14 @@ func (k *Keeper) Delete(ctx context.Context, name string) error {
 func (k *Keeper) Run(ctx context.Context) {
 	ticker := time.NewTicker(tidyEvery)
 	defer ticker.Stop()
-	for ctx.Err() == nil {
+	for {
 		select {
 		case <-ticker.C:
+			k.Tidy(ctx)
 		case <-ctx.Done():
+			k.Tidy(ctx)
+			return
 		}
-		k.Tidy(ctx)
 	}
 }
 
