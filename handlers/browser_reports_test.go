@@ -92,3 +92,13 @@ func TestBrowserShowsErrorsWhereTheyHappen(t *testing.T) {
 	b.expectError("404")
 	b.until(`location.search == "" && document.querySelector("#verdict")`)
 }
+
+func TestBrowserTellsAChartsRowsApartOnAPhone(t *testing.T) {
+	b := newTab(t, newSite(t).URL)
+	b.do(chromedp.EmulateViewport(390, 800))
+	b.click("#sample button")
+	b.chartsDrawn("ratios")
+	b.run(`window.label = echarts.getInstanceByDom(document.querySelector("#ratios .chart")).getOption().yAxis[0].axisLabel.formatter`)
+	require.Equal(t, "P3", b.text(`label("P3")`))
+	require.Regexp(t, `^P3 · .+\n….+ 16$`, b.text(`label("P3 · long prompts and short answers at concurrency 16")`))
+}

@@ -25,6 +25,42 @@ const charts = (() => {
     axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
+  const font = () => `12px ${token("--font")}`;
+  const widthOf = (text) => echarts.format.getTextRect(text, font()).width;
+
+  // A label that is too long even for two lines loses its middle, since names often differ only at the end.
+  function onTwoLines(text, width) {
+    if (widthOf(text) <= width) return text;
+    const letters = [...text];
+    let cut = 1;
+    while (widthOf(letters.slice(0, cut + 1).join("")) <= width) cut++;
+    const space = letters.lastIndexOf(" ", cut);
+    if (space > cut / 2) cut = space + 1;
+    let rest = letters.slice(cut).join("");
+    for (let from = cut + 1; from < letters.length && widthOf(rest) > width; from++) rest = `…${letters.slice(from).join("")}`;
+    return `${letters.slice(0, cut).join("").trimEnd()}\n${rest}`;
+  }
+
+  // A legend of up to three lines is shown whole, in room that the plot gives up. A longer one has pages.
+  function wrapLegend(option, width) {
+    const lineHeight = 28;
+    const aroundText = 32; // an entry's icon and gaps
+    let lines = 1;
+    let used = 0;
+    for (const name of new Set(option.series.map((series) => series.name).filter(Boolean))) {
+      const needed = widthOf(option.legend.formatter(name)) + aroundText;
+      if (used + needed > width) {
+        lines++;
+        used = 0;
+      }
+      used += needed;
+    }
+    if (lines === 1 || lines > 3) return;
+    option.legend.type = "plain";
+    const grid = [option.grid].flat()[0];
+    grid.bottom = Number(grid.bottom) + (lines - 1) * lineHeight;
+  }
+
   // isRefresh keeps an open tooltip. Without it, the chart starts afresh.
   function draw(node, isRefresh) {
     const option = JSON.parse(node.dataset.option, withColours);
@@ -38,19 +74,21 @@ const charts = (() => {
       formatter: (point) => point.data?.name ?? "",
     };
     for (const axis of option.yAxis) {
-      if (axis.type === "category") axis.axisLabel.width = Math.min(280, node.clientWidth * 0.38);
+      const labelRoom = Math.min(280, node.clientWidth * 0.38);
+      if (axis.type === "category") Object.assign(axis.axisLabel, { lineHeight: 12, formatter: (name) => onTwoLines(name, labelRoom) });
       else axis.nameTextStyle = { align: "left" };
     }
     for (const axis of option.xAxis) {
-      if (axis.type === "time" && !option.zoom) Object.assign(axis, dates, { splitNumber: Math.max(2, Math.floor(node.clientWidth / 160)) });
+      if (axis.type === "time") Object.assign(axis, option.zoom ? {} : dates, { splitNumber: Math.max(2, Math.floor(node.clientWidth / 160)) });
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
-    if (option.zoom) asCurves(option);
     let chart = echarts.getInstanceByDom(node);
     if (option.legend) {
       option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
-      option.legend.formatter = (name) => echarts.format.truncateText(name, 200, `12px ${token("--font")}`, "…");
+      option.legend.formatter = (name) => echarts.format.truncateText(name, 200, font(), "…");
+      if (option.legend.show) wrapLegend(option, node.clientWidth);
     }
+    if (option.zoom) asCurves(option);
     if (!isRefresh) chart?.dispose();
     if (!isRefresh || !chart) {
       chart = echarts.init(node, theme());

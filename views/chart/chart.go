@@ -111,7 +111,7 @@ func newRows(xName string, rows []string, rowHeight int) plot {
 	axis := opts.YAxis{
 		Type: "category", Data: rows, Inverse: opts.Bool(true),
 		// ECharts measures the room for labels in their own font, not in the theme's.
-		AxisLabel: &opts.AxisLabel{Interval: "0", Overflow: "truncate", FontFamily: "system-ui, sans-serif"}, AxisLine: &opts.AxisLine{OnZero: opts.Bool(false)},
+		AxisLabel: &opts.AxisLabel{Interval: "0", FontFamily: "system-ui, sans-serif"}, AxisLine: &opts.AxisLine{OnZero: opts.Bool(false)},
 	}
 	return newPlot(xName, axis, max(170, 75+rowHeight*len(rows)))
 }
