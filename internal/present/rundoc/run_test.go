@@ -1,6 +1,7 @@
 package rundoc_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -8,6 +9,7 @@ import (
 	"stallwatch/internal/present"
 	"stallwatch/internal/present/rundoc"
 	"stallwatch/internal/training/goodput"
+	"stallwatch/internal/training/trouble"
 )
 
 func restarted() *goodput.Summary {
@@ -64,4 +66,15 @@ func TestIdleLinesGuessesAndUnclearLoopsAreShown(t *testing.T) {
 	require.NotContains(t, document.Text(), "brief")
 	require.NotContains(t, document.Markdown(), "<module>")
 	require.Contains(t, document.Markdown(), "`with stallwatch.step():`")
+}
+
+func TestABlamedRankWithoutAStackIsListedFirstWithTheReason(t *testing.T) {
+	s := restarted()
+	waiting := trouble.Stack{Where: "main (a.py:9)", Frames: []string{"main (a.py:9)"}, WaitsIn: "all_reduce"}
+	s.Stall = &goodput.Stall{Verdict: trouble.Blame([]trouble.Rank{{Number: 0, Stack: waiting}, {Number: 1, State: trouble.Unheard}})}
+	sections := rundoc.Document(s, nil).Sections
+	rows := sections[slices.IndexFunc(sections, func(s present.Section) bool { return s.ID == "stacks" })].Tables[0].Rows
+	require.Len(t, rows, 2)
+	require.Equal(t, []string{"rank 1", "rank 0"}, []string{rows[0][0].Text, rows[1][0].Text})
+	require.Contains(t, rows[0][1].Text, "No stack arrived.")
 }

@@ -2,6 +2,7 @@ package rundoc
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"stallwatch/internal/figure"
@@ -50,14 +51,26 @@ func stacks(s *goodput.Summary) present.Section {
 		return present.Section{}
 	}
 	table := present.NewTable("stacks", "Stacks", "Ranks", "Frame")
+	if ranks := blamedWithoutStack(stall); len(ranks) > 0 {
+		table.Add(present.Name(trouble.Named(ranks)), present.Prose(whyNoStack))
+	}
 	for _, group := range stall.Stacks[:min(len(stall.Stacks), shownStacks)] {
-		ranks := present.Name(trouble.Ranges(group.Ranks))
+		ranks := present.Name(trouble.Named(group.Ranks))
 		for _, frame := range group.Frames[:min(len(group.Frames), shownFrames)] {
 			table.Add(ranks, present.Prose(frame))
 		}
 	}
 	intro := fmt.Sprintf("The stall began at %s UTC. Equal stacks are shown once, the blamed ranks' first, each from its innermost frame.", instant(stall.StartNS).Text)
 	return present.Section{ID: "stacks", Title: title, Intro: intro, In: present.Page, Tables: present.Tables(table)}
+}
+
+const whyNoStack = "No stack arrived. None comes from a process that is stopped or gone, from a host that is cut off, " +
+	"or from a script that holds the interpreter's lock and handles SIGURG itself."
+
+func blamedWithoutStack(stall *goodput.Stall) []int {
+	return slices.DeleteFunc(slices.Clone(stall.Ranks), func(rank int) bool {
+		return slices.ContainsFunc(stall.Stacks, func(group trouble.Group) bool { return slices.Contains(group.Ranks, rank) })
+	})
 }
 
 // lastFailure has what the answer has no room for, and stays after a restart.
