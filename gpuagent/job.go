@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"stallwatch/gpuagent/outbox"
 	"stallwatch/gpuagent/profiling"
@@ -30,12 +31,14 @@ type job struct {
 	// profiles is nil where there is no server.
 	profiles *profiling.Relay
 	// These tell why a command timed nothing. hooked is set if automatic timing attached to PyTorch.
-	autoIsOff, hooked, hasRecords, hasFailed bool
+	autoIsOff, hooked, hasRecords bool
 	// vigil is nil if it could not start.
 	vigil *vigil.Vigil
 	began int64
 	// signalled gets a value when the agent gets a signal.
 	signalled chan struct{}
+	// lastStepEnd is the latest of any rank. The vigil reads it while it holds a lock of its own.
+	lastStepEnd atomic.Int64
 
 	mu       sync.Mutex
 	parser   span.Parser
@@ -69,6 +72,9 @@ func (j *job) take(lines []byte) {
 			continue
 		}
 		j.lastSeen[r.Rank] = max(j.lastSeen[r.Rank], r.End)
+		if r.Kind == span.Span && r.Name == goodput.Step {
+			j.lastStepEnd.Store(max(j.lastStepEnd.Load(), r.End))
+		}
 		_, _ = j.accounts.Add(&r) // accounts in memory cannot fail
 		class := classOf(&r)
 		j.batch[class] = append(j.batch[class], line...)
@@ -131,7 +137,6 @@ func (j *job) lowestRank() int { return slices.Min(slices.Collect(maps.Keys(j.ra
 // end records the job's outcome for each rank. broken is how many lines never arrived whole.
 func (j *job) end(o outcome, broken int) {
 	j.hasRecords = len(j.lastSeen) > 0
-	j.hasFailed = o.status != 0
 	for _, rank := range j.unbegunRanks(o) {
 		j.take(j.source.Event("job_start", rank, j.began, record.Attrs{}))
 	}
@@ -176,8 +181,9 @@ func (j *job) summarise(to io.Writer, describe func(*goodput.Summary) *present.D
 	switch {
 	case err != nil:
 		j.log.Printf("there is no summary: %v", err)
-	case !j.hasRecords && j.hasFailed:
-		j.log.Print("nothing was timed: the command failed before it sent a record. If it had been training for a while, then " + j.whyNothingWasTimed())
+	case !j.hasRecords && summary.Failure != nil:
+		j.log.Print("nothing was timed before the command failed. " + summary.Failure.Text)
+		j.log.Print("if it had been training for a while, then " + j.whyNothingWasTimed())
 	case summary.WallTimeS == 0 || !j.hasRecords:
 		j.log.Print("nothing was timed: " + j.whyNothingWasTimed())
 	default:

@@ -20,7 +20,7 @@ const statusStalled = 124
 
 // startVigil watches the command for stalls and deaths. The job runs all the same if it cannot.
 func (j *job) startVigil(command *exec.Cmd, socket *inbox.Inbox, killAfter time.Duration) {
-	config := vigil.Config{Source: j.source, Emit: j.takeOwn, Log: j.log, KillAfter: killAfter}
+	config := vigil.Config{Source: j.source, Emit: j.takeOwn, LastStepEnd: j.lastStepEnd.Load, Log: j.log, KillAfter: killAfter}
 	if j.outbox != nil && j.outbox.Server != nil {
 		config.AskServer = j.serverSaysStalled
 	}

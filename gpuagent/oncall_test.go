@@ -60,6 +60,25 @@ func TestAStallThatHoldsTheInterpretersLockIsFoundAndEnded(t *testing.T) {
 	}
 }
 
+func TestAStallTakesNoTimeFromTheStepsJustBeforeIt(t *testing.T) {
+	needsProc(t)
+	h := newHost(t)
+	s := h.serve()
+	script := `
+import ctypes, time, stallwatch as sw
+for _ in range(6):
+    with sw.step():
+        time.sleep(0.05)
+while sw._session.session.sender.buffer:
+    time.sleep(0.01)
+time.sleep(0.3)
+ctypes.PyDLL(None).sleep(3600)`
+	h.agent(h.runScript(s, script, "--kill-stalled-after", "1s")...).exits(143)
+	run := s.summary("r")
+	require.Equal(t, 1, run.StallCount)
+	assert.GreaterOrEqual(t, run.AvgStepS, 0.05)
+}
+
 func TestCauseOfDeath(t *testing.T) {
 	for name, c := range map[string]struct {
 		last   string

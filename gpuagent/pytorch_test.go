@@ -72,6 +72,6 @@ func TestTheAgentSaysWhyNothingWasTimed(t *testing.T) {
 		p := h.agent(append([]string{"run"}, command...)...).exits(0)
 		assert.Contains(t, p.err.String(), want)
 	}
-	p := h.agent("run", "--", python, "-c", "import tourch").exits(1)
-	assert.Contains(t, p.err.String(), "nothing was timed: the command failed before it sent a record.")
+	p := h.agent("run", "--", python, "-c", "import os; os.kill(os.getpid(), 9)").exits(137)
+	assert.Contains(t, p.err.String(), "nothing was timed before the command failed. The trainer was killed by SIGKILL.")
 }

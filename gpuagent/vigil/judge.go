@@ -32,7 +32,7 @@ type judge struct {
 func newJudge() judge { return judge{usual: newUsual()} }
 
 // look brings the verdict up to date. A stall that has ended stays, with Ended set, until it is reported.
-func (j *judge) look(now int64, trainers []*process) {
+func (j *judge) look(now, lastStepEnd int64, trainers []*process) {
 	if time.Duration(now-j.lastLook) > frozenAfter {
 		j.awakeSince = now
 	}
@@ -40,6 +40,7 @@ func (j *judge) look(now int64, trainers []*process) {
 	j.followProgress(trainers)
 
 	j.dueAt = 0
+	from := j.progressAt
 	var quietSince int64
 	var limit time.Duration
 	for _, p := range trainers {
@@ -47,17 +48,22 @@ func (j *judge) look(now int64, trainers []*process) {
 			continue
 		}
 		limit = max(limit, j.usual.limit(&p.beat, j.steps))
-		if p.isMute(now) { // it may have worked on until its next beat was due
-			quietSince = max(quietSince, p.progressAt()+int64(beatEvery))
+		if !p.isMute(now) {
+			continue
+		}
+		// It may have worked on until its next beat was due. Steps that it ended in that time are no part of a stall.
+		quietSince = max(quietSince, p.progressAt()+int64(beatEvery))
+		if !p.isMute(lastStepEnd) {
+			from = max(from, lastStepEnd)
 		}
 	}
 	if limit == 0 {
 		return
 	}
-	j.dueAt = max(quietSince, j.progressAt, j.awakeSince) + int64(limit)
+	j.dueAt = max(quietSince, from, j.awakeSince) + int64(limit)
 	if j.stall == nil && now >= j.dueAt {
 		j.stalls++
-		j.stall = &trouble.Pause{Number: j.stalls, FromNS: j.progressAt}
+		j.stall = &trouble.Pause{Number: j.stalls, FromNS: from}
 	}
 }
 

@@ -105,8 +105,8 @@ func (p *process) heardAt() int64    { return p.NowNS + p.offset }
 func (p *process) progressAt() int64 { return p.ProgressNS + p.offset }
 func (p *process) isLive() bool      { return p.endedAt == 0 }
 
-// isMute reports whether it has missed several beats.
-func (p *process) isMute(now int64) bool { return time.Duration(now-p.heardAt()) > 5*beatEvery }
+// isMute reports whether it has missed several beats by a time.
+func (p *process) isMute(at int64) bool { return time.Duration(at-p.heardAt()) > 5*beatEvery }
 
 // outranks tells a rank's trainer from a launcher or helper that has the same number.
 func (p *process) outranks(other *process) bool {

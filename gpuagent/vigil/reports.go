@@ -25,7 +25,7 @@ func (v *Vigil) tick(now int64) {
 	j := &v.judge
 	trainers := v.trainers()
 	wasStalled := j.stall != nil
-	j.look(now, trainers)
+	j.look(now, v.LastStepEnd(), trainers)
 	isNear := j.stall != nil || (j.dueAt != 0 && time.Duration(j.dueAt-now) <= askAhead)
 	if isNear && time.Duration(now-j.askedAt) >= askEvery {
 		j.askedAt = now
@@ -151,7 +151,7 @@ func (v *Vigil) changedRanks(now int64, trainers []*process) (ranks []trouble.Ra
 		if hasOtherHosts(trainers) {
 			text += " The run's page says whether another host is the cause."
 		}
-		v.Log.Printf("no progress for %v. %s", time.Duration(now-j.progressAt).Round(time.Second), text)
+		v.Log.Printf("no progress for %v. %s", time.Duration(now-j.stall.FromNS).Round(time.Second), text)
 	}
 	j.reportedRanks = ranks
 	return ranks

@@ -31,7 +31,9 @@ type Config struct {
 	Source *record.Source
 	// Emit gets each record. isPartial says that it misleads without those of the job's other hosts.
 	Emit func(line []byte, isPartial bool)
-	Log  *log.Logger
+	// LastStepEnd is the latest end of a step among the command's records.
+	LastStepEnd func() int64
+	Log         *log.Logger
 	// KillAfter, unless it is 0, is how long a job may be stalled before it is ended.
 	KillAfter time.Duration
 	// AskServer says whether the job as a whole is stalled. It may be nil.
@@ -41,6 +43,7 @@ type Config struct {
 // Vigil watches the processes that connect to it.
 type Vigil struct {
 	Config
+	path     string
 	listener *net.UnixListener
 	stopping chan struct{}
 	watching sync.WaitGroup
@@ -60,14 +63,14 @@ func Start(path string, config Config) (*Vigil, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Vigil{Config: config, listener: listener, stopping: make(chan struct{}), oomKills: oomKills(), judge: newJudge()}
+	v := &Vigil{Config: config, path: path, listener: listener, stopping: make(chan struct{}), oomKills: oomKills(), judge: newJudge()}
 	v.watching.Go(v.accept)
 	v.watching.Go(v.keepTicking)
 	return v, nil
 }
 
 // Path is where to connect.
-func (v *Vigil) Path() string { return v.listener.Addr().String() }
+func (v *Vigil) Path() string { return v.path }
 
 // Stop reads the last beats, and reports how a pause stood at the end.
 func (v *Vigil) Stop() {

@@ -18,13 +18,14 @@ const second = int64(time.Second)
 // scene plays a job of two ranks on a clock of its own.
 type scene struct {
 	*Vigil
-	now     int64
-	reports []*trouble.Pause
+	now, lastStepEnd int64
+	reports          []*trouble.Pause
 }
 
 func newScene(t *testing.T) *scene {
 	s := &scene{now: 1000 * second}
 	s.Vigil = &Vigil{judge: newJudge(), Config: Config{Source: record.NewSource(), Log: log.New(io.Discard, "", 0)}}
+	s.LastStepEnd = func() int64 { return s.lastStepEnd }
 	s.Emit = func(line []byte, _ bool) {
 		r, err := new(span.Parser).Parse(line)
 		require.NoError(t, err)
@@ -113,6 +114,25 @@ func TestTimeInWhichTheAgentWasFrozenIsNoStall(t *testing.T) {
 	require.Zero(t, s.spend(stepping, 5))
 }
 
+func TestAStallBeginsAfterTheStepsThatFollowedTheLastBeat(t *testing.T) {
+	for name, c := range map[string]struct{ stepEnd, from int64 }{
+		"before the beat":        {-second, 0},
+		"before the next is due": {second / 2, second / 2},
+		"on a clock that is off": {3600 * second, 0},
+	} {
+		s := newScene(t)
+		s.steps(20, 1)
+		lastBeat := s.now
+		s.lastStepEnd = lastBeat + c.stepEnd
+		for range 21 {
+			s.now += second
+			s.tick(s.now)
+		}
+		require.Len(t, s.reports, 1, name)
+		require.Equal(t, c.from, s.reports[0].FromNS-lastBeat, name)
+	}
+}
+
 func TestFirstDeath(t *testing.T) {
 	follower := &exception{Text: "RuntimeError: Connection closed by peer", FollowsPeer: true}
 	for name, c := range map[string]struct {
@@ -165,7 +185,7 @@ func FuzzPulse(f *testing.F) {
 			p.take(b, second)
 			require.LessOrEqual(t, len(p.stack.Frames), trouble.MaxFrames)
 			j := newJudge()
-			j.look(second, []*process{p})
+			j.look(second, 0, []*process{p})
 			require.Nil(t, j.stall)
 		}
 	})
