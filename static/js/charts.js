@@ -25,8 +25,16 @@ const charts = (() => {
     axisLabel: { hideOverlap: true, showMinLabel: false, showMaxLabel: false, formatter: { day: "{d} {MMM}", millisecond: "{HH}:{mm}:{ss}" } },
   };
 
-  const font = () => `12px ${token("--font")}`;
-  const widthOf = (text) => echarts.format.getTextRect(text, font()).width;
+  const font = `12px ${token("--font")}`;
+  const widthOf = (text) => echarts.format.getTextRect(text, font).width;
+
+  // Frees room under the plot, and returns how much there was before.
+  function raisePlot(option, pixels) {
+    const grid = [option.grid].flat()[0];
+    const bottom = Number(grid.bottom);
+    grid.bottom = bottom + pixels;
+    return bottom;
+  }
 
   // A label that is too long even for two lines loses its middle, since names often differ only at the end.
   function onTwoLines(text, width) {
@@ -57,8 +65,7 @@ const charts = (() => {
     }
     if (lines === 1 || lines > 3) return;
     option.legend.type = "plain";
-    const grid = [option.grid].flat()[0];
-    grid.bottom = Number(grid.bottom) + (lines - 1) * lineHeight;
+    raisePlot(option, (lines - 1) * lineHeight);
   }
 
   // isRefresh keeps an open tooltip. Without it, the chart starts afresh.
@@ -73,19 +80,21 @@ const charts = (() => {
       textStyle: { color: token("--text"), fontSize: 12 },
       formatter: (point) => point.data?.name ?? "",
     };
+    const labelRoom = Math.min(280, node.clientWidth * 0.38);
     for (const axis of option.yAxis) {
-      const labelRoom = Math.min(280, node.clientWidth * 0.38);
       if (axis.type === "category") Object.assign(axis.axisLabel, { lineHeight: 12, formatter: (name) => onTwoLines(name, labelRoom) });
       else axis.nameTextStyle = { align: "left" };
     }
     for (const axis of option.xAxis) {
-      if (axis.type === "time") Object.assign(axis, option.zoom ? {} : dates, { splitNumber: Math.max(2, Math.floor(node.clientWidth / 160)) });
+      if (axis.type !== "time") continue;
+      axis.splitNumber = Math.max(2, Math.floor(node.clientWidth / 160));
+      if (!option.zoom) Object.assign(axis, dates);
     }
     for (const series of option.series) series.labelLayout = { hideOverlap: true };
     let chart = echarts.getInstanceByDom(node);
     if (option.legend) {
       option.legend.selected = chart?.getOption().legend?.[0]?.selected ?? {};
-      option.legend.formatter = (name) => echarts.format.truncateText(name, 200, font(), "…");
+      option.legend.formatter = (name) => echarts.format.truncateText(name, 200, font, "…");
       if (option.legend.show) wrapLegend(option, node.clientWidth);
     }
     if (option.zoom) asCurves(option);
@@ -119,9 +128,7 @@ const charts = (() => {
     option.tooltip.trigger = "axis";
     option.tooltip.formatter = (points) =>
       [place(points[0].value[0]), ...points.filter((p) => p.value[1] !== null).map((p) => `${p.seriesName}  ${compact.format(p.value[1])}`)].join("\n");
-    const grid = [option.grid].flat()[0];
-    const bottom = Number(grid.bottom);
-    grid.bottom = bottom + sliderRoom;
+    const bottom = raisePlot(option, sliderRoom);
     option.dataZoom = {
       type: "slider", bottom: bottom - 22, height: 16, left: 12, right: 22, showDataShadow: false, showDetail: false, brushSelect: false,
       borderColor: token("--line"), fillerColor: token("--line"), handleStyle: { color: token("--surface"), borderColor: token("--muted") },
