@@ -94,26 +94,27 @@ class Pulse:
             self._socket = None
 
     def _start_thread(self, connection: socket.socket) -> None:
-        heard = set()
-        # SIGURG is ignored by default, so it can do no harm once the handler is gone.
-        if signal.getsignal(signal.SIGURG) == signal.SIG_DFL:
-            with contextlib.suppress(Exception):
-                self._dump_on(signal.SIGURG)
-                heard.add(signal.SIGURG)
-        thread = threading.Thread(target=self._run, args=(connection, heard), name="stallwatch-pulse", daemon=True)
+        can_dump = False
+        with contextlib.suppress(Exception):
+            can_dump = self._prepare_dump()
+        thread = threading.Thread(target=self._run, args=(connection, can_dump), name="stallwatch-pulse", daemon=True)
         thread.start()
-        if heard:
+        if can_dump:
             self._dump_thread = thread.native_id or 0
 
-    def _dump_on(self, number: signal.Signals) -> None:
+    def _prepare_dump(self) -> bool:
+        """False if the script handles SIGURG. It is ignored by default, so it does no harm once our handler is gone."""
+        if signal.getsignal(signal.SIGURG) != signal.SIG_DFL:
+            return False
         inherited = self._dump
         self._dump = os.open(f"{self._path}.{os.getpid()}.stacks", os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
-        faulthandler.register(number, self._dump, all_threads=True)
+        faulthandler.register(signal.SIGURG, self._dump, all_threads=True)
         if inherited is not None:
             os.close(inherited)
+        return True
 
-    def _run(self, connection: socket.socket, heard: set[signal.Signals]) -> None:
-        block_signals(but=heard)
+    def _run(self, connection: socket.socket, can_dump: bool) -> None:
+        block_signals(but=[signal.SIGURG] if can_dump else [])
         with contextlib.suppress(OSError, ValueError):  # The agent has gone, or the process is ending.
             questions = select.poll()
             questions.register(connection, select.POLLIN)
